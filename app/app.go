@@ -1,0 +1,93 @@
+// Package app turns an app file into a validated App, or into every mistake in it.
+package app
+
+import (
+	"time"
+
+	"weir/internal/expr"
+	"weir/internal/timestamp"
+)
+
+// App is a validated app file.
+type App struct {
+	Name           string
+	Brokers        []string
+	CommitInterval time.Duration
+	Parallelism    int // 0 if the file leaves it to the sources
+	Sources        []*Source
+	Streams        []*Stream // each after the streams that it reads
+	Warnings       []string
+}
+
+// LateTopic is where late records go.
+func (a *App) LateTopic() string { return a.Name + ".late" }
+
+// DeadTopic is where dead records go.
+func (a *App) DeadTopic() string { return a.Name + ".dead" }
+
+// Source is an input topic of JSON records.
+type Source struct {
+	Name, Topic   string
+	PartitionedBy []*expr.Node
+	TimeFrom      *expr.Node // nil for the Kafka timestamp
+	TimeFormat    timestamp.Format
+	Delay         time.Duration
+	MaxAhead      time.Duration
+}
+
+// Stream is one SELECT.
+type Stream struct {
+	Name    string
+	From    []string
+	Where   *expr.Node
+	Window  *Window
+	GroupBy []Column
+	// Select is empty if rows go on whole. In a windowed stream it is written over the group
+	// columns, the window's bounds and Aggregates.
+	Select []Column
+	// Having is written over the stream's own columns, and in a windowed stream also over what Select is.
+	Having     *expr.Node
+	Aggregates []*expr.Node // those in Select and Having, each once
+	DropLate   bool
+	To         *Sink
+}
+
+// The columns that a pane has between its group's and its select's.
+const (
+	WindowStart = "window_start"
+	WindowEnd   = "window_end"
+)
+
+// Columns names the stream's output columns in order. It is empty if rows go on whole.
+func (s *Stream) Columns() []string {
+	var names []string
+	for _, c := range s.GroupBy {
+		names = append(names, c.Name)
+	}
+	if s.Window != nil {
+		names = append(names, WindowStart, WindowEnd)
+	}
+	for _, c := range s.Select {
+		names = append(names, c.Name)
+	}
+	return names
+}
+
+// Column is a named expression.
+type Column struct {
+	Name string
+	Expr *expr.Node
+}
+
+// Window describes windows of one size that start at Offset and at every multiple of Every
+// from there. A tumbling window has Every equal to Size.
+type Window struct {
+	Size, Every, Offset time.Duration
+}
+
+// Sink is an output topic.
+type Sink struct {
+	Topic      string
+	Key        []string // columns; empty for the default key
+	Partitions int      // for creating the topic; 0 for the default
+}

@@ -1,0 +1,110 @@
+package app
+
+import (
+	"fmt"
+	"slices"
+
+	"weir/internal/expr"
+	"weir/internal/suggest"
+)
+
+// checkPane collects a windowed stream's aggregates, and checks that select and having
+// use nothing that a pane does not have.
+func (l *loader) checkPane(d *draft) {
+	// SQL users repeat the group columns in select. The pane has them already.
+	d.Select = slices.DeleteFunc(d.Select, func(c Column) bool {
+		repeatsItsName := c.Expr.Kind == expr.Field && c.Expr.Name == c.Name
+		return repeatsItsName && (c.Name == WindowStart || c.Name == WindowEnd) ||
+			slices.ContainsFunc(d.GroupBy, func(g Column) bool {
+				return g.Name == c.Name && (repeatsItsName || g.Expr.String() == c.Expr.String())
+			})
+	})
+	columns := d.Columns()
+	for _, c := range d.Select {
+		l.checkOverPane(d, c.Expr, columns[:len(d.GroupBy)+2])
+	}
+	l.checkOverPane(d, d.Having, columns)
+	if len(d.Aggregates) > maxAggregates {
+		l.Report(l.names[d.Name], fmt.Sprintf("the stream has more than %d aggregates", maxAggregates), "split it into several streams")
+	}
+}
+
+func (l *loader) checkOverPane(d *draft, root *expr.Node, columns []string) {
+	root.Walk(func(n *expr.Node) bool {
+		spelling := n.String()
+		switch {
+		case slices.ContainsFunc(d.GroupBy, func(g Column) bool { return g.Expr.String() == spelling }):
+			return false
+		case n.Kind == expr.Aggregate:
+			if !slices.ContainsFunc(d.Aggregates, func(a *expr.Node) bool { return a.String() == spelling }) {
+				d.Aggregates = append(d.Aggregates, n)
+			}
+			return false
+		case d.incomplete:
+		case n.Kind == expr.Field && !slices.Contains(columns, n.Name):
+			l.reportIn(root, n, fmt.Sprintf("a pane has no %q", n.Name),
+				fmt.Sprintf("add it to group_by, aggregate it as in max(%s), or name a column: %s", n.Name, suggest.Fix(n.Name, columns)))
+		case n.Kind == expr.Fact && n.Name != "_time" || n.Kind == expr.Call && n.Name == "header":
+			l.reportIn(root, n, "a pane has no "+n.Name+", as it stands for many records", "add it to group_by, or aggregate it")
+		}
+		return true
+	})
+}
+
+func (l *loader) checkColumnNames(d *draft) {
+	seen := map[string]bool{WindowStart: d.Window != nil, WindowEnd: d.Window != nil}
+	for _, c := range slices.Concat(d.GroupBy, d.Select) {
+		if seen[c.Name] {
+			l.reportIn(c.Expr, c.Expr, fmt.Sprintf("the stream already has a column %q", c.Name), "give this one another name, as in `x as name`")
+		}
+		seen[c.Name] = true
+	}
+}
+
+// shape is the columns that a stream's rows can have. Nothing is known of an open shape.
+type shape struct {
+	columns []string
+	open    bool
+}
+
+// checkNames reports fields that no input of d has, and returns the shape of d's rows.
+func (l *loader) checkNames(d *draft, in shape) shape {
+	out := in
+	if columns := d.Columns(); len(columns) > 0 || d.incomplete {
+		out = shape{columns: columns, open: d.incomplete}
+	}
+	l.checkFields(d.Where, d.Where, in)
+	for _, g := range d.GroupBy {
+		l.checkFields(g.Expr, g.Expr, in)
+	}
+	for _, root := range d.outputExpressions() {
+		switch {
+		case d.Window != nil:
+			root.Walk(func(n *expr.Node) bool {
+				if n.Kind == expr.Aggregate {
+					l.checkFields(root, n, in)
+				}
+				return true
+			})
+		case root == d.Having:
+			l.checkFields(root, root, out)
+		default:
+			l.checkFields(root, root, in)
+		}
+	}
+	for i, at := range d.sinkKeys {
+		if name := d.To.Key[i]; !out.open && !slices.Contains(out.columns, name) {
+			l.Report(at, fmt.Sprintf("the stream has no column %q", name), suggest.Fix(name, out.columns))
+		}
+	}
+	return out
+}
+
+func (l *loader) checkFields(root, part *expr.Node, in shape) {
+	part.Walk(func(n *expr.Node) bool {
+		if n.Kind == expr.Field && !in.open && !slices.Contains(in.columns, n.Name) {
+			l.reportIn(root, n, fmt.Sprintf("there is no column %q here", n.Name), suggest.Fix(n.Name, in.columns))
+		}
+		return true
+	})
+}

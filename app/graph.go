@@ -1,0 +1,110 @@
+package app
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"weir/internal/suggest"
+)
+
+// maxPaths bounds the ways by which rows can reach a stream, each of which is compiled.
+const maxPaths = 1000
+
+// graph checks how sources and streams are connected.
+type graph struct {
+	*loader
+	byName   map[string]*draft
+	shapes   map[string]shape
+	paths    map[string]int
+	read     map[string]bool
+	visiting map[string]bool
+}
+
+// connect checks the graph, and lists the streams in the app, each after its inputs.
+func (l *loader) connect() {
+	g := graph{
+		loader: l, byName: map[string]*draft{}, shapes: map[string]shape{},
+		paths: map[string]int{}, read: map[string]bool{}, visiting: map[string]bool{},
+	}
+	for _, s := range l.app.Sources {
+		g.shapes[s.Name], g.paths[s.Name] = shape{open: true}, 1
+	}
+	for _, d := range l.drafts {
+		g.byName[d.Name] = d
+	}
+	for _, d := range l.drafts {
+		g.visit(d)
+	}
+	for _, d := range l.drafts {
+		if d.To != nil {
+			g.checkSink(d)
+		} else if !g.read[d.Name] {
+			l.Report(l.names[d.Name], "nothing reads the stream "+d.Name, "add `to: topic`, or name it in another stream's from")
+		}
+	}
+	for _, s := range l.app.Sources {
+		if !g.read[s.Name] {
+			l.warn(l.names[s.Name], "no stream reads the source "+s.Name, "name it in a from, or remove it")
+		}
+	}
+}
+
+func (g *graph) visit(d *draft) {
+	if _, done := g.shapes[d.Name]; done {
+		return
+	}
+	g.visiting[d.Name] = true
+	in, paths := shape{open: len(d.From) == 0}, 0
+	for i, name := range d.From {
+		g.read[name] = true
+		switch {
+		case g.names[name] == nil && strings.Contains(name, ","):
+			g.Report(d.from[i], fmt.Sprintf("there is no source or stream %q", name), "write a union as a list: ["+name+"]")
+		case g.names[name] == nil:
+			others := slices.DeleteFunc(slices.Collect(maps.Keys(g.names)), func(other string) bool { return other == d.Name })
+			g.Report(d.from[i], fmt.Sprintf("there is no source or stream %q", name), suggest.Fix(name, others))
+		case g.visiting[name]:
+			g.Report(d.from[i], fmt.Sprintf("reading %s makes a loop", name), "a stream cannot read itself, even through others")
+		case slices.Contains(d.From[:i], name):
+			g.Report(d.from[i], name+" is listed twice, so its rows would count twice", "remove one")
+		case g.byName[name] != nil:
+			g.visit(g.byName[name])
+		}
+		input, known := g.shapes[name]
+		in = shape{columns: append(in.columns, input.columns...), open: in.open || input.open || !known}
+		paths += g.paths[name]
+	}
+	if paths > maxPaths {
+		g.Report(d.keys["from"], fmt.Sprintf("rows reach this stream by more than %d paths", maxPaths), "use fewer unions of unions")
+	}
+	if d.Window != nil || paths > maxPaths {
+		paths = 1
+	}
+	in.columns = slices.Compact(slices.Sorted(slices.Values(in.columns)))
+	g.visiting[d.Name], g.paths[d.Name], g.shapes[d.Name] = false, paths, g.checkNames(d, in)
+	g.app.Streams = append(g.app.Streams, d.Stream)
+}
+
+func (g *graph) checkSink(d *draft) {
+	a, topic := g.app, d.To.Topic
+	if topic == "" {
+		return
+	}
+	if topic == a.LateTopic() || topic == a.DeadTopic() ||
+		strings.HasPrefix(topic, a.Name+".changelog.") || strings.HasPrefix(topic, a.Name+".shuffle.") {
+		g.Report(d.topic, "Weir uses the topic "+topic+" itself", "choose another name")
+	}
+	for _, s := range a.Sources {
+		if s.Topic == topic {
+			g.Report(d.topic, fmt.Sprintf("the source %s reads the topic %s, so the app would feed itself", s.Name, topic),
+				"write to another topic; to read this stream, name it in from")
+		}
+	}
+	for _, other := range g.drafts[:slices.Index(g.drafts, d)] {
+		if to := other.To; to != nil && to.Topic == topic && to.Partitions*d.To.Partitions != 0 && to.Partitions != d.To.Partitions {
+			g.Report(d.topic, fmt.Sprintf("the stream %s gives this topic %d partitions", other.Name, to.Partitions), "make them agree")
+		}
+	}
+}

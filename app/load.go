@@ -1,0 +1,147 @@
+package app
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"gopkg.in/yaml.v3"
+
+	"weir/internal/expr"
+	"weir/internal/yamlfile"
+)
+
+// Limits of an app file.
+const (
+	maxPartitions     = 4096
+	maxCommitInterval = 5 * time.Minute // a transaction must fit the broker's 15 minutes
+	maxNameLength     = 100             // two names and a word must fit Kafka's 249
+	maxTopicLength    = 249
+)
+
+// Load reads an app file. Its error lists every mistake, one to a line.
+func Load(path string) (*App, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the app file: %w", err)
+	}
+	return Parse(path, data)
+}
+
+// Parse is Load for a file that has been read. It takes ${VAR} from the environment.
+func Parse(name string, data []byte) (*App, error) {
+	file := &yamlfile.File{Name: name}
+	root := file.Parse(data)
+	if root == nil {
+		return nil, file.Err()
+	}
+	a := Read(file, root)
+	if err := file.Err(); err != nil {
+		return nil, err
+	}
+	return a, nil
+}
+
+// Read reads an app that stands inside another document. It is valid only if file has no mistakes afterwards.
+func Read(file *yamlfile.File, root *yaml.Node) *App {
+	l := &loader{
+		File:    file,
+		app:     &App{Brokers: []string{"localhost:9092"}, CommitInterval: 100 * time.Millisecond},
+		names:   map[string]*yaml.Node{},
+		written: map[*expr.Node]*yaml.Node{},
+	}
+	l.top(root)
+	l.connect()
+	return l.app
+}
+
+type loader struct {
+	*yamlfile.File
+	app     *App
+	drafts  []*draft
+	names   map[string]*yaml.Node     // where each source and stream is declared
+	written map[*expr.Node]*yaml.Node // where each expression stands
+}
+
+func (l *loader) warn(at *yaml.Node, message, fix string) {
+	l.app.Warnings = append(l.app.Warnings, l.Problem(at, message, fix).String())
+}
+
+func (l *loader) top(root *yaml.Node) {
+	a := l.app
+	found := l.Section(root, "the app", yamlfile.Keys{
+		"name":    func(n *yaml.Node) { a.Name = l.kafkaName(n, "name", maxNameLength) },
+		"kafka":   func(n *yaml.Node) { l.Section(n, "kafka", yamlfile.Keys{"brokers": l.brokers}) },
+		"sources": func(n *yaml.Node) { l.declarations(n, "sources", l.source) },
+		"streams": func(n *yaml.Node) { l.declarations(n, "streams", l.stream) },
+		"tables":  nil,
+		"commit_interval": func(n *yaml.Node) {
+			if a.CommitInterval = l.duration(n, "commit_interval"); a.CommitInterval > maxCommitInterval {
+				l.Report(n, "commit_interval is longer than a transaction may last", "use at most 5m")
+			}
+		},
+		"parallelism": func(n *yaml.Node) { a.Parallelism = l.count(n, "parallelism", maxPartitions) },
+		"memory": func(n *yaml.Node) {
+			l.size(n, "memory")
+			l.warn(n, "memory has no effect in this version", "all open windows are held in memory")
+		},
+	})
+	if root.Kind != yaml.MappingNode {
+		return
+	}
+	for key, example := range map[string]string{
+		"name": "name: my-app", "sources": "sources: {events: {}}", "streams": "streams: {copy: {from: events, to: out}}",
+	} {
+		if found[key] == nil {
+			l.Report(root, "the app has no "+key, "add it, as in `"+example+"`")
+		}
+	}
+}
+
+func (l *loader) brokers(n *yaml.Node) {
+	l.app.Brokers = nil
+	for _, item := range yamlfile.Items(n) {
+		if text, ok := l.text(item, "brokers"); ok {
+			brokers, err := SplitBrokers(text)
+			if err != nil {
+				l.Report(item, err.Error(), "write host:port")
+			}
+			l.app.Brokers = append(l.app.Brokers, brokers...)
+		}
+	}
+	if len(yamlfile.Items(n)) == 0 {
+		l.Report(n, "brokers is empty", "write host:port, or remove it")
+	}
+}
+
+// SplitBrokers reads comma-separated broker addresses.
+func SplitBrokers(text string) ([]string, error) {
+	brokers := strings.FieldsFunc(text, func(c rune) bool { return c == ',' || c == ' ' || c == '\n' })
+	for _, broker := range brokers {
+		if !brokerAddress.MatchString(broker) {
+			return nil, fmt.Errorf("%q is not a broker's address", broker)
+		}
+	}
+	if len(brokers) == 0 {
+		return nil, fmt.Errorf("%q names no broker", text)
+	}
+	return brokers, nil
+}
+
+// declarations reads a mapping of names that share one name space.
+func (l *loader) declarations(n *yaml.Node, what string, read func(name, body *yaml.Node)) {
+	entries := l.Entries(n, what)
+	if len(entries) == 0 && (n.Kind == yaml.MappingNode || yamlfile.IsNull(n)) {
+		l.Report(n, what+" is empty", "add at least one")
+	}
+	for _, e := range entries {
+		name := e.Key.Value
+		if first := l.names[name]; first != nil {
+			l.Report(e.Key, fmt.Sprintf("the name %q is already used on line %d", name, first.Line), "rename one of them")
+			continue
+		}
+		l.names[name] = e.Key
+		read(e.Key, e.Value)
+	}
+}

@@ -1,0 +1,230 @@
+package app
+
+import (
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/dustin/go-humanize"
+	"gopkg.in/yaml.v3"
+
+	"weir/internal/expr"
+	"weir/internal/suggest"
+	"weir/internal/yamlfile"
+)
+
+// The readers here report a bad value and return a zero one, so that loading goes on.
+
+var (
+	variable      = regexp.MustCompile(`\$?\$\{([^}]*)(\}?)`)
+	variableName  = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+	topicName     = regexp.MustCompile(`^[A-Za-z0-9_-][A-Za-z0-9._-]*$`)
+	brokerAddress = regexp.MustCompile(`^([\w.-]+|\[[0-9A-Fa-f:.]+\])(:\d{1,5})?$`)
+	durationPart  = regexp.MustCompile(`^(\d+(?:\.\d+)?)(ms|s|m|h|d) ?`)
+)
+
+// text returns a scalar with its variables filled in.
+func (l *loader) text(n *yaml.Node, what string) (string, bool) {
+	if n.Kind != yaml.ScalarNode {
+		l.Report(n, what+" must be a single value", "remove the list or mapping, or put the value in quotes")
+		return "", false
+	}
+	ok := true
+	text := variable.ReplaceAllStringFunc(n.Value, func(use string) string {
+		if strings.HasPrefix(use, "$$") {
+			return use[1:]
+		}
+		parts := variable.FindStringSubmatch(use)
+		name, fallback, hasFallback := strings.Cut(parts[1], ":-")
+		value, set := os.LookupEnv(name)
+		switch {
+		case parts[2] == "" || !variableName.MatchString(name):
+			ok = false
+			l.Report(n, use+" is not a variable", "write ${NAME} or ${NAME:-default}, or $${ for the characters themselves")
+		case value == "" && hasFallback:
+			return fallback
+		case !set:
+			ok = false
+			l.Report(n, "the environment variable "+name+" is not set", "set it, or write ${"+name+":-default}")
+		}
+		return value
+	})
+	if text = strings.TrimSpace(text); ok && text == "" {
+		l.Report(n, what+" is empty", "give it a value, or remove it")
+		return "", false
+	}
+	return text, ok
+}
+
+// choice reads one of the supported words. Those in later belong to the contract, but not to this version.
+func (l *loader) choice(n *yaml.Node, what string, supported []string, later ...string) string {
+	text, ok := l.text(n, what)
+	switch {
+	case !ok:
+	case slices.Contains(supported, text):
+		return text
+	case slices.Contains(later, text):
+		l.Report(n, fmt.Sprintf("`%s: %s` is not supported in this version", what, text), "use "+strings.Join(supported, " or "))
+	default:
+		l.Report(n, fmt.Sprintf("%s cannot be %q", what, text), suggest.Fix(text, supported))
+	}
+	return ""
+}
+
+func (l *loader) kafkaName(n *yaml.Node, what string, longest int) string {
+	text, ok := l.text(n, what)
+	if ok && (!topicName.MatchString(text) || len(text) > longest) {
+		l.Report(n, fmt.Sprintf("%q cannot be used in a Kafka topic's name", text),
+			fmt.Sprintf("use at most %d ASCII letters, digits, dots, dashes and underscores", longest))
+	}
+	return text
+}
+
+func (l *loader) count(n *yaml.Node, what string, most int) int {
+	text, ok := l.text(n, what)
+	count, err := strconv.Atoi(text)
+	if ok && (err != nil || count < 1 || count > most) {
+		l.Report(n, fmt.Sprintf("%s cannot be %s", what, text), fmt.Sprintf("use a whole number from 1 to %d", most))
+		return 0
+	}
+	return count
+}
+
+func (l *loader) size(n *yaml.Node, what string) uint64 {
+	text, ok := l.text(n, what)
+	size, err := humanize.ParseBytes(text)
+	if ok && err != nil {
+		l.Report(n, fmt.Sprintf("%q is not a size", text), "write it like 256MiB or 2GiB")
+	}
+	return size
+}
+
+const longestDuration = 36500 * 24 * time.Hour
+
+// duration returns -1 for a bad value.
+func (l *loader) duration(n *yaml.Node, what string) time.Duration {
+	text, ok := l.text(n, what)
+	if !ok {
+		return -1
+	}
+	d, ok := parseDuration(text)
+	if !ok {
+		l.Report(n, fmt.Sprintf("%q is not a duration", text), "write whole milliseconds up to 100 years, like 250ms, 30s, 5m, 1h30m or 7d")
+		return -1
+	}
+	return d
+}
+
+func (l *loader) positiveDuration(n *yaml.Node, what string) time.Duration {
+	d := l.duration(n, what)
+	if d == 0 {
+		l.Report(n, what+" cannot be 0", "use at least 1ms")
+	}
+	return d
+}
+
+func parseDuration(text string) (total time.Duration, ok bool) {
+	for rest := text; rest != "" && text != "0"; {
+		part := durationPart.FindStringSubmatch(rest)
+		if part == nil {
+			return 0, false
+		}
+		unit, times := part[2], time.Duration(1)
+		if unit == "d" {
+			unit, times = "h", 24
+		}
+		d, err := time.ParseDuration(part[1] + unit)
+		if err != nil || d > (longestDuration-total)/times {
+			return 0, false
+		}
+		total, rest = total+d*times, rest[len(part[0]):]
+	}
+	return total, total%time.Millisecond == 0
+}
+
+// expression returns nil for a bad one.
+func (l *loader) expression(n *yaml.Node, what string) *expr.Node {
+	text, ok := l.text(n, what)
+	if !ok {
+		return nil
+	}
+	parsed, errs := expr.Parse(text)
+	return l.parsed(n, parsed, errs)
+}
+
+// column reads a field, or `expression as name`. Its Expr is nil if it is bad.
+func (l *loader) column(n *yaml.Node, what string) Column {
+	text, ok := l.text(n, what)
+	if !ok {
+		return Column{}
+	}
+	parsed, name, errs := expr.ParseNamed(text)
+	if l.parsed(n, parsed, errs) == nil {
+		return Column{}
+	}
+	if name == "" {
+		if parsed.Kind != expr.Field && parsed.Kind != expr.Member && parsed.Kind != expr.Fact {
+			l.Report(n, fmt.Sprintf("`%s` needs a column name", text), fmt.Sprintf("write `%s as name`", text))
+			return Column{}
+		}
+		name = parsed.Name
+	}
+	return Column{Name: name, Expr: parsed}
+}
+
+func (l *loader) parsed(n *yaml.Node, parsed *expr.Node, errs []*expr.Error) *expr.Node {
+	for _, e := range errs {
+		l.Report(within(n, e.Offset), e.Message, e.Fix)
+	}
+	if parsed != nil {
+		l.written[parsed] = n
+	}
+	return parsed
+}
+
+// reportIn records a mistake at a part of the expression root.
+func (l *loader) reportIn(root, part *expr.Node, message, fix string) {
+	l.Report(within(l.written[root], part.Offset), message, fix)
+}
+
+// within returns the position of a byte of a scalar, or of the scalar where that cannot be told.
+func within(n *yaml.Node, offset int) *yaml.Node {
+	if n.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0 || offset > len(n.Value) || strings.Contains(n.Value, "${") {
+		return n
+	}
+	at := &yaml.Node{Line: n.Line, Column: n.Column + utf8.RuneCountInString(n.Value[:offset])}
+	if n.Style&(yaml.SingleQuotedStyle|yaml.DoubleQuotedStyle) != 0 {
+		at.Column++
+	}
+	return at
+}
+
+// rowExpression reads an expression over single rows.
+func (l *loader) rowExpression(n *yaml.Node, what string) *expr.Node {
+	root := l.expression(n, what)
+	l.forbidAggregates(root, "an aggregate cannot stand in "+what, "move it to select or having")
+	return root
+}
+
+func (l *loader) forbidAggregates(root *expr.Node, message, fix string) {
+	root.Walk(func(n *expr.Node) bool {
+		if n.Kind == expr.Aggregate {
+			l.reportIn(root, n, message, fix)
+		}
+		return true
+	})
+}
+
+// items is yamlfile.Items for a list that must not be empty.
+func (l *loader) items(n *yaml.Node, what string) []*yaml.Node {
+	items := yamlfile.Items(n)
+	if len(items) == 0 {
+		l.Report(n, what+" is empty", "give it a value, or remove it")
+	}
+	return items
+}

@@ -1,0 +1,151 @@
+// Package codec converts between record values and rows.
+package codec
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"weir/internal/jsonscan"
+	"weir/internal/row"
+)
+
+// ErrTooDeep reports a value that nests beyond the limit.
+var ErrTooDeep = fmt.Errorf("the value nests more than %d levels deep", jsonscan.MaxDepth)
+
+const (
+	unused = -1
+
+	// Bounds on what a decoder remembers of the last record.
+	maxPredictions   = 256
+	maxPredictedSize = 128
+)
+
+// Decoder reads the fields in use out of JSON objects, in one pass that validates all of the text.
+type Decoder struct {
+	slots map[string]int
+	// Records of a topic mostly share a layout, so the text before each value is first
+	// compared with what stood there last time. That saves scanning and looking up names.
+	predictions []prediction
+	unescaped   []byte
+}
+
+type prediction struct {
+	lead []byte // from the end of the last value to the start of this one, such as `,"ts":`
+	slot int
+}
+
+// NewDecoder returns a decoder that puts fields[i] into slot i.
+func NewDecoder(fields []string) *Decoder {
+	d := &Decoder{slots: map[string]int{}}
+	for slot, name := range fields {
+		d.slots[name] = slot
+	}
+	return d
+}
+
+// Decode fills values, and returns the object without what surrounds it.
+// The results point into data and into the decoder, until its next call.
+func (d *Decoder) Decode(data []byte, values []row.Value) (object string, err error) {
+	s := strings.TrimPrefix(row.View(data), "\ufeff")
+	start := jsonscan.Space(s, 0)
+	end := d.object(s, start, values)
+	if end == jsonscan.TooDeep {
+		return "", ErrTooDeep
+	}
+	if end < 0 || jsonscan.Space(s, end) != len(s) {
+		return "", explain(s)
+	}
+	return s[start:end], nil
+}
+
+func (d *Decoder) object(s string, i int, values []row.Value) (end int) {
+	clear(values)
+	d.unescaped = d.unescaped[:0]
+	if i >= len(s) || s[i] != '{' {
+		return jsonscan.Invalid
+	}
+	i++
+	for position := 0; ; position++ {
+		var slot int
+		if position < len(d.predictions) && strings.HasPrefix(s[i:], row.View(d.predictions[position].lead)) {
+			p := &d.predictions[position]
+			i, slot = jsonscan.Space(s, i+len(p.lead)), p.slot
+		} else if next := jsonscan.Space(s, i); next < len(s) && s[next] == '}' {
+			return next + 1
+		} else if i, slot = d.learn(s, i, position); i < 0 {
+			return i
+		}
+
+		switch {
+		case slot == unused:
+			end = jsonscan.Value(s, i, 1)
+		case i < len(s) && s[i] == '"':
+			var escaped bool
+			if end, escaped = jsonscan.String(s, i); escaped {
+				values[slot] = row.Text(d.unescape(s[i+1 : end-1]))
+			} else if end >= 0 {
+				values[slot] = row.Text(s[i+1 : end-1])
+			}
+		default:
+			if end = jsonscan.Value(s, i, 1); end >= 0 {
+				values[slot] = row.FromJSON(s[i:end])
+			}
+		}
+		if i = end; i < 0 {
+			return i
+		}
+	}
+}
+
+// learn scans up to a member's value, and remembers the way for the next record.
+func (d *Decoder) learn(s string, start, position int) (value, slot int) {
+	i := jsonscan.Space(s, start)
+	if position > 0 {
+		if i >= len(s) || s[i] != ',' {
+			return jsonscan.Invalid, unused
+		}
+		i = jsonscan.Space(s, i+1)
+	}
+	name, escaped, value := jsonscan.Name(s, i)
+	if value < 0 {
+		return value, unused
+	}
+	if escaped {
+		name = d.unescape(name)
+	}
+	slot, ok := d.slots[name]
+	if !ok {
+		slot = unused
+	}
+	if position <= len(d.predictions) && position < maxPredictions && value-start <= maxPredictedSize {
+		if position == len(d.predictions) {
+			d.predictions = append(d.predictions, prediction{})
+		}
+		p := &d.predictions[position]
+		p.lead, p.slot = append(p.lead[:0], s[start:value]...), slot
+	}
+	return value, slot
+}
+
+func (d *Decoder) unescape(s string) string {
+	start := len(d.unescaped)
+	d.unescaped = jsonscan.AppendUnescaped(slices.Grow(d.unescaped, len(s)), s)
+	return row.View(d.unescaped[start:])
+}
+
+// explain words the fault in text that the scanner refused.
+func explain(s string) error {
+	var raw json.RawMessage
+	err := json.Unmarshal([]byte(s), &raw)
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return fmt.Errorf("not valid JSON at byte %d: %w", syntax.Offset, err)
+	}
+	if !utf8.ValidString(s) {
+		return errors.New("not valid JSON: the text is not UTF-8")
+	}
+	return errors.New("the value is JSON, but not an object")
+}

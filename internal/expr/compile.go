@@ -1,0 +1,173 @@
+package expr
+
+import (
+	"fmt"
+
+	"weir/internal/row"
+)
+
+// Func evaluates an expression on a row. It may hold scratch space, so each goroutine compiles its own.
+type Func func(*row.Row) (row.Value, error)
+
+// Resolver returns the slot of Row.Values that holds a node's value, if one does.
+// It is asked about every node, outermost first. A field or aggregate with no slot is null.
+type Resolver func(*Node) (slot int, ok bool)
+
+// Compile turns a parsed expression into a closure.
+func Compile(n *Node, resolve Resolver) Func {
+	if slot, ok := resolve(n); ok {
+		return func(r *row.Row) (row.Value, error) { return r.Values[slot], nil }
+	}
+	switch n.Kind {
+	case Literal:
+		return literal(n.Value)
+	case Fact:
+		fact := facts[n.Name]
+		return func(r *row.Row) (row.Value, error) { return fact(r), nil }
+	case Member:
+		return unary(func(v row.Value) (row.Value, error) { return v.Member(n.Name), nil })([]Func{Compile(n.Args[0], resolve)})
+	case Call:
+		args := make([]Func, len(n.Args))
+		for i, arg := range n.Args {
+			args[i] = Compile(arg, resolve)
+		}
+		f, _ := lookup(n.Name)
+		return f.build(args)
+	default:
+		return literal(row.Null)
+	}
+}
+
+// Holds evaluates a condition. Null is not true, and anything else but a bool fails.
+func (f Func) Holds(r *row.Row) (bool, error) {
+	v, err := f.truth(r)
+	return v.IsTrue(), err
+}
+
+func (f Func) truth(r *row.Row) (row.Value, error) {
+	v, err := f(r)
+	if err == nil && v.Kind() > row.KindBool {
+		return row.Null, fmt.Errorf("%s is not true or false", v.Quote())
+	}
+	return v, err
+}
+
+func literal(v row.Value) Func {
+	return func(*row.Row) (row.Value, error) { return v, nil }
+}
+
+var facts = map[string]func(*row.Row) row.Value{
+	"_time": func(r *row.Row) row.Value { return row.Time(r.Time) },
+	"_key":  func(r *row.Row) row.Value { return textOrNull(r.Key) },
+	"_timestamp": recordFact(func(r *row.Row) row.Value {
+		if r.Record.Timestamp < 0 {
+			return row.Null
+		}
+		return row.Time(r.Record.Timestamp)
+	}),
+	"_topic":     recordFact(func(r *row.Row) row.Value { return row.Text(r.Topic) }),
+	"_partition": recordFact(func(r *row.Row) row.Value { return row.Int(int64(r.Partition)) }),
+	"_offset":    recordFact(func(r *row.Row) row.Value { return row.Int(r.Record.Offset) }),
+}
+
+func recordFact(fact func(*row.Row) row.Value) func(*row.Row) row.Value {
+	return func(r *row.Row) row.Value {
+		if r.Record == nil {
+			return row.Null
+		}
+		return fact(r)
+	}
+}
+
+func textOrNull(b []byte) row.Value {
+	if b == nil {
+		return row.Null
+	}
+	return row.Text(row.View(b))
+}
+
+func header(args []Func) Func {
+	return func(r *row.Row) (row.Value, error) {
+		name, err := args[0](r)
+		found := row.Null
+		if r.Record != nil && !name.IsNull() {
+			for _, h := range r.Record.Headers {
+				if h.Name == name.String() {
+					found = textOrNull(h.Value)
+				}
+			}
+		}
+		return found, err
+	}
+}
+
+// builder makes a function's closure from its compiled arguments.
+type builder func(args []Func) Func
+
+// unary, binary and strict build functions that are null when any argument is.
+
+func unary(apply func(row.Value) (row.Value, error)) builder {
+	return func(args []Func) Func {
+		arg := args[0]
+		return func(r *row.Row) (row.Value, error) {
+			v, err := arg(r)
+			if err != nil || v.IsNull() {
+				return row.Null, err
+			}
+			return apply(v)
+		}
+	}
+}
+
+func binary(apply func(a, b row.Value) (row.Value, error)) builder {
+	return func(args []Func) Func {
+		left, right := args[0], args[1]
+		return func(r *row.Row) (row.Value, error) {
+			a, err := left(r)
+			if err != nil {
+				return row.Null, err
+			}
+			b, err := right(r)
+			if err != nil || a.IsNull() || b.IsNull() {
+				return row.Null, err
+			}
+			return apply(a, b)
+		}
+	}
+}
+
+func strict(apply func([]row.Value) (row.Value, error)) builder {
+	return func(args []Func) Func {
+		values := make([]row.Value, len(args))
+		return func(r *row.Row) (row.Value, error) {
+			anyNull := false
+			for i, arg := range args {
+				v, err := arg(r)
+				if err != nil {
+					return row.Null, err
+				}
+				values[i], anyNull = v, anyNull || v.IsNull()
+			}
+			if anyNull {
+				return row.Null, nil
+			}
+			return apply(values)
+		}
+	}
+}
+
+// lastUsed remembers the last result of an expensive step, such as compiling a pattern.
+type lastUsed[T any] struct {
+	key   string
+	value T
+	err   error
+	set   bool
+}
+
+func (c *lastUsed[T]) get(key string, load func(string) (T, error)) (T, error) {
+	if !c.set || c.key != key {
+		c.key, c.set = row.Text(key).Clone().String(), true
+		c.value, c.err = load(c.key)
+	}
+	return c.value, c.err
+}

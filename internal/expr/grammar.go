@@ -1,0 +1,132 @@
+package expr
+
+import (
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/alecthomas/participle/v2"
+	"github.com/alecthomas/participle/v2/lexer"
+)
+
+// The grammar, from the loosest binding to the tightest.
+
+type namedSyntax struct {
+	Expr  *orSyntax `parser:"@@"`
+	Alias *string   `parser:"('as' @(Ident | Quoted))?"`
+}
+
+type orSyntax struct {
+	Terms []*andSyntax `parser:"@@ ('or' @@)*"`
+}
+
+type andSyntax struct {
+	Terms []*notSyntax `parser:"@@ ('and' @@)*"`
+}
+
+type notSyntax struct {
+	Pos   lexer.Position
+	Nots  []string      `parser:"@'not'*"`
+	Left  *chainSyntax  `parser:"@@"`
+	Tests []*testSyntax `parser:"@@*"`
+}
+
+type testSyntax struct {
+	Operator string       `parser:"( @('=' | '!=' | '<>' | '<=' | '>=' | '<' | '>')"`
+	Right    *chainSyntax `parser:"  @@"`
+	Is       *isSyntax    `parser:"| 'is' @@"`
+	Not      bool         `parser:"| @'not'?"`
+	In       []*orSyntax  `parser:"  ( 'in' '(' @@ (',' @@)* ')'"`
+	Low      *chainSyntax `parser:"  | 'between' @@"`
+	High     *chainSyntax `parser:"    'and' @@"`
+	Like     *chainSyntax `parser:"  | 'like' @@ ) )"`
+}
+
+type isSyntax struct {
+	Not          bool         `parser:"@'not'?"`
+	Constant     string       `parser:"( @('null' | 'true' | 'false')"`
+	DistinctFrom *chainSyntax `parser:"| 'distinct' 'from' @@ )"`
+}
+
+// chainSyntax is a flat run of arithmetic; lowering applies the precedence.
+type chainSyntax struct {
+	First *operandSyntax `parser:"@@"`
+	Rest  []*linkSyntax  `parser:"@@*"`
+}
+
+type linkSyntax struct {
+	Operator string         `parser:"@('||' | '+' | '-' | '*' | '/' | '%')"`
+	Operand  *operandSyntax `parser:"@@"`
+}
+
+type operandSyntax struct {
+	Pos     lexer.Position
+	Signs   []string       `parser:"@('-' | '+')*"`
+	Primary *primarySyntax `parser:"@@"`
+	Path    []*stepSyntax  `parser:"@@*"`
+}
+
+type stepSyntax struct {
+	Member *string   `parser:"  '.' @(Ident | Keyword | Quoted)"`
+	Index  *orSyntax `parser:"| '[' @@ ']'"`
+}
+
+type primarySyntax struct {
+	Pos      lexer.Position
+	Number   *string     `parser:"  @Number"`
+	Text     *string     `parser:"| @String"`
+	Constant *string     `parser:"| @('null' | 'true' | 'false')"`
+	Case     *caseSyntax `parser:"| 'case' @@"`
+	Group    *orSyntax   `parser:"| '(' @@ ')'"`
+	Name     *string     `parser:"| @(Ident | Quoted)"`
+	Call     *callSyntax `parser:"  @@?"`
+}
+
+type caseSyntax struct {
+	Subject *orSyntax     `parser:"@@?"`
+	Whens   []*whenSyntax `parser:"@@+"`
+	Else    *orSyntax     `parser:"('else' @@)? 'end'"`
+}
+
+type whenSyntax struct {
+	When *orSyntax `parser:"'when' @@"`
+	Then *orSyntax `parser:"'then' @@"`
+}
+
+type callSyntax struct {
+	Star     bool        `parser:"'(' ( @'*'"`
+	Distinct bool        `parser:"    | @'distinct'?"`
+	Args     []*orSyntax `parser:"      @@ (',' @@)* )?"`
+	Type     *string     `parser:"('as' @Ident)? ')'"`
+	Filter   *orSyntax   `parser:"('filter' '(' 'where' @@ ')')?"`
+}
+
+// reserved words cannot be bare field names. The other words of the grammar can: `end - start` is fine.
+var reserved = []string{"and", "or", "not", "case", "when", "then", "else", "null", "true", "false", "distinct"}
+
+var tokens = sync.OnceValue(func() *lexer.StatefulDefinition {
+	return lexer.MustSimple([]lexer.SimpleRule{
+		{Name: "space", Pattern: `\s+|--[^\n]*`},
+		{Name: "Number", Pattern: `(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?`},
+		{Name: "Ident", Pattern: `[\pL_][\pL\pN_]*`},
+		{Name: "String", Pattern: `'([^']|'')*'`},
+		{Name: "Quoted", Pattern: `"([^"]|"")*"`},
+		{Name: "Symbol", Pattern: `(?s)\|\||<>|!=|<=|>=|==|&&|.`},
+		{Name: "Keyword", Pattern: `\x00`}, // never lexed: the parser's mapper makes these from Idents
+	})
+})
+
+var parser = sync.OnceValue(func() *participle.Parser[namedSyntax] {
+	keyword := tokens().Symbols()["Keyword"]
+	return participle.MustBuild[namedSyntax](
+		participle.Lexer(tokens()),
+		participle.CaseInsensitive("Ident", "Keyword"),
+		participle.UseLookahead(0),
+		participle.Map(func(t lexer.Token) (lexer.Token, error) {
+			if slices.Contains(reserved, strings.ToLower(t.Value)) {
+				t.Type = keyword
+			}
+			return t, nil
+		}, "Ident"),
+	)
+})

@@ -1,0 +1,85 @@
+// Package expr parses, checks and compiles SQL expressions.
+package expr
+
+import (
+	"fmt"
+	"strings"
+
+	"weir/internal/row"
+)
+
+// Kind is the form of a Node.
+type Kind uint8
+
+// The forms of node. Operators, case and cast are calls with reserved names.
+const (
+	Literal   Kind = iota // Value
+	Field                 // a top-level name
+	Fact                  // _time, _key and the like
+	Member                // Args[0].Name
+	Call                  // Name(Args...)
+	Aggregate             // Name([distinct] Args...) [filter (where Filter)]; count(*) has no Args
+)
+
+// Node is a parsed expression.
+type Node struct {
+	Kind     Kind
+	Name     string
+	Value    row.Value
+	Args     []*Node
+	Distinct bool
+	Filter   *Node
+	Offset   int // in the expression's text, in bytes
+}
+
+// Error is a mistake in an expression's text.
+type Error struct {
+	Offset       int
+	Message, Fix string
+}
+
+func (e *Error) Error() string { return e.Message + "; " + e.Fix }
+
+// Walk calls visit for n, and for the nodes below each node for which visit returns true.
+func (n *Node) Walk(visit func(*Node) bool) {
+	if n == nil || !visit(n) {
+		return
+	}
+	for _, arg := range n.Args {
+		arg.Walk(visit)
+	}
+	n.Filter.Walk(visit)
+}
+
+// String returns a spelling that two expressions share exactly when they parse alike.
+// Stored fingerprints are made from it, so it must not change.
+func (n *Node) String() string {
+	switch n.Kind {
+	case Literal:
+		if n.Value.Kind() == row.KindText {
+			return "'" + strings.ReplaceAll(n.Value.String(), "'", "''") + "'"
+		}
+		return n.Value.String()
+	case Field:
+		return quoteName(n.Name)
+	case Fact:
+		return n.Name
+	case Member:
+		return n.Args[0].String() + "." + quoteName(n.Name)
+	default:
+	}
+	args := make([]string, len(n.Args))
+	for i, arg := range n.Args {
+		args[i] = arg.String()
+	}
+	list := strings.Join(args, ", ")
+	if n.Distinct {
+		list = "distinct " + list
+	}
+	if n.Filter != nil {
+		return fmt.Sprintf("%s(%s) filter (where %s)", n.Name, list, n.Filter)
+	}
+	return n.Name + "(" + list + ")"
+}
+
+func quoteName(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }

@@ -1,0 +1,94 @@
+package jsonscan
+
+import (
+	"strings"
+	"unicode/utf16"
+	"unicode/utf8"
+)
+
+// AppendUnescaped appends the text that a valid string's inside stands for.
+// Half a surrogate pair becomes U+FFFD, as in the standard library.
+func AppendUnescaped(dst []byte, s string) []byte {
+	for {
+		i := strings.IndexByte(s, '\\')
+		if i < 0 {
+			return append(dst, s...)
+		}
+		dst, s = append(dst, s[:i]...), s[i:]
+		if s[1] != 'u' {
+			dst, s = append(dst, "\"\\/\b\f\n\r\t"[strings.IndexByte(`"\/bfnrt`, s[1])]), s[2:]
+			continue
+		}
+		r := hex4(s[2:])
+		s = s[6:]
+		if utf16.IsSurrogate(r) && strings.HasPrefix(s, `\u`) {
+			if pair := utf16.DecodeRune(r, hex4(s[2:])); pair != utf8.RuneError {
+				r, s = pair, s[6:]
+			}
+		}
+		dst = utf8.AppendRune(dst, r)
+	}
+}
+
+// Unescape is AppendUnescaped as a string. It allocates only if s holds an escape.
+func Unescape(s string) string {
+	if strings.IndexByte(s, '\\') < 0 {
+		return s
+	}
+	return string(AppendUnescaped(nil, s))
+}
+
+func hex4(s string) rune {
+	if len(s) < 4 {
+		return Invalid
+	}
+	var r rune
+	for _, c := range []byte(s[:4]) {
+		switch {
+		case c-'0' <= 9:
+			r = r<<4 | rune(c-'0')
+		case (c|0x20)-'a' <= 5:
+			r = r<<4 | rune((c|0x20)-'a'+10)
+		default:
+			return Invalid
+		}
+	}
+	return r
+}
+
+// AppendQuoted appends s as a JSON string. Bytes that are not UTF-8 become U+FFFD.
+func AppendQuoted(dst []byte, s string) []byte {
+	dst = append(dst, '"')
+	for {
+		i := plainRun(s, 0)
+		dst, s = append(dst, s[:i]...), s[i:]
+		if s == "" {
+			return append(dst, '"')
+		}
+		r, size := utf8.DecodeRuneInString(s)
+		s = s[size:]
+		const hex = "0123456789abcdef"
+		if short := strings.IndexRune("\"\\\n\r\t", r); short >= 0 {
+			dst = append(dst, '\\', `"\nrt`[short])
+		} else if r < ' ' {
+			dst = append(dst, '\\', 'u', '0', '0', hex[r>>4], hex[r&15])
+		} else {
+			dst = utf8.AppendRune(dst, r)
+		}
+	}
+}
+
+// AppendOneLine appends valid JSON with its line breaks taken out.
+func AppendOneLine(dst []byte, s string) []byte {
+	if strings.IndexByte(s, '\n') < 0 && strings.IndexByte(s, '\r') < 0 {
+		return append(dst, s...)
+	}
+	for i := Space(s, 0); i < len(s); i = Space(s, i) {
+		end := i + 1
+		if s[i] == '"' {
+			end, _ = String(s, i)
+		}
+		dst, i = append(dst, s[i:end]...), end
+	}
+	return dst
+}

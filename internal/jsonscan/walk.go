@@ -1,0 +1,23 @@
+package jsonscan
+
+import "iter"
+
+// Items yields the name and the raw value of each member of a valid object,
+// or each element of a valid array with an empty name.
+func Items(s string) iter.Seq2[string, string] {
+	return func(yield func(name, raw string) bool) {
+		for i := Space(s, 1); s[i] != '}' && s[i] != ']'; {
+			name := ""
+			if s[0] == '{' {
+				name, _, i = Name(s, i)
+			}
+			end := Value(s, i, 0)
+			if !yield(Unescape(name), s[i:end]) {
+				return
+			}
+			if i = Space(s, end); s[i] == ',' {
+				i = Space(s, i+1)
+			}
+		}
+	}
+}

@@ -1,0 +1,209 @@
+package row
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"math/bits"
+	"strings"
+
+	"github.com/cockroachdb/apd/v3"
+)
+
+// MaxDigits bounds a number's digits on either side of the point, so that 1e999999999
+// cannot take the process's memory.
+const MaxDigits = 1000
+
+const (
+	maxSmallScale  = 60
+	maxSmallDigits = 18
+)
+
+var pow10 = func() (p [20]uint64) {
+	p[0] = 1
+	for i := 1; i < len(p); i++ {
+		p[i] = p[i-1] * 10
+	}
+	return p
+}()
+
+func small(n int64, scale int) Value { return Value{kind: KindNumber, n: n, scale: uint8(scale)} }
+
+func (v Value) isSmall() bool { return v.kind == KindNumber && v.s == "" }
+
+// ParseNumber reads a decimal such as -12.50 or 1e6, keeping every digit.
+func ParseNumber(s string) (Value, bool) {
+	i, point := 0, -1
+	if s != "" && (s[0] == '-' || s[0] == '+') {
+		i++
+	}
+	if len(s)-i > maxSmallDigits {
+		return parseLarge(s)
+	}
+	var n int64
+	for first := i; i < len(s); i++ {
+		switch d := s[i] - '0'; {
+		case d <= 9:
+			n = n*10 + int64(d)
+		case s[i] == '.' && point < 0 && i > first:
+			point = i
+		default:
+			return parseLarge(s)
+		}
+	}
+	if s == "" || s == "-" || s == "+" {
+		return Null, false
+	}
+	if s[0] == '-' {
+		n = -n
+	}
+	if point < 0 {
+		return Int(n), true
+	}
+	return small(n, len(s)-point-1), true
+}
+
+func parseLarge(s string) (Value, bool) {
+	// The character test keeps out NaN and Infinity, and is cheap for ordinary text.
+	if len(s) > 3*MaxDigits || strings.Trim(s, "0123456789+-.eE") != "" {
+		return Null, false
+	}
+	mantissa, _, _ := strings.Cut(strings.ToLower(s), "e")
+	if len(mantissa) > 1 && strings.ContainsAny(mantissa[1:], "+-") {
+		return Null, false
+	}
+	d, _, err := apd.NewFromString(s)
+	if err != nil || d.Form != apd.Finite || !withinLimit(d) {
+		return Null, false
+	}
+	return fromDecimal(d), true
+}
+
+func withinLimit(d *apd.Decimal) bool {
+	return d.NumDigits()+int64(d.Exponent) <= MaxDigits && d.Exponent >= -MaxDigits
+}
+
+// AsNumber returns a number as it is, and the number that text holds.
+func (v Value) AsNumber() (Value, error) {
+	if v.kind == KindNumber {
+		return v, nil
+	}
+	if v.kind == KindText {
+		if n, ok := ParseNumber(strings.TrimSpace(v.s)); ok {
+			return n, nil
+		}
+	}
+	return Null, fmt.Errorf("%s is not a number", v.Quote())
+}
+
+// Int64 returns a number that is whole and fits.
+func (v Value) Int64() (int64, bool) {
+	v = v.reduced()
+	return v.n, v.isSmall() && v.scale == 0
+}
+
+// Sign returns -1, 0 or 1 for a number.
+func (v Value) Sign() int { return compareNumbers(v, Int(0)) }
+
+func (v Value) decimal() *apd.Decimal {
+	if v.s == "" {
+		return apd.New(v.n, -int32(v.scale))
+	}
+	d, _, _ := apd.NewFromString(v.s) // written by fromDecimal
+	return d
+}
+
+func fromDecimal(d *apd.Decimal) Value {
+	if d.IsZero() {
+		return small(0, min(max(int(-d.Exponent), 0), maxSmallScale))
+	}
+	if d.Exponent > 0 {
+		d, _, _ = apd.NewFromString(d.Text('f'))
+	}
+	if d.Coeff.IsInt64() && -d.Exponent <= maxSmallScale {
+		return small(d.Coeff.Int64()*int64(d.Sign()), int(-d.Exponent))
+	}
+	return Value{kind: KindNumber, s: d.Text('f')}
+}
+
+func (v Value) reduced() Value {
+	if v.s != "" {
+		d := v.decimal()
+		d.Reduce(d)
+		return fromDecimal(d)
+	}
+	for v.scale >= 4 && v.n%10000 == 0 {
+		v.n /= 10000
+		v.scale -= 4
+	}
+	for v.scale > 0 && v.n%10 == 0 {
+		v.n /= 10
+		v.scale--
+	}
+	return v
+}
+
+func magnitude(n int64) uint64 {
+	if n < 0 {
+		return -uint64(n)
+	}
+	return uint64(n)
+}
+
+func withSign(m uint64, negative bool) int64 {
+	if negative {
+		return -int64(m)
+	}
+	return int64(m)
+}
+
+// shifted returns n times 10^places if that fits.
+func shifted(n int64, places int) (int64, bool) {
+	if places > maxSmallDigits {
+		return 0, n == 0
+	}
+	hi, lo := bits.Mul64(magnitude(n), pow10[places])
+	return withSign(lo, n < 0), hi == 0 && lo <= math.MaxInt64
+}
+
+// aligned returns the digits of two numbers at one scale, if both fit a machine integer.
+func aligned(a, b Value) (x, y int64, scale int, ok bool) {
+	switch {
+	case a.s != "" || b.s != "":
+		return 0, 0, 0, false
+	case a.scale == b.scale:
+		return a.n, b.n, int(a.scale), true
+	case a.scale < b.scale:
+		x, ok = shifted(a.n, int(b.scale-a.scale))
+		return x, b.n, int(b.scale), ok
+	}
+	y, ok = shifted(b.n, int(a.scale-b.scale))
+	return a.n, y, int(a.scale), ok
+}
+
+func compareNumbers(a, b Value) int {
+	if x, y, _, ok := aligned(a, b); ok {
+		return cmp.Compare(x, y)
+	}
+	return a.decimal().Cmp(b.decimal())
+}
+
+func appendSmall(dst []byte, n int64, scale int) []byte {
+	if scale == 0 && uint64(n) < 10 {
+		return append(dst, byte('0'+n))
+	}
+	var buf [maxSmallScale + 4]byte
+	i := len(buf)
+	for m, place := magnitude(n), 0; m > 0 || place <= scale; place++ {
+		if place == scale && scale > 0 {
+			i--
+			buf[i] = '.'
+		}
+		i--
+		buf[i], m = byte('0'+m%10), m/10
+	}
+	if n < 0 {
+		dst = append(dst, '-')
+	}
+	return append(dst, buf[i:]...)
+}

@@ -1,0 +1,32 @@
+package row
+
+// Record is one Kafka record as a task reads it.
+type Record struct {
+	Offset    int64
+	Timestamp int64 // milliseconds; negative if the record has none
+	Key       []byte
+	Value     []byte // nil for a null value
+	Headers   []Header
+}
+
+// Header is a Kafka record header.
+type Header struct {
+	Name  string
+	Value []byte
+}
+
+// Row is what expressions see: values in slots that were resolved at compile time, and facts.
+type Row struct {
+	Values []Value
+	Time   int64 // event time
+	Stamp  int64 // the watermark just before the row's record
+	Key    []byte
+
+	// Where the row came from. Record is nil for a pane, and for rows made from one.
+	Record    *Record
+	Topic     string
+	Partition int32
+
+	// Object is the record's JSON object, for as long as no select has replaced it.
+	Object string
+}

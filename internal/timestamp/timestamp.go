@@ -1,0 +1,166 @@
+// Package timestamp reads times as people and programs spell them.
+package timestamp
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+	_ "time/tzdata" // the container has no zone files
+
+	"github.com/itchyny/timefmt-go"
+
+	"weir/internal/row"
+)
+
+// The range of times, in milliseconds: the years 1 to 9999, which RFC 3339 can write.
+const (
+	Min = -62135596800000
+	Max = 253402300799999
+)
+
+// Format says how to read a time. The zero Format reads numbers by size and text in UTC.
+type Format struct {
+	Unit   time.Duration  // of numbers
+	Zone   *time.Location // of text that names none
+	Layout string         // strftime
+}
+
+// Read returns the milliseconds since the epoch that v stands for, cut downwards.
+func (f *Format) Read(v row.Value) (int64, error) {
+	switch v.Kind() {
+	case row.KindTime:
+		return v.Millis(), nil
+	case row.KindNumber:
+		if f.Layout != "" {
+			return f.readLayout(v)
+		}
+		return f.readNumber(v)
+	case row.KindText:
+		return f.readText(v)
+	default:
+		return 0, fmt.Errorf("%s is not a time", v.Quote())
+	}
+}
+
+// Check returns ms if it is within the range of times.
+func Check(ms int64) (int64, error) {
+	if ms < Min || ms > Max {
+		return 0, errOutOfRange
+	}
+	return ms, nil
+}
+
+var errOutOfRange = errors.New("the time is outside the years 1 to 9999")
+
+func (f *Format) zone() *time.Location {
+	if f.Zone == nil {
+		return time.UTC
+	}
+	return f.Zone
+}
+
+func (f *Format) readText(v row.Value) (int64, error) {
+	if f.Layout != "" {
+		return f.readLayout(v)
+	}
+	if t, ok := parseISO(strings.TrimSpace(v.String()), f.zone()); ok {
+		return Check(t.UnixMilli())
+	}
+	if n, err := v.AsNumber(); err == nil {
+		return f.readNumber(n)
+	}
+	return 0, fmt.Errorf("%s is not an RFC 3339 time or a number; name its spelling with time.layout", v.Quote())
+}
+
+func (f *Format) readLayout(v row.Value) (int64, error) {
+	t, err := timefmt.ParseInLocation(cutFraction(strings.TrimSpace(v.String()), f.Layout), f.Layout, f.zone())
+	if err != nil {
+		return 0, fmt.Errorf("%s does not fit the layout %s", v.Quote(), f.Layout)
+	}
+	return Check(t.UnixMilli())
+}
+
+// cutFraction drops the digits of a fraction past the six that %f reads.
+func cutFraction(s, layout string) string {
+	if point := strings.LastIndexAny(s, ".,"); point >= 0 && strings.Contains(layout, "%f") {
+		rest := strings.TrimLeft(s[point+1:], "0123456789")
+		if len(s)-len(rest) > point+7 {
+			return s[:point+7] + rest
+		}
+	}
+	return s
+}
+
+// CheckLayout reports a layout that cannot read a date back.
+func CheckLayout(layout string) error {
+	sample := time.Date(2025, 11, 23, 0, 0, 0, 0, time.UTC)
+	got, err := timefmt.Parse(timefmt.Format(sample, layout), layout)
+	if err != nil || got.Year() != sample.Year() {
+		return fmt.Errorf("%q is not a strftime layout with a year", layout)
+	}
+	return nil
+}
+
+func (f *Format) readNumber(v row.Value) (int64, error) {
+	n, whole := v.Int64()
+	if !whole {
+		// Cutting towards zero keeps the size class; the fraction is applied below.
+		mode := row.Floor
+		if v.Sign() < 0 {
+			mode = row.Ceiling
+		}
+		var fits bool
+		if n, fits = row.Round(v, 0, mode).Int64(); !fits {
+			n = 1 << 62
+		}
+	}
+	unit := f.Unit
+	if unit == 0 {
+		unit = unitBySize(n)
+	}
+	switch {
+	case whole && unit == time.Millisecond:
+		return Check(n)
+	case whole && unit == time.Second && n > Min && n < Max:
+		return Check(n * 1000)
+	}
+	ms, err := row.Multiply(v, millisPer[unit])
+	if n, fits := row.Round(ms, 0, row.Floor).Int64(); err == nil && fits {
+		return Check(n)
+	}
+	return 0, errOutOfRange
+}
+
+var millisPer = map[time.Duration]row.Value{
+	time.Second:      row.Int(1000),
+	time.Millisecond: row.Int(1),
+	time.Microsecond: row.FromJSON("0.001"),
+	time.Nanosecond:  row.FromJSON("0.000001"),
+}
+
+func unitBySize(n int64) time.Duration {
+	switch {
+	case -1e11 < n && n < 1e11:
+		return time.Second
+	case -1e14 < n && n < 1e14:
+		return time.Millisecond
+	case -1e17 < n && n < 1e17:
+		return time.Microsecond
+	}
+	return time.Nanosecond
+}
+
+// LoadZone returns an IANA zone or a fixed offset such as +05:30.
+func LoadZone(name string) (*time.Location, error) {
+	if s := (scanner{rest: name}); strings.HasPrefix(name, "+") || strings.HasPrefix(name, "-") {
+		if seconds := s.offset(); !s.failed && s.rest == "" {
+			return time.FixedZone(name, seconds), nil
+		}
+	}
+	// "Local" would make results depend on the machine.
+	if zone, err := time.LoadLocation(name); err == nil && name != "" && name != "Local" {
+		return zone, nil
+	}
+	return nil, fmt.Errorf("unknown time zone %q", name)
+}

@@ -1,0 +1,94 @@
+#!/usr/bin/env bash
+# Runs one real Apache Kafka broker (KRaft) on loopback, for tests and benchmarks.
+#
+#   broker.sh run              in the foreground, until Ctrl-C
+#   broker.sh with COMMAND...  for as long as COMMAND runs, with WEIR_TEST_BROKERS set
+#
+# The jars come from Maven into a cache outside the tree. The data is deleted on exit.
+# Settings: KAFKA_VERSION, KAFKA_PORT (the controller takes the next port), WEIR_CACHE.
+set -euo pipefail
+
+here=$(cd "$(dirname "$0")" && pwd)
+version=${KAFKA_VERSION:-4.4.0}
+port=${KAFKA_PORT:-9092}
+libs=${WEIR_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/weir}/kafka-$version/libs
+
+fail() { echo "broker.sh: $*" >&2; exit 1; }
+listening() { (exec 3<>"/dev/tcp/127.0.0.1/$1") 2>/dev/null; }
+
+case "${1:-}" in
+  run | with) ;;
+  *) fail "usage: broker.sh run | broker.sh with COMMAND..." ;;
+esac
+command -v java >/dev/null || fail "Kafka needs Java 17 or later; install a JDK"
+for p in "$port" $((port + 1)); do
+  if listening "$p"; then fail "port $p is in use; choose another pair with KAFKA_PORT"; fi
+done
+
+if [ ! -e "$libs/.complete" ]; then
+  command -v mvn >/dev/null || fail "fetching Kafka needs Maven; install it"
+  echo "Fetching Kafka $version into $libs" >&2
+  mvn -q -B -f "$here/pom.xml" -Dkafka.version="$version" \
+    dependency:copy-dependencies -DoutputDirectory="$libs" >&2
+  touch "$libs/.complete"
+fi
+
+dir=$(mktemp -d "${TMPDIR:-/tmp}/weir-kafka.XXXXXX")
+pid=
+stop() {
+  if [ -n "$pid" ]; then
+    kill -9 "$pid" 2>/dev/null || true
+    wait "$pid" 2>/dev/null || true
+  fi
+  rm -rf "$dir"
+}
+trap stop EXIT
+trap 'exit 130' INT TERM
+
+cat >"$dir/server.properties" <<EOF
+process.roles=broker,controller
+node.id=1
+controller.quorum.voters=1@127.0.0.1:$((port + 1))
+listeners=PLAINTEXT://127.0.0.1:$port,CONTROLLER://127.0.0.1:$((port + 1))
+advertised.listeners=PLAINTEXT://127.0.0.1:$port
+controller.listener.names=CONTROLLER
+log.dirs=$dir/data
+auto.create.topics.enable=false
+offsets.topic.replication.factor=1
+offsets.topic.num.partitions=4
+transaction.state.log.replication.factor=1
+transaction.state.log.min.isr=1
+transaction.state.log.num.partitions=4
+share.coordinator.state.topic.replication.factor=1
+share.coordinator.state.topic.min.isr=1
+group.initial.rebalance.delay.ms=0
+log.segment.delete.delay.ms=1000
+EOF
+cat >"$dir/log4j2.properties" <<EOF
+appender.out.type=Console
+appender.out.name=out
+appender.out.layout.type=PatternLayout
+appender.out.layout.pattern=%d %p %c{1} %m%n
+rootLogger.level=WARN
+rootLogger.appenderRef.out.ref=out
+EOF
+
+jvm=(java -Xms1g -Xmx1g -XX:+UseParallelGC -Dlog4j2.configurationFile="$dir/log4j2.properties" -cp "$libs/*")
+"${jvm[@]}" kafka.tools.StorageTool format -t weirTestClusterId00000 -c "$dir/server.properties" >"$dir/log" 2>&1 ||
+  { cat "$dir/log" >&2; fail "could not format Kafka's directory"; }
+"${jvm[@]}" kafka.Kafka "$dir/server.properties" >>"$dir/log" 2>&1 &
+pid=$!
+
+for _ in $(seq 240); do
+  if listening "$port" || ! kill -0 "$pid" 2>/dev/null; then break; fi
+  sleep 0.25
+done
+listening "$port" || { tail -n 40 "$dir/log" >&2; fail "Kafka did not start"; }
+echo "Kafka $version is listening on 127.0.0.1:$port (log: $dir/log)" >&2
+
+if [ "$1" = run ]; then
+  wait "$pid"
+else
+  shift
+  WEIR_TEST_BROKERS=127.0.0.1:$port "$@"
+fi
