@@ -1,0 +1,93 @@
+package oracle
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+)
+
+// CheckOptions loosens or narrows a Check.
+type CheckOptions struct {
+	// Tolerance is the relative difference allowed in a column that is a number, for products
+	// that compute with floats. It does not apply to group columns.
+	Tolerance float64
+	// IgnoreKeys leaves Kafka keys out of the comparison.
+	IgnoreKeys bool
+	// Topics limits the judged topics. The default is all that the app writes.
+	Topics []string
+}
+
+// Check compares one run's output with what is expected. It is not safe for concurrent use.
+type Check struct {
+	expected *Expected
+	options  CheckOptions
+	selected []bool // by topic index
+	store    *store
+	got      ledger
+}
+
+// Check begins a comparison. End it with Report or Close.
+func (e *Expected) Check(o CheckOptions) *Check {
+	s := newStore(e.options)
+	c := &Check{expected: e, options: o, store: s, got: newLedger(s, e.options)}
+	for _, t := range e.topics {
+		c.selected = append(c.selected, len(o.Topics) == 0 || slices.Contains(o.Topics, t.name))
+	}
+	for _, name := range o.Topics {
+		if e.topicIndex(name) < 0 {
+			s.err = notWritten(name)
+		}
+	}
+	return c
+}
+
+func notWritten(topic string) error {
+	return fmt.Errorf("oracle: the app does not write the topic %s", topic)
+}
+
+// Output takes a committed record of a sink, the late topic or the dead topic, in any order.
+func (c *Check) Output(r *Record) error {
+	m := message{topic: c.expected.topicIndex(r.Topic), key: r.Key, value: r.Value}
+	switch {
+	case m.topic < 0:
+		return notWritten(r.Topic)
+	case c.store.err != nil || !c.selected[m.topic]:
+		return c.store.err
+	case m.topic == lateTopic || m.topic == deadTopic:
+		m.key, m.value = nil, trimNotice(m.value)
+	}
+	c.got.add(m, true)
+	return c.store.err
+}
+
+// Report classifies the output, and closes the Check.
+func (c *Check) Report() (*Report, error) {
+	report, err := c.judge()
+	if err := errors.Join(err, c.Close()); err != nil {
+		return nil, err
+	}
+	return report, nil
+}
+
+// Close abandons the Check and removes its spill files. After Report it does nothing.
+func (c *Check) Close() error { return c.store.close() }
+
+func (c *Check) judge() (*Report, error) {
+	c.got.seal()
+	if err := errors.Join(c.store.err, c.expected.store.err); err != nil {
+		return nil, err
+	}
+	paired, err := pair(&c.expected.results, &c.got, c.options.IgnoreKeys)
+	if err != nil {
+		return nil, err
+	}
+	scores := newScores(c.expected.topics, c.selected)
+	if paired.pairs == c.got.count && paired.judgedPairs == scores.report().Expected {
+		for i := range scores.tallies {
+			scores.tallies[i].Exact = scores.tallies[i].Expected
+		}
+	} else if err := newClassifier(c, scores).run(paired); err != nil {
+		return nil, err
+	}
+	return scores.report(), nil
+}

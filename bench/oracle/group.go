@@ -1,0 +1,141 @@
+package oracle
+
+import (
+	"cmp"
+	"slices"
+	"sort"
+)
+
+// group judges the messages of one identity. Usually it has one result, but rows may repeat,
+// and two streams or partitions may give panes of one group and window.
+type group struct {
+	*comparer
+	scores *scores
+	wants  []want
+	// weighed is set once wants are in order of weight.
+	weighed bool
+	// strays counts the output records that agree with no result. The first is kept to show.
+	strays int64
+	stray  message
+}
+
+// want is a message that is expected a number of times.
+type want struct {
+	message
+	judged        bool
+	times, copies int64
+	weight        float64
+}
+
+// add takes the expected messages first, and then the output.
+func (g *group) add(f filing) {
+	if f.expected {
+		g.expect(f)
+		return
+	}
+	if w := g.match(f.message); w != nil {
+		w.copies++
+		return
+	}
+	switch tally := &g.scores.tallies[f.topic]; {
+	case f.named && len(g.wants) > 0:
+		if g.strays++; g.strays == 1 {
+			g.stray = f.clone()
+		}
+	case f.inScope:
+		tally.Extra++
+		g.scores.show(Extra, f.topic, nil, &f.message, func() string { return string(g.identify(f.message, f.valid).text) })
+	default:
+		tally.Unchecked++
+	}
+}
+
+func (g *group) expect(f filing) {
+	if n := len(g.wants); n == 0 || g.wants[n-1].judged != f.judged || !g.wants[n-1].equal(f.message) {
+		g.wants = append(g.wants, want{message: f.clone(), judged: f.judged})
+	}
+	w := &g.wants[len(g.wants)-1]
+	w.times++
+	if f.paired {
+		w.copies++
+	}
+}
+
+// match returns the result that m is a right copy of. It prefers one that lacks a copy, and
+// among those one that is judged.
+func (g *group) match(m message) *want {
+	var best *want
+	candidates := g.candidates(m)
+	for i := range candidates {
+		if w := &candidates[i]; (best == nil || w.need() > best.need()) && g.agree(w.message, m) {
+			best = w
+		}
+	}
+	return best
+}
+
+func (w *want) need() int {
+	switch lacking := w.copies < w.times; {
+	case lacking && w.judged:
+		return 3
+	case lacking:
+		return 2
+	case w.judged:
+		return 1
+	}
+	return 0
+}
+
+// candidates keeps the search short when a tolerance gives many rows one identity.
+func (g *group) candidates(m message) []want {
+	if len(g.wants) <= 1 || g.Tolerance <= 0 || g.Tolerance >= 0.25 {
+		return g.wants
+	}
+	if !g.weighed {
+		for i := range g.wants {
+			g.wants[i].weight = g.weight(g.wants[i].message)
+		}
+		slices.SortStableFunc(g.wants, func(a, b want) int { return cmp.Compare(a.weight, b.weight) })
+		g.weighed = true
+	}
+	// The slack is generous, to cover the rounding of the weights themselves.
+	weight, slack := g.weight(m), 2*g.Tolerance+1e-12
+	from := sort.Search(len(g.wants), func(i int) bool { return g.wants[i].weight >= weight*(1-slack) })
+	to := sort.Search(len(g.wants), func(i int) bool { return g.wants[i].weight > weight*(1+slack) })
+	return g.wants[from:to]
+}
+
+// settle scores the group's results, and empties it for the next identity.
+func (g *group) settle() {
+	// A stray stands for a result that has no copy. If there is none, it spoils one that has.
+	spoils := g.strays > 0 && !slices.ContainsFunc(g.wants, func(w want) bool { return w.copies < w.times })
+	for i := range g.wants {
+		w := &g.wants[i]
+		if !w.judged {
+			continue
+		}
+		present := min(w.copies, w.times)
+		wrong := min(w.times-present, g.strays)
+		g.strays -= wrong
+		if spoils {
+			present, wrong, spoils = present-1, 1, false
+		}
+		duplicated := min(max(w.copies-w.times, 0), present)
+		g.score(w, Tally{Exact: present - duplicated, Duplicated: duplicated, Wrong: wrong, Missing: w.times - present - wrong})
+	}
+	g.wants, g.weighed, g.strays = g.wants[:0], false, 0
+}
+
+func (g *group) score(w *want, t Tally) {
+	g.scores.tallies[w.topic].add(t)
+	identity := func() string { return string(g.identify(w.message, true).text) }
+	if t.Duplicated > 0 {
+		g.scores.show(Duplicated, w.topic, &w.message, &w.message, identity)
+	}
+	if t.Wrong > 0 {
+		g.scores.show(Wrong, w.topic, &w.message, &g.stray, identity)
+	}
+	if t.Missing > 0 {
+		g.scores.show(Missing, w.topic, &w.message, nil, identity)
+	}
+}

@@ -1,0 +1,158 @@
+package oracle
+
+import (
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"weir/app"
+	"weir/internal/row"
+)
+
+// identity says which result a message is a copy of. Expected and real messages get theirs
+// in the same way, from their bytes.
+type identity struct {
+	// text is valid until the next call of identify.
+	text []byte
+	// named is false if the message has no identity but its content, and so cannot be Wrong.
+	named bool
+	// inScope says that the message is surely in the range and settled, so it is Extra if unexpected.
+	inScope bool
+}
+
+// comparer finds identities and compares values.
+type comparer struct {
+	*Expected
+	CheckOptions
+
+	// Reused from message to message.
+	text        []byte
+	left, right object
+}
+
+// identify takes the caller's word for whether the value is a valid JSON object.
+func (c *comparer) identify(m message, valid bool) identity {
+	t := c.topics[m.topic]
+	if !valid {
+		return identity{text: m.value, inScope: !c.options.ranged()}
+	}
+	c.left, c.text = splitObject(c.left, row.View(m.value)), c.text[:0]
+	if m.topic == lateTopic || m.topic == deadTopic {
+		return c.identifyNotice(c.left)
+	}
+	for _, shape := range t.panes {
+		if id, ok := c.identifyPane(c.left, shape); ok {
+			return id
+		}
+	}
+	c.identifyRow(c.left, m.key)
+	return identity{text: c.text, inScope: !c.options.ranged() && !t.unsettledRows}
+}
+
+func (c *comparer) identifyNotice(o object) identity {
+	for _, name := range noticeIdentity {
+		c.text = appendCanonical(appendLabel(c.text, name), o.get(name))
+	}
+	settled, known := c.settled[jsonValue(o.get("stream")).String()]
+	fromUnsettledPane := known && settled < math.MaxInt64 && o.get("offset") == "null"
+	return identity{text: c.text, named: true, inScope: !c.options.ranged() && !fromUnsettledPane}
+}
+
+func (c *comparer) identifyPane(o object, shape paneShape) (identity, bool) {
+	start, startOK := instant(o.get(app.WindowStart))
+	end, endOK := instant(o.get(app.WindowEnd))
+	if !startOK || !endOK || slices.ContainsFunc(shape.group, func(name string) bool { return o.get(name) == "" }) {
+		return identity{}, false
+	}
+	for _, name := range shape.group {
+		c.text = appendCanonical(appendLabel(c.text, name), o.get(name))
+	}
+	c.text = start.AppendFormat(appendLabel(c.text, app.WindowStart), time.RFC3339Nano)
+	c.text = end.AppendFormat(appendLabel(c.text, app.WindowEnd), time.RFC3339Nano)
+	return identity{text: c.text, named: true, inScope: end.UnixMilli() <= shape.settled && c.options.inRange(end.UnixMilli())}, true
+}
+
+func (c *comparer) identifyRow(o object, key []byte) {
+	for _, m := range o.sorted() {
+		c.text = appendLabel(c.text, m.name)
+		if c.Tolerance > 0 && isNumber(m.raw) {
+			// Numbers that are merely close share no spelling, so they are compared afterwards.
+			c.text = append(c.text, '~')
+		} else {
+			c.text = appendCanonical(c.text, m.raw)
+		}
+	}
+	if key != nil && !c.IgnoreKeys {
+		c.text = append(appendLabel(c.text, "_key"), key...)
+	}
+}
+
+func appendLabel(dst []byte, name string) []byte {
+	if len(dst) > 0 {
+		dst = append(dst, ' ')
+	}
+	return append(append(dst, name...), '=')
+}
+
+func appendCanonical(dst []byte, raw string) []byte {
+	return jsonValue(raw).Canonical().AppendJSON(dst)
+}
+
+func instant(raw string) (time.Time, bool) {
+	t, err := time.Parse(time.RFC3339, strings.Trim(raw, `"`))
+	return t.UTC(), err == nil
+}
+
+func isNumber(raw string) bool { return raw[0] == '-' || raw[0] >= '0' && raw[0] <= '9' }
+
+// agree reports whether two valid messages of one identity say the same.
+func (c *comparer) agree(expected, got message) bool {
+	if !c.IgnoreKeys && ((expected.key == nil) != (got.key == nil) || string(expected.key) != string(got.key)) {
+		return false
+	}
+	c.left, c.right = splitObject(c.left, row.View(expected.value)), splitObject(c.right, row.View(got.value))
+	return slices.EqualFunc(c.left, c.right, c.sameMember) || slices.EqualFunc(c.left.sorted(), c.right.sorted(), c.sameMember)
+}
+
+func (c *comparer) sameMember(a, b member) bool {
+	if a.name != b.name || a.raw == b.raw {
+		return a.name == b.name
+	}
+	if c.Tolerance > 0 {
+		if x, y := toFloat(a.raw), toFloat(b.raw); math.Abs(x-y) <= c.Tolerance*max(math.Abs(x), math.Abs(y)) {
+			return true
+		}
+	}
+	if a.name == app.WindowStart || a.name == app.WindowEnd {
+		x, xOK := instant(a.raw)
+		if y, yOK := instant(b.raw); xOK && yOK {
+			return x.Equal(y)
+		}
+	}
+	return row.Order(jsonValue(a.raw), jsonValue(b.raw)) == 0
+}
+
+// toFloat returns NaN, which is close to nothing, for what is no number or is beyond a float.
+func toFloat(raw string) float64 {
+	if isNumber(raw) {
+		if f, err := strconv.ParseFloat(raw, 64); err == nil {
+			return f
+		}
+	}
+	return math.NaN()
+}
+
+// weight adds up the sizes of a valid message's numbers. Messages that agree have weights within
+// the tolerance of each other, which narrows the search among many of one identity.
+func (c *comparer) weight(m message) float64 {
+	var sum float64
+	c.left = splitObject(c.left, row.View(m.value))
+	for _, member := range c.left.sorted() {
+		if f := toFloat(member.raw); !math.IsNaN(f) {
+			sum += math.Abs(f)
+		}
+	}
+	return sum
+}

@@ -1,0 +1,76 @@
+package oracle
+
+import (
+	"bytes"
+	"encoding/json"
+	"slices"
+	"strings"
+	"unicode/utf8"
+)
+
+// object is a JSON object split into members. Output is split here rather than decoded into a
+// map, which would take several times as long; the standard decoder still says what is valid.
+type object []member
+
+type member struct {
+	name, raw string
+}
+
+func isObject(value []byte) bool {
+	return bytes.HasPrefix(bytes.TrimLeft(value, jsonSpace), []byte("{")) && utf8.Valid(value) && json.Valid(value)
+}
+
+// splitObject returns the members of a valid JSON object, in dst's memory.
+func splitObject(dst object, text string) object {
+	dst = dst[:0]
+	for i := skipSpace(text, skipSpace(text, 0)+1); i < len(text) && text[i] == '"'; {
+		nameEnd := stringEnd(text, i)
+		start := skipSpace(text, skipSpace(text, nameEnd)+1)
+		end := valueEnd(text, start)
+		dst = append(dst, member{name: unquote(text[i:nameEnd]), raw: text[start:end]})
+		i = skipSpace(text, skipSpace(text, end)+1)
+	}
+	return dst
+}
+
+func skipSpace(text string, i int) int {
+	for i < len(text) && text[i] <= ' ' {
+		i++
+	}
+	return i
+}
+
+// valueEnd returns the index after the value of a member.
+func valueEnd(text string, i int) int {
+	for depth := 0; ; i++ {
+		switch c := text[i]; {
+		case c == '"':
+			i = stringEnd(text, i) - 1
+		case c == '{' || c == '[':
+			depth++
+		case depth == 0 && (c == ',' || c == '}' || c <= ' '):
+			return i
+		case c == '}' || c == ']':
+			depth--
+		}
+	}
+}
+
+// get returns a member's JSON text, the last if the name repeats, and "" if there is none.
+func (o object) get(name string) string {
+	for i := len(o) - 1; i >= 0; i-- {
+		if o[i].name == name {
+			return o[i].raw
+		}
+	}
+	return ""
+}
+
+// sorted orders the members by name, in place, and keeps the last of those that share one.
+func (o object) sorted() object {
+	slices.Reverse(o)
+	slices.SortStableFunc(o, func(a, b member) int { return strings.Compare(a.name, b.name) })
+	return slices.CompactFunc(o, sameName)
+}
+
+func sameName(a, b member) bool { return a.name == b.name }

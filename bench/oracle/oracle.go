@@ -1,0 +1,124 @@
+// Package oracle recomputes an app's results from its input records, and classifies the
+// output that an engine gave for them.
+//
+// It is a batch program written from the specification. It shares the app loader and the
+// expression evaluator with the engine and nothing else, so that the two do not share mistakes.
+// A step that must see all of its input sorts it, on disk if need be, and runs at Finish.
+package oracle
+
+import (
+	"errors"
+	"fmt"
+
+	"weir/app"
+	"weir/internal/row"
+)
+
+// Record is one Kafka record. Its bytes need to be valid only during the call that takes it.
+type Record struct {
+	Topic     string
+	Partition int32
+	Offset    int64
+	// Timestamp is in milliseconds, and negative if the record has none.
+	Timestamp int64
+	// Key and Value are nil when they are null.
+	Key, Value []byte
+	Headers    []row.Header
+}
+
+// Options holds what the oracle cannot learn from the records. Times are in milliseconds.
+type Options struct {
+	// Partitions is the partition count of every input topic. An empty partition holds windows open.
+	Partitions map[string]int
+	// Flushed says that the input was declared finished, so every window is closed.
+	Flushed bool
+	// Now is the wall clock for the future guard. With 0, only the Kafka timestamp is used.
+	Now int64
+	// RefusedByClock, if set, reports the records that the engine's wall clock made `future`.
+	RefusedByClock func(topic string, partition int32, offset int64) bool
+	// Settled is for a live app: a stream named here has published all its windows with an end
+	// up to this. Its later windows, and all that is made from them, are Unchecked. A stream
+	// that is not named has no such limit, so give math.MinInt64 for one that has published nothing.
+	Settled map[string]int64
+	// From and To limit the judged results to those whose window end, or else event time, is in
+	// [From, To). 0 leaves that side open. All other results and output are Unchecked.
+	From, To int64
+	// TempDir holds the spill files. The default is the system's.
+	TempDir string
+	// MemoryBudget is roughly how many bytes the oracle, and each Check, buffers. The default is 256 MiB.
+	MemoryBudget int64
+}
+
+const defaultMemoryBudget = 256 << 20
+
+var errFinished = errors.New("oracle: used after it was finished or closed")
+
+// Oracle takes an app's input records. It is not safe for concurrent use.
+type Oracle struct {
+	sources  map[string][]*source // by topic
+	windows  []*windowStep        // each after those that feed it
+	scratch  *store
+	expected *Expected // nil once handed over or closed
+}
+
+// New returns an oracle for the app. Finish or Close it.
+func New(a *app.App, o Options) (*Oracle, error) {
+	if o.MemoryBudget <= 0 {
+		o.MemoryBudget = defaultMemoryBudget
+	}
+	oracle := &Oracle{
+		sources:  map[string][]*source{},
+		scratch:  newStore(&o),
+		expected: newExpected(a, &o),
+	}
+	if err := oracle.connect(a, &o); err != nil {
+		return nil, err
+	}
+	return oracle, nil
+}
+
+// Input takes one record. Each partition comes in offset order; partitions may interleave in any way.
+func (o *Oracle) Input(r *Record) error {
+	if o.expected == nil {
+		return errFinished
+	}
+	sources := o.sources[r.Topic]
+	if len(sources) == 0 {
+		return fmt.Errorf("oracle: the app does not read the topic %s", r.Topic)
+	}
+	for _, s := range sources {
+		if err := s.read(r); err != nil {
+			return err
+		}
+	}
+	return errors.Join(o.scratch.err, o.expected.store.err)
+}
+
+// Finish computes the results. The caller closes them; the oracle itself needs no Close after this.
+func (o *Oracle) Finish() (*Expected, error) {
+	e := o.expected
+	if e == nil {
+		return nil, errFinished
+	}
+	for _, w := range o.windows {
+		if err := w.finish(); err != nil {
+			return nil, errors.Join(err, o.Close())
+		}
+	}
+	e.results.seal()
+	if err := errors.Join(e.store.err, o.scratch.close()); err != nil {
+		return nil, errors.Join(err, o.Close())
+	}
+	o.expected = nil
+	return e, nil
+}
+
+// Close abandons the oracle and removes its spill files. After Finish it does nothing.
+func (o *Oracle) Close() error {
+	e := o.expected
+	if e == nil {
+		return nil
+	}
+	o.expected = nil
+	return errors.Join(o.scratch.close(), e.Close())
+}

@@ -1,0 +1,137 @@
+package oracle
+
+import (
+	"strings"
+)
+
+const (
+	examplesPerClass = 5
+	maxExampleBytes  = 1000
+)
+
+// Tally counts results by class. Exact, Duplicated, Wrong and Missing add up to Expected.
+type Tally struct {
+	// Expected is the number of results that were judged.
+	Expected int64 `json:"expected"`
+	// Exact results were written once, and right.
+	Exact int64 `json:"exact"`
+	// Duplicated results were written more than once, every copy right.
+	Duplicated int64 `json:"duplicated"`
+	// Wrong results have a copy with another value or key. A row of an unwindowed stream has
+	// no identity but its content, so a wrong one shows as Missing and Extra.
+	Wrong int64 `json:"wrong"`
+	// Missing results were not written.
+	Missing int64 `json:"missing"`
+	// Extra counts output records that belong to no result.
+	Extra int64 `json:"extra"`
+	// Unchecked counts the results that are out of the range or not settled, written or not,
+	// and the output records of no result that may be so.
+	Unchecked int64 `json:"unchecked"`
+}
+
+// OK reports whether every judged result is exact, and nothing is extra.
+func (t Tally) OK() bool { return t.Exact == t.Expected && t.Extra == 0 }
+
+func (t *Tally) add(other Tally) {
+	t.Expected += other.Expected
+	t.Exact += other.Exact
+	t.Duplicated += other.Duplicated
+	t.Wrong += other.Wrong
+	t.Missing += other.Missing
+	t.Extra += other.Extra
+	t.Unchecked += other.Unchecked
+}
+
+// Report is the outcome of a Check. Its own Tally is the total over Topics.
+type Report struct {
+	Tally
+	Topics map[string]Tally `json:"topics"`
+	// Examples holds a few of each bad class from each topic.
+	Examples []Example `json:"examples"`
+}
+
+// Class names a way for output to be bad.
+type Class string
+
+// The bad classes, as Tally describes them.
+const (
+	Duplicated Class = "duplicated"
+	Wrong      Class = "wrong"
+	Missing    Class = "missing"
+	Extra      Class = "extra"
+)
+
+// Example shows one bad result. Expected and Got are a record's value, then its key if it has
+// one, cut short if they are long. They are empty where there is no such record.
+type Example struct {
+	Class    Class  `json:"class"`
+	Topic    string `json:"topic"`
+	Identity string `json:"identity"`
+	Expected string `json:"expected"`
+	Got      string `json:"got"`
+}
+
+// scores is a report in the making.
+type scores struct {
+	topics   []*topic
+	selected []bool
+	tallies  []Tally // by topic index
+	examples []Example
+	shown    map[exampleKind]int
+}
+
+type exampleKind struct {
+	topic int
+	class Class
+}
+
+func newScores(topics []*topic, selected []bool) *scores {
+	s := &scores{topics: topics, selected: selected, examples: []Example{}, shown: map[exampleKind]int{}}
+	for _, t := range topics {
+		s.tallies = append(s.tallies, Tally{Expected: t.judged, Unchecked: t.unjudged})
+	}
+	return s
+}
+
+// show keeps an example, unless there are enough of its kind. Either message may be nil.
+func (s *scores) show(class Class, topic int, expected, got *message, identity func() string) {
+	kind := exampleKind{topic: topic, class: class}
+	if s.shown[kind] < examplesPerClass {
+		s.shown[kind]++
+		s.examples = append(s.examples, Example{
+			Class: class, Topic: s.topics[topic].name, Identity: shorten(identity()), Expected: describe(expected), Got: describe(got),
+		})
+	}
+}
+
+func describe(m *message) string {
+	if m == nil {
+		return ""
+	}
+	text := shorten(string(m.value))
+	if m.value == nil {
+		text = "a null value"
+	}
+	if m.key != nil {
+		text += " with key " + shorten(string(m.key))
+	}
+	return text
+}
+
+func shorten(text string) string {
+	if len(text) > maxExampleBytes {
+		text = text[:maxExampleBytes] + "…"
+	}
+	return strings.ToValidUTF8(text, "\uFFFD")
+}
+
+func (s *scores) report() *Report {
+	r := &Report{Topics: map[string]Tally{}, Examples: s.examples}
+	for i, tally := range s.tallies {
+		if s.selected[i] {
+			r.Topics[s.topics[i].name] = tally
+			r.add(tally)
+		}
+	}
+	return r
+}

@@ -1,0 +1,163 @@
+package oracle
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"math/bits"
+	"slices"
+)
+
+const (
+	// Longer runs sort more slowly, as they outgrow the processor's cache.
+	maxRunBytes = 32 << 20
+	hashBytes   = 8
+	spanBytes   = 32 // in spans and in piles
+)
+
+// sorter is an external merge sort. It orders entries by a hash and then by their bytes, which
+// brings equal things together at the cost of comparing integers.
+type sorter struct {
+	store  *store
+	budget int
+	data   []byte // each entry after its hash
+	spans  []span
+	piles  []span
+	runs   []*tape
+}
+
+type span struct {
+	hash       uint64
+	start, end uint32
+}
+
+func newSorter(s *store, budget int64) *sorter {
+	return &sorter{store: s, budget: int(min(budget, maxRunBytes))}
+}
+
+func (s *sorter) add(hash uint64, entry []byte) {
+	start := len(s.data)
+	s.data = append(binary.BigEndian.AppendUint64(s.data, hash), entry...)
+	s.spans = append(s.spans, span{hash: hash, start: uint32(start), end: uint32(len(s.data))})
+	if len(s.data)+len(s.spans)*spanBytes >= s.budget {
+		s.writeRun()
+	}
+}
+
+func (s *sorter) writeRun() {
+	run := &tape{store: s.store}
+	for _, span := range s.sortSpans() {
+		run.add(s.data[span.start:span.end])
+	}
+	run.seal()
+	s.runs, s.data, s.spans = append(s.runs, run), s.data[:0], s.spans[:0]
+}
+
+// sortSpans deals the spans into piles by the top bits of their hashes, which are spread
+// evenly, so that only a few at a time are left to compare.
+func (s *sorter) sortSpans() []span {
+	pileBits := bits.Len(uint(len(s.spans) / 8))
+	shift := 64 - pileBits
+	next := make([]uint32, 1<<pileBits+1) // where each pile's next span goes
+	for _, span := range s.spans {
+		next[span.hash>>shift+1]++
+	}
+	for i := 1; i < len(next); i++ {
+		next[i] += next[i-1]
+	}
+	s.piles = slices.Grow(s.piles[:0], len(s.spans))[:len(s.spans)]
+	for _, span := range s.spans {
+		s.piles[next[span.hash>>shift]] = span
+		next[span.hash>>shift]++
+	}
+	var start uint32
+	for _, end := range next {
+		slices.SortFunc(s.piles[start:end], s.compare)
+		start = end
+	}
+	return s.piles
+}
+
+func (s *sorter) compare(a, b span) int {
+	if a.hash != b.hash {
+		return cmp.Compare(a.hash, b.hash)
+	}
+	return bytes.Compare(s.data[a.start:a.end], s.data[b.start:b.end])
+}
+
+// seal ends the input, and frees the buffers.
+func (s *sorter) seal() {
+	s.writeRun()
+	s.data, s.spans, s.piles = nil, nil, nil
+}
+
+// sorted reads a sealed sorter from its start.
+func (s *sorter) sorted() *merger {
+	m := &merger{}
+	for _, run := range s.runs {
+		if r := run.read(); r.next() {
+			m.heap = append(m.heap, head{hash: binary.BigEndian.Uint64(r.entry), run: r})
+		} else if r.err != nil {
+			return &merger{err: r.err}
+		}
+	}
+	for i := len(m.heap) / 2; i >= 0; i-- {
+		m.sink(i)
+	}
+	return m
+}
+
+// merger merges sorted runs.
+type merger struct {
+	hash  uint64
+	entry []byte // valid until the next call of next
+	err   error
+
+	heap    []head
+	started bool
+}
+
+// head is a run at its lowest unread entry.
+type head struct {
+	hash uint64
+	run  *tapeReader
+}
+
+func (h head) before(other head) bool {
+	return h.hash < other.hash || h.hash == other.hash && bytes.Compare(h.run.entry, other.run.entry) < 0
+}
+
+func (m *merger) next() bool {
+	if m.started && len(m.heap) > 0 {
+		m.advance()
+	}
+	if m.started = true; len(m.heap) == 0 {
+		return false
+	}
+	m.hash, m.entry = m.heap[0].hash, m.heap[0].run.entry[hashBytes:]
+	return true
+}
+
+func (m *merger) advance() {
+	switch top, last := &m.heap[0], len(m.heap)-1; {
+	case top.run.next():
+		top.hash = binary.BigEndian.Uint64(top.run.entry)
+	case top.run.err != nil:
+		m.err, m.heap = top.run.err, nil
+	default:
+		*top, m.heap = m.heap[last], m.heap[:last]
+	}
+	m.sink(0)
+}
+
+func (m *merger) sink(i int) {
+	for child := 2*i + 1; child < len(m.heap); i, child = child, 2*child+1 {
+		if child+1 < len(m.heap) && m.heap[child+1].before(m.heap[child]) {
+			child++
+		}
+		if !m.heap[child].before(m.heap[i]) {
+			return
+		}
+		m.heap[i], m.heap[child] = m.heap[child], m.heap[i]
+	}
+}
