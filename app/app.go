@@ -2,6 +2,7 @@
 package app
 
 import (
+	"strings"
 	"time"
 
 	"weir/internal/expr"
@@ -24,6 +25,19 @@ func (a *App) LateTopic() string { return a.Name + ".late" }
 
 // DeadTopic is where dead records go.
 func (a *App) DeadTopic() string { return a.Name + ".dead" }
+
+// ShuffleTopic carries a stream's rows to the tasks that hold their groups.
+func (a *App) ShuffleTopic(stream string) string { return a.Name + ".shuffle." + stream }
+
+// ChangelogTopic holds the state of a stage, which is named after its stream, or "topic." and its input.
+func (a *App) ChangelogTopic(stage string) string { return a.Name + ".changelog." + stage }
+
+// HoldsStateIn reports whether a topic has the name of one of the app's shuffles or changelogs.
+func (a *App) HoldsStateIn(topic string) bool {
+	shuffled, isShuffle := strings.CutPrefix(topic, a.ShuffleTopic(""))
+	stage, isChangelog := strings.CutPrefix(topic, a.ChangelogTopic(""))
+	return isShuffle && streamName.MatchString(shuffled) || isChangelog && (streamName.MatchString(stage) || strings.HasPrefix(stage, "topic."))
+}
 
 // Source is an input topic of JSON records.
 type Source struct {

@@ -92,8 +92,7 @@ func (g *graph) checkSink(d *draft) {
 	if topic == "" {
 		return
 	}
-	if topic == a.LateTopic() || topic == a.DeadTopic() ||
-		strings.HasPrefix(topic, a.Name+".changelog.") || strings.HasPrefix(topic, a.Name+".shuffle.") {
+	if topic == a.LateTopic() || topic == a.DeadTopic() || a.HoldsStateIn(topic) {
 		g.Report(d.topic, "Weir uses the topic "+topic+" itself", "choose another name")
 	}
 	for _, s := range a.Sources {

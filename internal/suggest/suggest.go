@@ -9,20 +9,24 @@ import (
 	"github.com/agnivade/levenshtein"
 )
 
-// Fix proposes the known name closest to name, or else lists the known names.
-func Fix(name string, known []string) string {
-	known = slices.Compact(slices.Sorted(slices.Values(known)))
+// Closest returns the known name that is nearest to name, if one is near.
+func Closest(name string, known []string) (string, bool) {
 	best, bestDistance := "", min(len(name)/3+2, len(name))
-	for _, candidate := range known {
+	for _, candidate := range slices.Sorted(slices.Values(known)) {
 		if d := levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(candidate)); d < bestDistance {
 			best, bestDistance = candidate, d
 		}
 	}
-	switch {
-	case best != "":
+	return best, best != ""
+}
+
+// Fix proposes the closest known name, or else lists them all.
+func Fix(name string, known []string) string {
+	if best, ok := Closest(name, known); ok {
 		return fmt.Sprintf("did you mean %q?", best)
-	case len(known) == 0:
+	}
+	if len(known) == 0 {
 		return "there is none to choose from"
 	}
-	return "use one of: " + strings.Join(known, ", ")
+	return "use one of: " + strings.Join(slices.Compact(slices.Sorted(slices.Values(known))), ", ")
 }

@@ -1,0 +1,167 @@
+// Package changelog is the stored form of a task: blocks of state, the commit records that
+// make them count, and the bookkeeping of which blocks are still live.
+//
+// Every record starts with the format's version and its own kind.
+package changelog
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+
+	"weir/internal/wire"
+)
+
+const (
+	version    = 1
+	kindBlock  = 'B'
+	kindCommit = 'C'
+)
+
+// ErrNewer reports data in a format that a later Weir wrote.
+var ErrNewer = errors.New("written by a later version of Weir; run that version")
+
+// Bucket names a part of a stream's state that is dropped as a whole.
+type Bucket struct {
+	Stream string
+	ID     string // the stream's own bytes
+}
+
+// Block is packed entries of one bucket. An entry in a later block replaces the same one in an earlier.
+type Block struct {
+	Bucket Bucket
+	Data   []byte
+}
+
+// Delta is how a task changed during one cycle.
+type Delta struct {
+	Dropped  []Bucket // applied before Blocks
+	Blocks   []Block
+	Progress Progress
+	// Copied says that every live entry has been written again since Ledger.BeginCopy.
+	Copied bool
+}
+
+// Progress is the part of a task's state that is small enough to be in every commit record.
+type Progress struct {
+	Watermarks map[string]int64   `json:"watermarks,omitempty"` // by source
+	Windows    map[string]Closing `json:"windows,omitempty"`    // by stream
+	Senders    map[string][]int64 `json:"senders,omitempty"`    // by sending stage and task
+	Counts     map[string]Counts  `json:"counts,omitempty"`     // by source or stream
+	Flushed    bool               `json:"flushed,omitempty"`
+}
+
+// Closing is how far a stream has closed its windows.
+type Closing struct {
+	Closed  int64 `json:"closed"`           // the end of the last window that gave all its panes
+	Cursor  int   `json:"cursor,omitempty"` // panes that the next one has given
+	Settled int64 `json:"settled"`          // no window that ends at or before this has a pane to come
+}
+
+// Counts accounts for a source's records or a stream's rows.
+type Counts struct {
+	Read      int64 `json:"read,omitempty"`
+	Skipped   int64 `json:"skipped,omitempty"`
+	Used      int64 `json:"used,omitempty"`
+	Filtered  int64 `json:"filtered,omitempty"`
+	Late      int64 `json:"late,omitempty"`
+	Dead      int64 `json:"dead,omitempty"`
+	Emitted   int64 `json:"emitted,omitempty"`
+	DeadPanes int64 `json:"dead_panes,omitempty"`
+}
+
+// Plus returns the sum of two counts.
+func (c Counts) Plus(d Counts) Counts {
+	return Counts{
+		Read: c.Read + d.Read, Skipped: c.Skipped + d.Skipped, Used: c.Used + d.Used, Filtered: c.Filtered + d.Filtered,
+		Late: c.Late + d.Late, Dead: c.Dead + d.Dead, Emitted: c.Emitted + d.Emitted, DeadPanes: c.DeadPanes + d.DeadPanes,
+	}
+}
+
+// Shape is what an app must keep for its stored state to stay valid.
+type Shape struct {
+	Partitions map[string]int    `json:"partitions,omitempty"` // of each topic that feeds a window
+	Streams    map[string]string `json:"streams,omitempty"`    // a fingerprint of each windowed stream
+}
+
+// Position is where a task stands, and in what.
+type Position struct {
+	// Next is the input offset after the last record in the state.
+	Next int64 `json:"next"`
+	// Published is the group's offset. It stays behind Next until the panes that those records closed are out.
+	Published   int64  `json:"published"`
+	InputID     string `json:"input_id"`
+	ChangelogID string `json:"changelog_id"`
+	Shape       Shape  `json:"shape"`
+}
+
+// Commit is the last record that a transaction writes to a task's changelog. It is the truth about the task.
+type Commit struct {
+	Sequence uint64 `json:"sequence"` // from 1
+	Position
+	Progress
+	Dropped  []droppedBucket `json:"dropped,omitempty"`
+	Base     uint64          `json:"base,omitempty"` // blocks of earlier commits are no longer live
+	Oldest   int64           `json:"oldest"`         // a replay from this offset meets every live block
+	Written  int64           `json:"written"`        // about how many bytes the changelog has ever taken
+	Checksum uint64          `json:"checksum"`       // the sum of the live blocks' hashes
+}
+
+type droppedBucket struct {
+	Stream string `json:"stream"`
+	ID     []byte `json:"id"`
+}
+
+// BlockID orders a task's blocks.
+type BlockID struct {
+	Sequence uint64
+	Index    uint32
+}
+
+// origin is where the changelog stood when a block's transaction began.
+type origin struct{ offset, written int64 }
+
+func encodeBlock(id BlockID, at origin, b Block) []byte {
+	dst := append(make([]byte, 0, len(b.Data)+len(b.Bucket.Stream)+64), version, kindBlock)
+	dst = binary.AppendUvarint(binary.AppendUvarint(dst, id.Sequence), uint64(id.Index))
+	dst = binary.AppendVarint(binary.AppendVarint(dst, at.offset), at.written)
+	dst = wire.AppendBytes(wire.AppendBytes(dst, b.Bucket.Stream), b.Bucket.ID)
+	return append(dst, b.Data...)
+}
+
+func kindOf(record []byte) (byte, error) {
+	switch {
+	case len(record) < 2 || record[0] == 0 || record[1] != kindBlock && record[1] != kindCommit:
+		return 0, wire.ErrCorrupt
+	case record[0] > version:
+		return 0, ErrNewer
+	}
+	return record[1], nil
+}
+
+func decodeBlock(record []byte) (BlockID, origin, Block, error) {
+	if kind, err := kindOf(record); kind != kindBlock {
+		return BlockID{}, origin{}, Block{}, errors.Join(err, wire.ErrCorrupt)
+	}
+	r := wire.NewReader(record[2:])
+	id := BlockID{Sequence: r.Uint(), Index: uint32(r.Uint())}
+	at := origin{offset: r.Int(), written: r.Int()}
+	b := Block{Bucket: Bucket{Stream: string(r.Bytes()), ID: string(r.Bytes())}, Data: r.Rest()}
+	return id, at, b, r.Err()
+}
+
+func encodeCommit(c Commit) []byte {
+	text, _ := json.Marshal(c) // has no type that can fail
+	return append([]byte{version, kindCommit}, text...)
+}
+
+// DecodeCommit reads a commit record.
+func DecodeCommit(record []byte) (Commit, error) {
+	var c Commit
+	if kind, err := kindOf(record); err != nil {
+		return c, err
+	} else if kind != kindCommit || json.Unmarshal(record[2:], &c) != nil || c.Sequence == 0 {
+		return c, wire.ErrCorrupt
+	}
+	return c, nil
+}

@@ -1,0 +1,126 @@
+package changelog
+
+import (
+	"github.com/zeebo/xxh3"
+)
+
+// copySlack is how much dead changelog is tolerated whatever the state's size.
+const copySlack = 4 << 20
+
+// Ledger knows which of a task's blocks are live. The zero Ledger is a new task's.
+type Ledger struct {
+	head     Head
+	live     map[Bucket][]liveBlock // oldest first
+	checksum uint64
+	copyFrom uint64 // the first commit of the copy under way, or 0
+}
+
+type liveBlock struct {
+	id   BlockID
+	at   origin
+	hash uint64
+}
+
+// Stored is a block in its stored form.
+type Stored struct {
+	ID     BlockID
+	Record []byte
+}
+
+// Update is one step of a task's stored state: what goes to the changelog, and then to the local store.
+type Update struct {
+	Put    []Stored
+	Delete []BlockID
+	Head   Head
+}
+
+// Head returns the last commit.
+func (l *Ledger) Head() Head { return l.head }
+
+// Append encodes a cycle. Its Head lacks the offset, which Committed must supply before the next Append.
+func (l *Ledger) Append(d Delta, at Position) Update {
+	last := l.head.Commit
+	c := Commit{Sequence: last.Sequence + 1, Position: at, Progress: d.Progress, Base: last.Base}
+	start := origin{written: last.Written + int64(len(l.head.Record))}
+	if l.head.Record != nil {
+		start.offset = l.head.Offset + 1
+	}
+	c.Written = start.written
+	for _, b := range d.Dropped {
+		if l.live[b] != nil {
+			c.Dropped = append(c.Dropped, droppedBucket{Stream: b.Stream, ID: []byte(b.ID)})
+		}
+	}
+	if d.Copied {
+		c.Base, l.copyFrom = l.copyFrom, 0
+	}
+
+	u := Update{Delete: l.retire(c)}
+	for i, b := range d.Blocks {
+		id := BlockID{Sequence: c.Sequence, Index: uint32(i)}
+		record := encodeBlock(id, start, b)
+		l.add(b.Bucket, id, start, record)
+		u.Put, c.Written = append(u.Put, Stored{ID: id, Record: record}), c.Written+int64(len(record))
+	}
+	c.Oldest, c.Checksum = l.oldest(start).offset, l.checksum
+	l.head = Head{Offset: -1, Record: encodeCommit(c), Commit: c}
+	u.Head = l.head
+	return u
+}
+
+// Committed gives the offset of the commit record that Append made.
+func (l *Ledger) Committed(offset int64) { l.head.Offset = offset }
+
+// BeginCopy reports whether the changelog has grown so far past the live state that the
+// task should write that state again, starting with the next Append.
+func (l *Ledger) BeginCopy(liveBytes int) bool {
+	written := l.head.Commit.Written
+	if l.copyFrom != 0 || written-l.oldest(origin{offset: l.head.Offset, written: written}).written <= 2*int64(liveBytes)+copySlack {
+		return false
+	}
+	l.copyFrom = l.head.Commit.Sequence + 1
+	return true
+}
+
+func (l *Ledger) oldest(otherwise origin) origin {
+	for _, blocks := range l.live {
+		if blocks[0].at.written < otherwise.written {
+			otherwise = blocks[0].at
+		}
+	}
+	return otherwise
+}
+
+func (l *Ledger) add(b Bucket, id BlockID, at origin, record []byte) {
+	if l.live == nil {
+		l.live = map[Bucket][]liveBlock{}
+	}
+	hash := xxh3.Hash(record)
+	l.live[b] = append(l.live[b], liveBlock{id: id, at: at, hash: hash})
+	l.checksum += hash
+}
+
+// retire forgets the blocks that c makes dead, and returns them.
+func (l *Ledger) retire(c Commit) (dead []BlockID) {
+	forgetBefore := func(b Bucket, sequence uint64) {
+		blocks := l.live[b]
+		for ; len(blocks) > 0 && blocks[0].id.Sequence < sequence; blocks = blocks[1:] {
+			dead = append(dead, blocks[0].id)
+			l.checksum -= blocks[0].hash
+		}
+		if len(blocks) == 0 {
+			delete(l.live, b)
+		} else {
+			l.live[b] = blocks
+		}
+	}
+	for _, b := range c.Dropped {
+		forgetBefore(Bucket{Stream: b.Stream, ID: string(b.ID)}, c.Sequence)
+	}
+	if c.Base > l.head.Commit.Base {
+		for b := range l.live {
+			forgetBefore(b, c.Base)
+		}
+	}
+	return dead
+}

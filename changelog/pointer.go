@@ -1,0 +1,62 @@
+package changelog
+
+import (
+	"encoding/json"
+	"strconv"
+	"strings"
+
+	"github.com/zeebo/xxh3"
+
+	"weir/internal/wire"
+	"weir/watermark"
+)
+
+// Head is a task's last commit record and where it lies.
+type Head struct {
+	Offset int64
+	Record []byte // nil for a task that has never committed
+	Commit Commit
+}
+
+// Pointer is the metadata of a group offset. It names the commit record of the same transaction.
+type Pointer struct {
+	Offset      int64  `json:"commit"`
+	Hash        uint64 `json:"hash"` // of the commit record
+	Oldest      int64  `json:"oldest"`
+	ChangelogID string `json:"changelog_id"`
+	// Finished says that a flush has reached the task, and that it has given all its panes.
+	Finished bool `json:"finished,omitempty"`
+}
+
+// Pointer returns the pointer to a head.
+func (h Head) Pointer() Pointer {
+	c := h.Commit
+	finished := c.Flushed || len(c.Senders) > 0
+	for _, w := range c.Windows {
+		finished = finished && w.Settled == watermark.End
+	}
+	return Pointer{Offset: h.Offset, Hash: xxh3.Hash(h.Record), Oldest: c.Oldest, ChangelogID: c.ChangelogID, Finished: finished}
+}
+
+const pointerPrefix = "weir"
+
+// String returns the pointer as offset metadata: "weir", the version, a space, and JSON.
+func (p Pointer) String() string {
+	text, _ := json.Marshal(p) // has no type that can fail
+	return pointerPrefix + strconv.Itoa(version) + " " + string(text)
+}
+
+// ParsePointer reads offset metadata. It reports false for metadata that Weir did not write.
+func ParsePointer(metadata string) (p Pointer, ours bool, err error) {
+	word, text, _ := strings.Cut(metadata, " ")
+	written, notNumber := strconv.Atoi(strings.TrimPrefix(word, pointerPrefix))
+	switch {
+	case !strings.HasPrefix(word, pointerPrefix) || notNumber != nil:
+		return p, false, nil
+	case written > version:
+		return p, true, ErrNewer
+	case json.Unmarshal([]byte(text), &p) != nil:
+		return p, true, wire.ErrCorrupt
+	}
+	return p, true, nil
+}

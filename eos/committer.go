@@ -1,0 +1,95 @@
+package eos
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"weir/internal/row"
+)
+
+// queuedJobs bounds how far computing runs ahead of a commit: about 24 MiB of output.
+const queuedJobs = 96
+
+// job is output for the open transaction, or the end of its cycle.
+type job struct {
+	out   *row.Output
+	cycle *cycle
+}
+
+// committer is the writing half of the cycle (rule 2).
+type committer struct {
+	*Engine
+	writer    Writer
+	keeper    *keeper
+	jobs      chan job
+	committed chan *cycle
+}
+
+func newCommitter(e *Engine, writer Writer, k *keeper) *committer {
+	return &committer{Engine: e, writer: writer, keeper: k, jobs: make(chan job, queuedJobs), committed: make(chan *cycle, 1)}
+}
+
+func (c *committer) enqueue(ctx context.Context, j job) error {
+	select {
+	case c.jobs <- j:
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+func (c *committer) run(ctx context.Context) error {
+	for {
+		select {
+		case first := <-c.jobs:
+			if err := c.transact(ctx, first); err != nil {
+				return err
+			}
+		case <-ctx.Done():
+			return nil
+		}
+	}
+}
+
+// transact writes jobs until one ends the cycle.
+func (c *committer) transact(ctx context.Context, j job) error {
+	began, timeout := time.Now(), TransactionTimeout(c.Plan.App.CommitInterval)
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("a transaction did not finish within %s", timeout))
+	defer cancel()
+	for j.cycle == nil {
+		out := j.out
+		if err := c.writer.Write(ctx, out, func() { recycle(out) }); err != nil {
+			return err
+		}
+		select {
+		case j = <-c.jobs:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+
+	stored, err := c.writer.Flush(ctx)
+	if err != nil {
+		return err
+	}
+	// Rule 4: every touched task commits an offset, moved or not, or the group could not fence it.
+	offsets := map[Partition]Offset{}
+	for i, t := range j.cycle.tasks {
+		head := &j.cycle.updates[i].Head
+		head.Offset = stored[t.changelog]
+		offsets[t.input] = Offset{At: head.Commit.Published, Metadata: head.Pointer().String()}
+	}
+	if err := c.writer.Commit(ctx, offsets); err != nil {
+		return err
+	}
+
+	// Rule 10: the store only ever holds what has committed.
+	for i, t := range j.cycle.tasks {
+		c.noteStoreError(c.Store.Apply(t.changelog, j.cycle.updates[i]))
+		c.keeper.note(t, j.cycle.updates[i].Head.Commit)
+	}
+	c.Logger.Debug("committed", "tasks", len(offsets), "took", time.Since(began).Round(time.Millisecond))
+	c.committed <- j.cycle
+	return nil
+}

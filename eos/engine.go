@@ -1,0 +1,162 @@
+package eos
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"time"
+
+	"weir/topology"
+)
+
+const (
+	firstBackoff = 10 * time.Millisecond
+	lastBackoff  = 2 * time.Second
+	// stopGrace is how long a stop waits for its last commit. Containers get ten seconds.
+	stopGrace = 8 * time.Second
+)
+
+// Engine runs one instance of an app.
+type Engine struct {
+	Plan   *topology.Plan
+	Log    Log
+	Store  Store
+	Logger *slog.Logger
+	// Drain stops the run once what the input held at its start has passed every stage.
+	// Flush then also closes every window.
+	Drain, Flush bool
+	// OnReady, if set, is told when the instance begins and ceases to process.
+	OnReady func(ready bool)
+
+	goal  *drainGoal
+	tasks map[Partition]*task // level with their last commit, between sessions
+}
+
+// ErrInterrupted reports a drain that was stopped before its end.
+var ErrInterrupted = errors.New("stopped before the input was drained; run the same command again to go on")
+
+// TransactionTimeout is how long the broker lets a cycle's transaction stay open.
+func TransactionTimeout(commitInterval time.Duration) time.Duration {
+	return 10*time.Second + 2*commitInterval.Truncate(time.Second)
+}
+
+// Run processes until ctx ends or the drain is complete, and then commits what it has.
+// It recovers from every error but a StopError.
+func (e *Engine) Run(ctx context.Context) error {
+	var background sync.WaitGroup
+	defer background.Wait()
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+
+	backoff := firstBackoff
+	for ctx.Err() == nil {
+		began := time.Now()
+		err := e.beginDrain(ctx, &background, stop)
+		if err == nil {
+			err = e.runSession(ctx)
+		}
+		if _, fatal := errors.AsType[*StopError](err); fatal {
+			return err
+		}
+		if err == nil {
+			continue
+		}
+		// Rule 7: nothing is inferred from a failure. The next session asks the broker.
+		e.tasks = nil
+		if ctx.Err() != nil {
+			break
+		}
+		if time.Since(began) > lastBackoff {
+			backoff = firstBackoff
+		}
+		e.Logger.Warn("recovering from the last commit", "cause", err)
+		sleep(ctx, backoff)
+		backoff = min(2*backoff, lastBackoff)
+	}
+	if e.Drain && !errors.Is(context.Cause(ctx), errDrained) {
+		return ErrInterrupted
+	}
+	return nil
+}
+
+// runSession runs one generation under one producer. Nil means that all its work is committed.
+func (e *Engine) runSession(stop context.Context) error {
+	generation, err := e.Log.Join(stop)
+	if err != nil {
+		return err
+	}
+
+	// Work goes on past a stop, to commit, but only for so long.
+	var background sync.WaitGroup
+	defer background.Wait()
+	ctx, cancel := context.WithCancelCause(context.WithoutCancel(stop))
+	defer cancel(nil)
+	ending, end := context.WithCancel(stop)
+	defer end()
+	background.Go(func() {
+		select {
+		case <-generation.Ended:
+			end()
+		case <-ending.Done():
+		}
+		select {
+		case <-stop.Done():
+			sleep(ctx, stopGrace)
+			cancel(errors.New("the last commit took too long"))
+		case <-ctx.Done():
+		}
+	})
+	background.Go(func() {
+		// Rule 14. Without it they time out, so this is worth neither waiting nor failing for.
+		if err := e.Log.FenceDeparted(ctx, generation); err != nil && ctx.Err() == nil {
+			e.Logger.Warn("cannot abort the transactions of departed instances; they will time out", "cause", err)
+		}
+	})
+
+	s, err := e.recover(ending, generation)
+	if err != nil {
+		if _, fatal := errors.AsType[*StopError](err); !fatal && ending.Err() != nil {
+			return nil // overtaken by a stop or a rebalance, with nothing changed
+		}
+		return err
+	}
+	defer s.writer.Close()
+	e.setReady(true)
+	defer e.setReady(false)
+	return s.run(ctx, cancel, ending.Done())
+}
+
+func (e *Engine) setReady(ready bool) {
+	if e.OnReady != nil {
+		e.OnReady(ready)
+	}
+}
+
+func sleep(ctx context.Context, d time.Duration) {
+	timer := time.NewTimer(d)
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+	case <-ctx.Done():
+	}
+}
+
+// resetFix is the way out of state that cannot be used.
+const resetFix = "run `weir reset` on the app to start again from the beginning of the input"
+
+// inputsOf lists the partitions that the stages' tasks read.
+func inputsOf(stages ...*topology.Stage) []Partition {
+	var partitions []Partition
+	for _, stage := range stages {
+		for i := range stage.Tasks {
+			partitions = append(partitions, Partition{Topic: stage.Input, Index: int32(i)})
+		}
+	}
+	return partitions
+}
+
+// changelogOf returns the changelog partition of the task that reads input.
+func changelogOf(plan *topology.Plan, input Partition) Partition {
+	return Partition{Topic: plan.StageOf(input.Topic).Changelog, Index: input.Index}
+}

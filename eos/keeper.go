@@ -1,0 +1,97 @@
+package eos
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"sync"
+	"time"
+
+	"weir/changelog"
+)
+
+const (
+	keepInterval = 5 * time.Second
+	keepTimeout  = 3 * time.Second
+)
+
+// keeper does a session's housekeeping off the commit path. It trims what no task needs
+// any more (rule 11), and notices input topics that change under the app.
+type keeper struct {
+	*Engine
+	inputs map[Partition]string // to the topic's id
+
+	mu        sync.Mutex
+	trimmable map[Partition]int64
+	warned    bool
+}
+
+func newKeeper(e *Engine, tasks []*task) *keeper {
+	k := &keeper{Engine: e, inputs: map[Partition]string{}, trimmable: map[Partition]int64{}}
+	for _, t := range tasks {
+		k.inputs[t.input] = t.position.InputID
+	}
+	return k
+}
+
+func (k *keeper) note(t *task, c changelog.Commit) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.trimmable[t.changelog] = c.Oldest
+	if t.shuffled {
+		k.trimmable[t.input] = c.Published
+	}
+}
+
+func (k *keeper) run(ctx context.Context) error {
+	for sleep(ctx, keepInterval); ctx.Err() == nil; sleep(ctx, keepInterval) {
+		k.trim(ctx)
+		if err := k.checkInputs(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (k *keeper) trim(ctx context.Context) {
+	k.mu.Lock()
+	before := maps.Clone(k.trimmable)
+	clear(k.trimmable)
+	k.mu.Unlock()
+	if len(before) == 0 {
+		return
+	}
+	limited, cancel := context.WithTimeout(ctx, keepTimeout)
+	defer cancel()
+	err := k.Log.Trim(limited, before)
+
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if err != nil && ctx.Err() == nil && !k.warned {
+		k.Logger.Warn("cannot trim the changelog and shuffle topics, so they will grow; results are not affected", "cause", err)
+	}
+	k.warned = err != nil
+}
+
+func (k *keeper) checkInputs(ctx context.Context) error {
+	var partitions []Partition
+	for p := range k.inputs {
+		partitions = append(partitions, p)
+	}
+	ctx, cancel := context.WithTimeout(ctx, keepTimeout)
+	defer cancel()
+	// A broker that does not answer is for the reader and the committer to deal with.
+	extents, _ := k.Log.Extents(ctx, partitions)
+	for p, extent := range extents {
+		if extent.TopicID != k.inputs[p] {
+			return fmt.Errorf("the topic %s has a new id", p.Topic)
+		}
+		if planned := k.Plan.StageOf(p.Topic).Tasks; extent.Partitions > planned {
+			return &StopError{
+				Cause: fmt.Sprintf("the topic %s has grown from %d to %d partitions", p.Topic, planned, extent.Partitions),
+				Fix:   "start the app again; if the topic feeds a window, first " + resetFix,
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,97 @@
+// Package eos runs an instance's tasks exactly once: the commit cycle, and the one recovery
+// path that follows a start, a rebalance or any error. docs/design.md numbers its rules.
+package eos
+
+import (
+	"context"
+	"fmt"
+
+	"weir/changelog"
+	"weir/internal/row"
+)
+
+// Partition is one partition of a topic.
+type Partition struct {
+	Topic string
+	Index int32
+}
+
+func (p Partition) String() string { return fmt.Sprintf("%s partition %d", p.Topic, p.Index) }
+
+// Offset is a committed offset of the app's consumer group.
+type Offset struct {
+	At       int64
+	Metadata string
+}
+
+// Extent is what a partition holds now.
+type Extent struct {
+	Start, End int64 // End is the high watermark
+	TopicID    string
+	Partitions int // of the topic
+}
+
+// Generation is this instance's place in the group between two rebalances.
+type Generation struct {
+	ID        int32
+	MemberID  string
+	Assigned  []Partition
+	Instances []string
+	Ended     <-chan struct{} // closed when the instance must join again
+}
+
+// Log is Kafka, as far as the protocol needs it.
+type Log interface {
+	// Join confirms the current generation with the broker, or else joins the next one.
+	Join(ctx context.Context) (Generation, error)
+	// NewWriter returns a new producer, having ended whatever this instance id left open.
+	NewWriter(ctx context.Context, g Generation) (Writer, error)
+	// FenceDeparted aborts the open transactions of instances that are not in g.
+	FenceDeparted(ctx context.Context, g Generation) error
+	// Committed leaves out partitions with no offset. If stable, it waits for pending commits.
+	Committed(ctx context.Context, partitions []Partition, stable bool) (map[Partition]Offset, error)
+	Extents(ctx context.Context, partitions []Partition) (map[Partition]Extent, error)
+	// NewReader reads committed records.
+	NewReader(from map[Partition]int64) (Reader, error)
+	Trim(ctx context.Context, before map[Partition]int64) error
+}
+
+// Writer writes one transaction after another. After any error it can only be closed.
+type Writer interface {
+	// Write adds out to the transaction, beginning one if need be, and calls done when it has finished with out.
+	Write(ctx context.Context, out *row.Output, done func()) error
+	// Flush waits until every message is stored, and returns the last one's offset in each changelog partition.
+	Flush(ctx context.Context) (map[Partition]int64, error)
+	// Commit adds offsets under the writer's generation and ends the transaction.
+	// An error says nothing about whether it committed.
+	Commit(ctx context.Context, offsets map[Partition]Offset) error
+	Close()
+}
+
+// Reader reads partitions in order.
+type Reader interface {
+	// Poll waits for something to read. The records are valid until release is called.
+	Poll(ctx context.Context) (batches []Batch, release func(), err error)
+	Close()
+}
+
+// Batch is a run of one partition.
+type Batch struct {
+	Partition Partition
+	Records   []row.Record
+	Next      int64 // after the records, and any transaction markers that follow them
+}
+
+// Store is the local copy of committed state, by changelog partition. It may lose recent updates, but only whole ones.
+type Store interface {
+	// Load returns the head and the live blocks, oldest first. commit is nil if there is no head.
+	Load(task Partition) (offset int64, commit []byte, blocks [][]byte, err error)
+	Apply(task Partition, u changelog.Update) error
+	// Replace wipes the task first. If it is interrupted, the task has no head.
+	Replace(task Partition, u changelog.Update) error
+}
+
+// StopError is a fault that trying again cannot cure. Any other error leads to recovery.
+type StopError struct{ Cause, Fix string }
+
+func (e *StopError) Error() string { return e.Cause + "; " + e.Fix }

@@ -1,0 +1,124 @@
+package eos
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"weir/changelog"
+)
+
+// recover is rule 7, after membership has been confirmed: a new producer, a stable fetch of
+// the offsets, and a restore of every task that is not known to be level with them.
+func (e *Engine) recover(ctx context.Context, g Generation) (_ *session, err error) {
+	began := time.Now()
+	writer, err := e.Log.NewWriter(ctx, g)
+	if err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			writer.Close()
+		}
+	}()
+	offsets, err := e.Log.Committed(ctx, g.Assigned, true)
+	if err != nil {
+		return nil, err
+	}
+	var partitions []Partition
+	for _, input := range g.Assigned {
+		partitions = append(partitions, input, changelogOf(e.Plan, input))
+	}
+	extents, err := e.Log.Extents(ctx, partitions)
+	if err != nil {
+		return nil, err
+	}
+
+	var tasks []*task
+	var restores []*restore
+	for _, input := range g.Assigned {
+		r, err := e.planRestore(input, offsets, extents)
+		if err != nil {
+			return nil, err
+		}
+		// Rule 6: another instance may have owned a task between two generations of ours.
+		if kept := e.tasks[input]; kept != nil && r.pointer != nil && kept.ledger.Head().Pointer() == *r.pointer {
+			tasks = append(tasks, kept)
+		} else {
+			restores = append(restores, r)
+		}
+	}
+	restored, err := e.restoreAll(ctx, restores)
+	if err != nil {
+		return nil, err
+	}
+
+	tasks = append(tasks, restored...)
+	byInput := map[Partition]*task{}
+	for _, t := range tasks {
+		offset, committed := offsets[t.input]
+		if err := e.checkPosition(t, offset, committed, extents[t.input]); err != nil {
+			return nil, err
+		}
+		// Offsets that have expired, or that a tool wrote back, are committed again at once.
+		head := t.ledger.Head()
+		t.changed = head.Record != nil && offset.Metadata != head.Pointer().String()
+		t.unread, t.fetchedTo, byInput[t.input] = nil, t.position.Next, t
+	}
+	e.tasks = byInput
+	e.Logger.Info("running", "generation", g.ID, "instances", len(g.Instances), "tasks", len(tasks), "recovery", time.Since(began).Round(time.Millisecond))
+	return &session{Engine: e, writer: writer, tasks: tasks}, nil
+}
+
+// planRestore works out which commit record is the truth for a task.
+func (e *Engine) planRestore(input Partition, offsets map[Partition]Offset, extents map[Partition]Extent) (*restore, error) {
+	log := changelogOf(e.Plan, input)
+	r := &restore{input: input, changelog: log, inputExtent: extents[input], extent: extents[log]}
+	pointer, ours, err := changelog.ParsePointer(offsets[input].Metadata)
+	switch {
+	case err != nil:
+		return nil, unusable("the committed offset of "+input.String(), err)
+	case !ours:
+		return r, nil
+	case pointer.ChangelogID != r.extent.TopicID:
+		return nil, &StopError{Cause: "the topic " + log.Topic + " was deleted, and the app's state with it", Fix: resetFix}
+	case pointer.Oldest < r.extent.Start || pointer.Offset >= r.extent.End:
+		return nil, &StopError{Cause: fmt.Sprintf("%s no longer holds offsets %d to %d, which are the app's state", log, pointer.Oldest, pointer.Offset), Fix: resetFix}
+	}
+	r.pointer = &pointer
+	return r, nil
+}
+
+// checkPosition is rule 8: it stops the app rather than let it skip or repeat input.
+func (e *Engine) checkPosition(t *task, offset Offset, committed bool, input Extent) error {
+	at, fresh := t.position, t.ledger.Head().Record == nil
+	switch {
+	case fresh && committed:
+		return &StopError{
+			Cause: fmt.Sprintf("the consumer group %s has an offset for %s that Weir did not commit", e.Plan.App.Name, t.input),
+			Fix:   "give the app another name, or if nothing else uses that group, " + resetFix,
+		}
+	case fresh:
+		return nil
+	case at.InputID != input.TopicID:
+		return &StopError{Cause: "the topic " + t.input.Topic + " was deleted and created again", Fix: resetFix}
+	case committed && offset.At != at.Published:
+		return &StopError{
+			Cause: fmt.Sprintf("the group's offset for %s was moved from %d to %d, which the state does not match", t.input, at.Published, offset.At),
+			Fix:   fmt.Sprintf("set it back to %d, or %s", at.Published, resetFix),
+		}
+	case t.Flushed() && !e.Flush:
+		return &StopError{
+			Cause: "the app was flushed, so its windows are closed for good",
+			Fix:   "finish an interrupted flush with --drain --flush, or " + resetFix,
+		}
+	case at.Next < input.Start && !t.Flushed():
+		return &StopError{
+			Cause: fmt.Sprintf("offsets %d to %d of %s were deleted before the app had read them", at.Next, input.Start-1, t.input),
+			Fix:   "raise the topic's retention, and " + resetFix,
+		}
+	case at.Next > input.End:
+		return &StopError{Cause: fmt.Sprintf("%s ends at offset %d, but the app has read it up to %d", t.input, input.End, at.Next), Fix: resetFix}
+	}
+	return nil
+}

@@ -1,0 +1,189 @@
+package eos
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"weir/changelog"
+)
+
+// restore is the rebuilding of one task.
+type restore struct {
+	input, changelog    Partition
+	inputExtent, extent Extent
+	// pointer is nil if the group has none. The last commit in the changelog is then the truth.
+	pointer *changelog.Pointer
+
+	replay   changelog.Replay
+	seeded   bool // from the local store
+	next     int64
+	replayed int
+	err      error
+}
+
+// end is where the replay stops. Rule 9: that is just past the commit record, and neither
+// the last stable offset, which may be before it, nor the log's end, which may never be reached.
+// Only with no pointer is it the end, to which transaction markers lead once every writer has finished.
+func (r *restore) end() int64 {
+	if r.pointer != nil {
+		return r.pointer.Offset + 1
+	}
+	return r.extent.End
+}
+
+func (r *restore) fromScratch() {
+	r.replay, r.seeded, r.err, r.next = changelog.Replay{}, false, nil, r.extent.Start
+	if r.pointer != nil {
+		r.next = r.pointer.Oldest
+	}
+}
+
+// seed starts from the local store, unless that is corrupt, foreign, ahead, or too far behind (rule 10).
+func (e *Engine) seed(r *restore) {
+	r.fromScratch()
+	offset, commit, blocks, err := e.Store.Load(r.changelog)
+	if err == nil && (commit == nil || offset+1 < r.next || offset >= r.end()) {
+		return
+	}
+	if err == nil {
+		err = r.replay.Seed(offset, commit, blocks)
+	}
+	if err != nil {
+		e.Logger.Warn("the local state is damaged; restoring from the changelog", "task", r.input, "cause", err)
+	}
+	if err != nil || r.replay.Head().Commit.ChangelogID != r.extent.TopicID {
+		r.fromScratch()
+		return
+	}
+	r.seeded, r.next = true, offset+1
+}
+
+func (e *Engine) restoreAll(ctx context.Context, restores []*restore) ([]*task, error) {
+	for _, r := range restores {
+		e.seed(r)
+	}
+	if err := e.replayAll(ctx, restores); err != nil {
+		return nil, err
+	}
+	var tasks []*task
+	for _, r := range restores {
+		t, err := e.finish(r)
+		if _, fatal := errors.AsType[*StopError](err); err != nil && !fatal && r.seeded {
+			e.Logger.Warn("the local state does not fit the changelog; restoring without it", "task", r.input, "cause", err)
+			r.fromScratch()
+			if err := e.replayAll(ctx, []*restore{r}); err != nil {
+				return nil, err
+			}
+			t, err = e.finish(r)
+		}
+		if err != nil {
+			return nil, unusable("the state in "+r.changelog.String(), err)
+		}
+		tasks = append(tasks, t)
+	}
+	return tasks, nil
+}
+
+func unusable(what string, err error) error {
+	if _, fatal := errors.AsType[*StopError](err); fatal {
+		return err
+	}
+	if errors.Is(err, changelog.ErrNewer) {
+		return &StopError{Cause: what + " has a format that this Weir does not know", Fix: "run the later version that wrote it"}
+	}
+	return &StopError{Cause: fmt.Sprintf("%s cannot be used: %v", what, err), Fix: resetFix}
+}
+
+// replayAll returns the log's errors. A fault in a task's records is left in its restore.
+func (e *Engine) replayAll(ctx context.Context, restores []*restore) error {
+	from, reading := map[Partition]int64{}, map[Partition]*restore{}
+	for _, r := range restores {
+		if r.next < r.end() {
+			from[r.changelog], reading[r.changelog] = r.next, r
+		}
+	}
+	return readUntil(ctx, e.Log, from, func(b Batch) (done bool) {
+		r := reading[b.Partition]
+		for _, record := range b.Records {
+			if record.Offset < r.end() && r.err == nil {
+				r.err = r.replay.Apply(record.Offset, record.Value)
+				r.replayed++
+			}
+		}
+		return b.Next >= r.end() || r.err != nil
+	})
+}
+
+// readUntil gives each partition's batches to take, until it is done with all of them.
+func readUntil(ctx context.Context, log Log, from map[Partition]int64, take func(Batch) (done bool)) error {
+	if len(from) == 0 {
+		return nil
+	}
+	reader, err := log.NewReader(from)
+	if err != nil {
+		return err
+	}
+	defer reader.Close()
+	for done := map[Partition]bool{}; len(done) < len(from); {
+		batches, release, err := reader.Poll(ctx)
+		if err != nil {
+			return err
+		}
+		for _, b := range batches {
+			if !done[b.Partition] && take(b) {
+				done[b.Partition] = true
+			}
+		}
+		release()
+	}
+	return nil
+}
+
+// finish checks a replayed state, makes its task, and brings the local store level.
+func (e *Engine) finish(r *restore) (*task, error) {
+	if r.err != nil {
+		return nil, r.err
+	}
+	ledger, blocks, update, err := r.replay.Finish()
+	if err != nil {
+		return nil, err
+	}
+	stage, head := e.Plan.StageOf(r.input.Topic), ledger.Head()
+	t := &task{
+		Task:  e.Plan.NewTask(stage, r.input.Index),
+		input: r.input, changelog: r.changelog, shuffled: stage.Shuffled != nil,
+		ledger: ledger, position: head.Commit.Position, flushAt: e.flushAt(r.input), out: newOutput(),
+	}
+	switch {
+	case r.pointer != nil && head.Pointer() != *r.pointer:
+		return nil, fmt.Errorf("offset %d is not the commit record that the group names", r.pointer.Offset)
+	case head.Record == nil && (r.extent.Start > 0 || t.shuffled && r.inputExtent.Start > 0):
+		return nil, errors.New("its records have been deleted")
+	case head.Record == nil:
+		start := r.inputExtent.Start
+		t.position = changelog.Position{Next: start, Published: start, InputID: r.inputExtent.TopicID, ChangelogID: r.extent.TopicID}
+	default:
+		if conflict := e.Plan.Conflict(head.Commit.Shape); conflict != "" {
+			return nil, &StopError{Cause: conflict, Fix: "undo that if you can, or " + resetFix}
+		}
+		if err := t.Restore(head.Commit.Progress, blocks); err != nil {
+			return nil, err
+		}
+		e.Logger.Info("restored", "task", r.input, "offset", t.position.Next, "local", r.seeded, "replayed", r.replayed)
+	}
+
+	if !r.seeded {
+		e.noteStoreError(e.Store.Replace(r.changelog, update))
+	} else if r.replayed > 0 {
+		e.noteStoreError(e.Store.Apply(r.changelog, update))
+	}
+	return t, nil
+}
+
+// noteStoreError only warns: the store is a copy, and a restore checks it before use.
+func (e *Engine) noteStoreError(err error) {
+	if err != nil {
+		e.Logger.Warn("cannot write the local state; the next start will restore from the changelog", "cause", err)
+	}
+}

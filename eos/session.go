@@ -1,0 +1,271 @@
+package eos
+
+import (
+	"context"
+	"errors"
+	"runtime"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"weir/changelog"
+)
+
+// Rule 12: a transaction is bounded in bytes and in time. Past the soft bound or the commit
+// interval, a cycle ends once no window is half closed, which spares the changelog that
+// window. Past a hard bound it ends regardless.
+const (
+	softCycleBytes = 16 << 20
+	hardCycleBytes = 48 << 20
+	hardCycleDelay = time.Second // past the commit interval
+
+	// lazyInterval is how long progress over transaction markers alone waits for a commit.
+	lazyInterval = time.Second
+	// sendBytes is how much output a task gathers before it goes to the transaction.
+	sendBytes = 192 << 10
+)
+
+// session is the computing half of the cycle. It runs ahead of the committer by at most one cycle.
+type session struct {
+	*Engine
+	writer Writer
+	tasks  []*task
+
+	committer *committer
+	inFlight  *cycle
+	lastCut   time.Time // zero until the first, which is made at once so that recovery shows soon
+	began     time.Time // of the current cycle's work
+	sentBytes int
+
+	fetches chan fetch
+	release func() // the fetch that the tasks are reading
+}
+
+type fetch struct {
+	batches []Batch
+	release func()
+}
+
+// run works until ending, and then commits what it has. Its helpers report errors through fail, which ends ctx.
+func (s *session) run(ctx context.Context, fail context.CancelCauseFunc, ending <-chan struct{}) error {
+	from := map[Partition]int64{}
+	for _, t := range s.tasks {
+		if !t.Flushed() {
+			from[t.input] = t.position.Next
+		}
+	}
+	reader, err := s.Log.NewReader(from)
+	if err != nil {
+		return err
+	}
+	defer reader.Close()
+
+	var helpers sync.WaitGroup
+	defer helpers.Wait()
+	defer fail(nil)
+	keeper := newKeeper(s.Engine, s.tasks)
+	s.committer, s.fetches = newCommitter(s.Engine, s.writer, keeper), make(chan fetch)
+	helpers.Go(func() { fail(s.committer.run(ctx)) })
+	helpers.Go(func() { fail(s.prefetch(ctx, reader)) })
+	helpers.Go(func() { fail(keeper.run(ctx)) })
+
+	if err = s.work(ctx, ending); err == nil {
+		keeper.trim(ctx)
+	}
+	return err
+}
+
+func (s *session) prefetch(ctx context.Context, reader Reader) error {
+	for {
+		batches, release, err := reader.Poll(ctx)
+		if err != nil {
+			return err
+		}
+		select {
+		case s.fetches <- fetch{batches, release}:
+		case <-ctx.Done():
+			return nil
+		}
+	}
+}
+
+func (s *session) work(ctx context.Context, ending <-chan struct{}) error {
+	timer := time.NewTimer(time.Hour)
+	defer timer.Stop()
+	for {
+		var committed <-chan *cycle
+		if s.inFlight != nil {
+			committed = s.committer.committed
+		}
+		busy := slices.ContainsFunc(s.tasks, (*task).hasWork)
+		fetches, wake := s.fetches, timer.C
+		if busy {
+			fetches, wake = nil, alwaysReady
+		} else if due, ok := s.cutDue(); ok && s.inFlight == nil {
+			timer.Reset(time.Until(due))
+		} else {
+			wake = nil
+		}
+
+		var err error
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-ending:
+			return errors.Join(s.cut(ctx), s.awaitCommit(ctx))
+		case c := <-committed:
+			s.confirm(c)
+		case f := <-fetches:
+			err = s.accept(f)
+		case <-wake:
+			err = s.step(ctx)
+		}
+		if err == nil && s.shouldCut() {
+			err = s.cut(ctx)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+var alwaysReady = func() <-chan time.Time {
+	c := make(chan time.Time)
+	close(c)
+	return c
+}()
+
+func (s *session) accept(f fetch) error {
+	if s.release != nil {
+		s.release()
+	}
+	s.release = f.release
+	for _, b := range f.batches {
+		if err := s.Engine.tasks[b.Partition].accept(b); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// step gives every task with work one bounded turn, on as many cores as there are.
+func (s *session) step(ctx context.Context) error {
+	now := time.Now()
+	busy := slices.DeleteFunc(slices.Clone(s.tasks), func(t *task) bool { return !t.hasWork() })
+	if len(busy) == 0 {
+		return nil
+	}
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for _, t := range busy[1:] {
+		group.Go(func() error { return t.step(now.UnixMilli()) })
+	}
+	if err := errors.Join(busy[0].step(now.UnixMilli()), group.Wait()); err != nil {
+		return err
+	}
+	for _, t := range busy {
+		if t.changed && s.began.IsZero() {
+			s.began = now
+		}
+		if len(t.out.Data) >= sendBytes {
+			if err := s.send(ctx, t); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (s *session) send(ctx context.Context, t *task) error {
+	out := t.out
+	t.out, s.sentBytes = newOutput(), s.sentBytes+len(out.Data)
+	return s.committer.enqueue(ctx, job{out: out})
+}
+
+// cutDue returns when the cycle should end. Rule 5: with nothing changed there is none.
+func (s *session) cutDue() (time.Time, bool) {
+	interval := s.Plan.App.CommitInterval
+	switch {
+	case slices.ContainsFunc(s.tasks, func(t *task) bool { return t.changed }):
+	case !slices.ContainsFunc(s.tasks, (*task).moved):
+		return time.Time{}, false
+	case !s.Drain:
+		interval = max(interval, lazyInterval)
+	}
+	if s.Drain && !slices.ContainsFunc(s.tasks, func(t *task) bool { return !s.goal.reached(t) }) {
+		interval = min(interval, drainPoll) // no more input is coming that is worth waiting for
+	}
+	return s.lastCut.Add(interval), true
+}
+
+func (s *session) shouldCut() bool {
+	due, ok := s.cutDue()
+	if !ok {
+		return false
+	}
+	size, settled := s.sentBytes, true
+	for _, t := range s.tasks {
+		size, settled = size+len(t.out.Data)+t.PendingBytes(), settled && t.Settled()
+	}
+	now := time.Now()
+	overdue := !s.began.IsZero() && now.Sub(s.began) >= s.Plan.App.CommitInterval+hardCycleDelay
+	return size >= hardCycleBytes || overdue || settled && (size >= softCycleBytes || s.inFlight == nil && !now.Before(due))
+}
+
+// cut ends the cycle: it gives the committer the rest of the output, each moved task's
+// blocks and commit record, and the order to commit.
+func (s *session) cut(ctx context.Context) error {
+	// A ledger needs the offset of its last commit record.
+	if err := s.awaitCommit(ctx); err != nil {
+		return err
+	}
+	c := &cycle{}
+	for _, t := range s.tasks {
+		if !t.moved() {
+			continue
+		}
+		update := t.Cut(t.out, t.ledger, t.position)
+		topic := s.Plan.TopicIndex(t.changelog.Topic)
+		for _, block := range update.Put {
+			t.out.AddValue(topic, t.changelog.Index, block.Record)
+		}
+		t.out.AddValue(topic, t.changelog.Index, update.Head.Record)
+		if err := s.send(ctx, t); err != nil {
+			return err
+		}
+		t.changed, c.tasks, c.updates = false, append(c.tasks, t), append(c.updates, update)
+	}
+	if len(c.tasks) == 0 {
+		return nil
+	}
+	s.inFlight, s.lastCut, s.began, s.sentBytes = c, time.Now(), time.Time{}, 0
+	return s.committer.enqueue(ctx, job{cycle: c})
+}
+
+func (s *session) awaitCommit(ctx context.Context) error {
+	if s.inFlight == nil {
+		return nil
+	}
+	select {
+	case c := <-s.committer.committed:
+		s.confirm(c)
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+func (s *session) confirm(c *cycle) {
+	for i, t := range c.tasks {
+		t.ledger.Committed(c.updates[i].Head.Offset)
+	}
+	s.inFlight = nil
+}
+
+// cycle is the tasks that a transaction touched, and their changes.
+type cycle struct {
+	tasks   []*task // the committer reads only their partitions
+	updates []changelog.Update
+}

@@ -1,0 +1,219 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/zeebo/xxh3"
+
+	"weir/eos"
+	"weir/topology"
+)
+
+// Membership is spoken directly, in the classic protocol with a static instance id (rule 13).
+// So a generation is a value that Join returns and a writer keeps (rule 6), and nothing
+// rejoins behind the engine's back.
+const (
+	heartbeatInterval = 250 * time.Millisecond
+	rebalanceTimeout  = time.Minute
+	leaveTimeout      = time.Second
+)
+
+// membership is one generation, and the heartbeats that keep it.
+type membership struct {
+	eos.Generation
+	end  func()
+	stop func() // the heartbeats
+}
+
+// Join implements eos.Log.
+func (l *Log) Join(ctx context.Context) (eos.Generation, error) {
+	memberID := ""
+	if m := l.membership; m != nil {
+		err := l.heartbeat(ctx, m.Generation)
+		if err == nil && !isClosed(m.Ended) {
+			return m.Generation, nil
+		}
+		if err != nil && !endsGeneration(err) || errors.Is(err, kerr.FencedInstanceID) {
+			return eos.Generation{}, classify("confirming membership", err)
+		}
+		m.end()
+		m.stop()
+		memberID = m.MemberID
+	}
+	for tries := 0; ; tries++ {
+		g, err := l.joinAndSync(ctx, &memberID)
+		switch {
+		case err == nil:
+			l.membership = l.keep(g)
+			return l.membership.Generation, nil
+		case errors.Is(err, kerr.UnknownMemberID):
+			memberID = ""
+		case errors.Is(err, kerr.InconsistentGroupProtocol):
+			return g, fmt.Errorf("the group %s has members that are not this app with these partitions; waiting for them to stop", l.group)
+		case errors.Is(err, kerr.FencedInstanceID) || !endsGeneration(err) && !errors.Is(err, kerr.MemberIDRequired) && !kerr.IsRetriable(err):
+			return g, classify("joining the group "+l.group, err)
+		}
+		if !pause(ctx, backoff(tries)) {
+			return g, ctx.Err()
+		}
+	}
+}
+
+func isClosed(c <-chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
+	}
+}
+
+func endsGeneration(err error) bool {
+	return errors.Is(err, kerr.RebalanceInProgress) || errors.Is(err, kerr.IllegalGeneration) ||
+		errors.Is(err, kerr.UnknownMemberID) || errors.Is(err, kerr.FencedInstanceID)
+}
+
+// protocol names the plan's tasks, so that instances which disagree about them cannot be in one generation.
+func protocol(plan *topology.Plan) string {
+	var tasks strings.Builder
+	for _, stage := range plan.Stages {
+		fmt.Fprintln(&tasks, stage.Input, stage.Tasks)
+	}
+	return fmt.Sprintf("weir1-%016x", xxh3.HashString(tasks.String()))
+}
+
+func (l *Log) joinAndSync(ctx context.Context, memberID *string) (eos.Generation, error) {
+	var subscription kmsg.ConsumerMemberMetadata
+	for _, stage := range l.plan.Stages {
+		subscription.Topics = append(subscription.Topics, stage.Input)
+	}
+	join := kmsg.NewPtrJoinGroupRequest()
+	join.Group, join.MemberID, join.InstanceID, join.ProtocolType = l.group, *memberID, &l.instance, "consumer"
+	join.SessionTimeoutMillis, join.RebalanceTimeoutMillis = int32(l.sessionTimeout.Milliseconds()), int32(rebalanceTimeout.Milliseconds())
+	join.Protocols = []kmsg.JoinGroupRequestProtocol{{Name: protocol(l.plan), Metadata: subscription.AppendTo(nil)}}
+	joined, err := join.RequestWith(ctx, l.client)
+	if err != nil {
+		return eos.Generation{}, err
+	}
+	if joined.MemberID != "" {
+		*memberID = joined.MemberID
+	}
+	if err := kerr.ErrorForCode(joined.ErrorCode); err != nil {
+		return eos.Generation{}, err
+	}
+
+	sync := kmsg.NewPtrSyncGroupRequest()
+	sync.Group, sync.Generation, sync.MemberID, sync.InstanceID = l.group, joined.Generation, joined.MemberID, &l.instance
+	sync.ProtocolType, sync.Protocol = &join.ProtocolType, &join.Protocols[0].Name
+	if !joined.SkipAssignment {
+		sync.GroupAssignment = assign(l.plan, joined.Members)
+	}
+	synced, err := sync.RequestWith(ctx, l.client)
+	if err == nil {
+		err = kerr.ErrorForCode(synced.ErrorCode)
+	}
+	if err != nil {
+		return eos.Generation{}, err
+	}
+	var assignment kmsg.ConsumerMemberAssignment
+	if err := assignment.ReadFrom(synced.MemberAssignment); err != nil {
+		return eos.Generation{}, fmt.Errorf("reading the assignment: %w", err)
+	}
+	g := eos.Generation{ID: joined.Generation, MemberID: joined.MemberID, Instances: strings.Fields(string(assignment.UserData))}
+	for _, t := range assignment.Topics {
+		for _, index := range t.Partitions {
+			g.Assigned = append(g.Assigned, eos.Partition{Topic: t.Topic, Index: index})
+		}
+	}
+	return g, nil
+}
+
+// assign deals each stage's tasks to the instances in the order of their ids. It depends on
+// nothing else, so the same instances always get the same tasks. Only the leader is given members.
+func assign(plan *topology.Plan, members []kmsg.JoinGroupResponseMember) []kmsg.SyncGroupRequestGroupAssignment {
+	if len(members) == 0 {
+		return nil
+	}
+	instance := func(m kmsg.JoinGroupResponseMember) string {
+		if m.InstanceID == nil {
+			return m.MemberID
+		}
+		return *m.InstanceID
+	}
+	slices.SortFunc(members, func(a, b kmsg.JoinGroupResponseMember) int { return strings.Compare(instance(a), instance(b)) })
+	var instances []string
+	for _, m := range members {
+		instances = append(instances, instance(m))
+	}
+
+	shares := make([]kmsg.ConsumerMemberAssignment, len(members))
+	turn := 0
+	for _, stage := range plan.Stages {
+		for i := range shares {
+			shares[i].Topics = append(shares[i].Topics, kmsg.ConsumerMemberAssignmentTopic{Topic: stage.Input})
+		}
+		for task := range stage.Tasks {
+			topics := shares[turn%len(shares)].Topics
+			last := &topics[len(topics)-1]
+			last.Partitions, turn = append(last.Partitions, int32(task)), turn+1
+		}
+	}
+	assignments := make([]kmsg.SyncGroupRequestGroupAssignment, len(members))
+	for i, share := range shares {
+		share.UserData = []byte(strings.Join(instances, " "))
+		assignments[i] = kmsg.SyncGroupRequestGroupAssignment{MemberID: members[i].MemberID, MemberAssignment: share.AppendTo(nil)}
+	}
+	return assignments
+}
+
+// keep sends heartbeats for g. They go on after it has ended, while the last cycle commits.
+func (l *Log) keep(g eos.Generation) *membership {
+	ended := make(chan struct{})
+	g.Ended = ended
+	ctx, cancel := context.WithCancel(context.Background())
+	var beating sync.WaitGroup
+	m := &membership{Generation: g, end: sync.OnceFunc(func() { close(ended) }), stop: func() { cancel(); beating.Wait() }}
+	beating.Go(func() {
+		for pause(ctx, heartbeatInterval) {
+			if endsGeneration(l.heartbeat(ctx, g)) {
+				m.end()
+			}
+		}
+	})
+	return m
+}
+
+func (l *Log) heartbeat(ctx context.Context, g eos.Generation) error {
+	ctx, cancel := context.WithTimeout(ctx, l.sessionTimeout/2)
+	defer cancel()
+	req := kmsg.NewPtrHeartbeatRequest()
+	req.Group, req.Generation, req.MemberID, req.InstanceID = l.group, g.ID, g.MemberID, &l.instance
+	resp, err := req.RequestWith(ctx, l.client)
+	if err != nil {
+		return err
+	}
+	return kerr.ErrorForCode(resp.ErrorCode)
+}
+
+// Leave hands the instance's tasks to the others now. If it fails, they follow when the session times out.
+func (l *Log) Leave() {
+	m := l.membership
+	if m == nil {
+		return
+	}
+	m.stop()
+	ctx, cancel := context.WithTimeout(context.Background(), leaveTimeout)
+	defer cancel()
+	req := kmsg.NewPtrLeaveGroupRequest()
+	// With the member id, a process that has been replaced cannot evict its successor.
+	req.Group, req.Members = l.group, []kmsg.LeaveGroupRequestMember{{MemberID: m.MemberID, InstanceID: &l.instance}}
+	_, _ = req.RequestWith(ctx, l.client)
+}

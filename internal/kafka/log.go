@@ -1,0 +1,105 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"weir/eos"
+	"weir/topology"
+)
+
+// Log is one instance's eos.Log.
+type Log struct {
+	*Cluster
+	plan           *topology.Plan
+	group          string
+	instance       string
+	sessionTimeout time.Duration
+	membership     *membership // nil before the first join
+}
+
+// NewLog returns the log of an instance. A reader that never joins may leave the instance empty.
+func (c *Cluster) NewLog(plan *topology.Plan, instance string, sessionTimeout time.Duration) *Log {
+	return &Log{Cluster: c, plan: plan, group: plan.App.Name, instance: instance, sessionTimeout: sessionTimeout}
+}
+
+// transactionalID uses a colon, which no app's name has, so no app's ids look like another's.
+func transactionalID(group, instance string) string { return group + ":" + instance }
+
+// Committed implements eos.Log.
+func (l *Log) Committed(ctx context.Context, partitions []eos.Partition, stable bool) (map[eos.Partition]eos.Offset, error) {
+	return l.GroupOffsets(ctx, l.group, partitions, stable)
+}
+
+// GroupOffsets is Committed for any group.
+func (c *Cluster) GroupOffsets(ctx context.Context, group string, partitions []eos.Partition, stable bool) (map[eos.Partition]eos.Offset, error) {
+	offsets := map[eos.Partition]eos.Offset{}
+	if len(partitions) == 0 {
+		return offsets, nil // an empty request would ask for all
+	}
+	wanted := kmsg.NewOffsetFetchRequestGroup()
+	wanted.Group = group
+	for topic, indexes := range byTopic(partitions) {
+		wanted.Topics = append(wanted.Topics, kmsg.OffsetFetchRequestGroupTopic{Topic: topic, Partitions: indexes})
+	}
+	req := kmsg.NewPtrOffsetFetchRequest()
+	req.RequireStable, req.Groups = stable, []kmsg.OffsetFetchRequestGroup{wanted}
+
+	// Our own retries: the client's would wait a whole second for an unstable offset.
+	return offsets, classify("fetching the group's offsets", retry(ctx, func() error {
+		resp, err := req.RequestWith(ctx, c.client)
+		if err != nil {
+			return err
+		}
+		for _, g := range resp.Groups {
+			if err := kerr.ErrorForCode(g.ErrorCode); err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
+				return err
+			}
+			for _, t := range g.Topics {
+				for _, p := range t.Partitions {
+					if err := kerr.ErrorForCode(p.ErrorCode); err != nil {
+						return err
+					}
+					if offset := (eos.Offset{At: p.Offset}); p.Offset >= 0 {
+						if p.Metadata != nil {
+							offset.Metadata = *p.Metadata
+						}
+						offsets[eos.Partition{Topic: t.Topic, Index: p.Partition}] = offset
+					}
+				}
+			}
+		}
+		return nil
+	}))
+}
+
+// FenceDeparted implements eos.Log.
+func (l *Log) FenceDeparted(ctx context.Context, g eos.Generation) error {
+	ctx, cancel := context.WithTimeout(ctx, adminTimeout)
+	defer cancel()
+	open, listErr := l.Admin.ListTransactions(ctx, nil, []string{"Ongoing"})
+	for id := range open {
+		instance, ours := strings.CutPrefix(id, transactionalID(l.group, ""))
+		if !ours || slices.Contains(g.Instances, instance) {
+			continue
+		}
+		req := kmsg.NewPtrInitProducerIDRequest()
+		req.TransactionalID, req.TransactionTimeoutMillis = &id, int32(eos.TransactionTimeout(0).Milliseconds())
+		resp, err := req.RequestWith(ctx, l.client)
+		if err == nil {
+			err = kerr.ErrorForCode(resp.ErrorCode)
+		}
+		// That answer means that the abort has begun. Asking again could only hit a returning instance.
+		if err != nil && !errors.Is(err, kerr.ConcurrentTransactions) {
+			return fmt.Errorf("fencing %s: %w", id, err)
+		}
+	}
+	return listErr
+}

@@ -1,0 +1,228 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"weir/app"
+	"weir/eos"
+	"weir/internal/suggest"
+	"weir/topology"
+)
+
+const (
+	adminTimeout = 30 * time.Second
+	// stateMessageBytes has room for a block that ends with the largest possible group.
+	stateMessageBytes = 8 << 20
+)
+
+// stateConfigs keep a changelog or shuffle until Weir trims it.
+var stateConfigs = map[string]*string{
+	"cleanup.policy":    new("delete"),
+	"retention.ms":      new("-1"),
+	"retention.bytes":   new("-1"),
+	"segment.bytes":     new(strconv.Itoa(64 << 20)), // trimming frees whole segments
+	"max.message.bytes": new(strconv.Itoa(stateMessageBytes)),
+}
+
+// describe asks the broker each time: kadm may answer from the client's cache.
+func (c *Cluster) describe(ctx context.Context, names []string) (map[string]kmsg.MetadataResponseTopic, error) {
+	req := kmsg.NewPtrMetadataRequest()
+	req.Topics = []kmsg.MetadataRequestTopic{}
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
+		req.Topics = append(req.Topics, kmsg.MetadataRequestTopic{Topic: &name})
+	}
+	topics := map[string]kmsg.MetadataResponseTopic{}
+	return topics, retry(ctx, func() error {
+		resp, err := req.RequestWith(ctx, c.client)
+		if err != nil {
+			return classify("describing topics", err)
+		}
+		for _, t := range resp.Topics {
+			if err := kerr.ErrorForCode(t.ErrorCode); err == nil {
+				topics[*t.Topic] = t
+			} else if !errors.Is(err, kerr.UnknownTopicOrPartition) {
+				return classify("describing the topic "+*t.Topic, err)
+			}
+		}
+		return nil
+	})
+}
+
+// Partitions returns the partition counts of those of the topics that exist.
+func (c *Cluster) Partitions(ctx context.Context, topics []topology.Topic) (map[string]int, error) {
+	var names []string
+	for _, t := range topics {
+		names = append(names, t.Name)
+	}
+	described, err := c.describe(ctx, names)
+	counts := map[string]int{}
+	for name, t := range described {
+		counts[name] = len(t.Partitions)
+	}
+	return counts, err
+}
+
+// Plan plans an app for the topics as they are, and returns their partition counts too. It changes nothing.
+func (c *Cluster) Plan(ctx context.Context, a *app.App) (*topology.Plan, map[string]int, error) {
+	ctx, cancel := context.WithTimeout(ctx, adminTimeout)
+	defer cancel()
+	existing, err := c.Partitions(ctx, topology.AllTopics(a))
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, s := range a.Sources {
+		if existing[s.Topic] == 0 {
+			return nil, nil, fmt.Errorf("the input topic %s does not exist; create it, or correct the source %s%s", s.Topic, s.Name, c.similarTopic(ctx, s.Topic))
+		}
+	}
+	return topology.NewPlan(a, existing), existing, nil
+}
+
+func (c *Cluster) similarTopic(ctx context.Context, name string) string {
+	topics, _ := c.Admin.ListTopics(ctx)
+	if similar, ok := suggest.Closest(name, topics.Names()); ok {
+		return fmt.Sprintf(" (did you mean %q?)", similar)
+	}
+	return ""
+}
+
+// Prepare plans an app, and creates the topics that it lacks.
+func (c *Cluster) Prepare(ctx context.Context, a *app.App) (*topology.Plan, error) {
+	ctx, cancel := context.WithTimeout(ctx, adminTimeout)
+	defer cancel()
+	for asked := map[string]bool{}; ; {
+		plan, existing, err := c.Plan(ctx, a)
+		if err != nil {
+			return nil, err
+		}
+		lacking := slices.DeleteFunc(slices.Clone(plan.Topics), func(t topology.Topic) bool { return existing[t.Name] >= t.Partitions })
+		if len(lacking) == 0 {
+			return plan, nil
+		}
+		for _, t := range lacking {
+			if !asked[t.Name] {
+				asked[t.Name] = true
+				if err := c.provide(ctx, t, existing[t.Name] > 0); err != nil {
+					return nil, fmt.Errorf("cannot create the topic %s with %d partitions: %w; create it yourself, or allow Weir to", t.Name, t.Partitions, err)
+				}
+			}
+		}
+		if !pause(ctx, retryPause) {
+			return nil, fmt.Errorf("the topic %s did not appear: %w", lacking[0].Name, ctx.Err())
+		}
+	}
+}
+
+// provide tolerates another instance doing the same at the same time.
+func (c *Cluster) provide(ctx context.Context, t topology.Topic, exists bool) error {
+	if exists { // a changelog, whose input has grown
+		grown, err := c.Admin.UpdatePartitions(ctx, t.Partitions, t.Name)
+		if err == nil && !errors.Is(grown.Error(), kerr.InvalidPartitions) {
+			err = grown.Error()
+		}
+		return err
+	}
+	var configs map[string]*string
+	if t.HoldsState() {
+		configs = stateConfigs
+	}
+	if _, err := c.Admin.CreateTopic(ctx, int32(t.Partitions), -1, configs, t.Name); !errors.Is(err, kerr.TopicAlreadyExists) {
+		return err
+	}
+	return nil
+}
+
+// Extents implements eos.Log.
+func (c *Cluster) Extents(ctx context.Context, partitions []eos.Partition) (map[eos.Partition]eos.Extent, error) {
+	ctx, cancel := context.WithTimeout(ctx, adminTimeout)
+	defer cancel()
+	var names []string
+	for _, p := range partitions {
+		names = append(names, p.Topic)
+	}
+	topics, err := c.describe(ctx, names)
+	if err != nil {
+		return nil, err
+	}
+	for _, p := range partitions {
+		if len(topics[p.Topic].Partitions) <= int(p.Index) {
+			// Not a StopError: a broker that has just started may not know the topic yet.
+			return nil, fmt.Errorf("%s does not exist; if it was deleted, stop the app and start it again", p)
+		}
+	}
+	const earliest, latest = -2, -1
+	starts, err := c.listOffsets(ctx, partitions, earliest)
+	if err != nil {
+		return nil, err
+	}
+	ends, err := c.listOffsets(ctx, partitions, latest)
+	if err != nil {
+		return nil, err
+	}
+	extents := map[eos.Partition]eos.Extent{}
+	for _, p := range partitions {
+		t := topics[p.Topic]
+		extents[p] = eos.Extent{Start: starts[p], End: ends[p], TopicID: kadm.TopicID(t.TopicID).String(), Partitions: len(t.Partitions)}
+	}
+	return extents, nil
+}
+
+func (c *Cluster) listOffsets(ctx context.Context, partitions []eos.Partition, at int64) (map[eos.Partition]int64, error) {
+	req := kmsg.NewPtrListOffsetsRequest()
+	for topic, indexes := range byTopic(partitions) {
+		t := kmsg.ListOffsetsRequestTopic{Topic: topic}
+		for _, index := range indexes {
+			t.Partitions = append(t.Partitions, kmsg.ListOffsetsRequestTopicPartition{Partition: index, CurrentLeaderEpoch: -1, Timestamp: at})
+		}
+		req.Topics = append(req.Topics, t)
+	}
+	offsets := map[eos.Partition]int64{}
+	if len(partitions) == 0 {
+		return offsets, nil
+	}
+	return offsets, classify("listing offsets", retry(ctx, func() error {
+		resp, err := req.RequestWith(ctx, c.client)
+		if err != nil {
+			return err
+		}
+		for _, t := range resp.Topics {
+			for _, p := range t.Partitions {
+				if err := kerr.ErrorForCode(p.ErrorCode); err != nil {
+					return err
+				}
+				offsets[eos.Partition{Topic: t.Topic, Index: p.Partition}] = p.Offset
+			}
+		}
+		return nil
+	}))
+}
+
+func byTopic(partitions []eos.Partition) map[string][]int32 {
+	topics := map[string][]int32{}
+	for _, p := range partitions {
+		topics[p.Topic] = append(topics[p.Topic], p.Index)
+	}
+	return topics
+}
+
+// Trim implements eos.Log.
+func (c *Cluster) Trim(ctx context.Context, before map[eos.Partition]int64) error {
+	offsets := kadm.Offsets{}
+	for p, at := range before {
+		offsets.AddOffset(p.Topic, p.Index, at, -1)
+	}
+	deleted, err := c.Admin.DeleteRecords(ctx, offsets)
+	if err != nil {
+		return err
+	}
+	return deleted.Error()
+}

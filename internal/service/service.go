@@ -1,0 +1,104 @@
+// Package service wires the engine to Kafka, the local store and the health endpoints.
+package service
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"weir/app"
+	"weir/changelog"
+	"weir/eos"
+	"weir/internal/kafka"
+	"weir/internal/store"
+	"weir/topology"
+)
+
+// DefaultSessionTimeout is how long the group waits for a silent instance before it moves its tasks.
+const DefaultSessionTimeout = 10 * time.Second
+
+// Options describe one instance.
+type Options struct {
+	App            *app.App
+	Kafka          kafka.Config
+	StateDir       string
+	Instance       string // empty for the state directory's own
+	SessionTimeout time.Duration
+	HTTP           string // empty for none
+	Drain, Flush   bool
+	Logger         *slog.Logger
+}
+
+// Run runs an instance until ctx ends or the drain is complete. After a drain it returns
+// the app's committed record counts.
+func Run(ctx context.Context, o Options) (map[string]changelog.Counts, error) {
+	dir, err := store.Lock(o.StateDir)
+	if err != nil {
+		return nil, err
+	}
+	defer dir.Unlock()
+	if o.Instance == "" {
+		if o.Instance, err = dir.Instance(); err != nil {
+			return nil, err
+		}
+	}
+
+	var (
+		local   *store.Store
+		cluster *kafka.Cluster
+		plan    *topology.Plan
+		opening errgroup.Group
+	)
+	opening.Go(func() (err error) {
+		local, err = store.Open(dir.StorePath(), o.Logger)
+		return err
+	})
+	opening.Go(func() (err error) {
+		if cluster, err = kafka.Connect(ctx, o.Kafka); err == nil {
+			plan, err = cluster.Prepare(ctx, o.App)
+		}
+		return err
+	})
+	err = opening.Wait()
+	if local != nil {
+		defer closeStore(local, o.Logger)
+	}
+	if cluster != nil {
+		defer cluster.Close()
+	}
+	switch {
+	case ctx.Err() != nil && o.Drain:
+		return nil, eos.ErrInterrupted
+	case ctx.Err() != nil:
+		return nil, nil
+	case err != nil:
+		return nil, err
+	}
+
+	health := serveHealth(o.HTTP, o.Logger)
+	defer health.close()
+	log := cluster.NewLog(plan, o.Instance, o.SessionTimeout)
+	defer log.Leave()
+	o.Logger.Info("starting", "app", o.App.Name, "instance", o.Instance, "state_dir", o.StateDir)
+	engine := &eos.Engine{Plan: plan, Log: log, Store: local, Logger: o.Logger, Drain: o.Drain, Flush: o.Flush, OnReady: health.ready.Store}
+	if err := engine.Run(ctx); err != nil || !o.Drain {
+		return nil, err
+	}
+
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	commits, err := eos.LastCommits(ctx, log, plan, plan.Stages...)
+	if err != nil {
+		o.Logger.Warn("drained, but the record counts cannot be read", "cause", err)
+		return nil, nil
+	}
+	return eos.TotalCounts(commits), nil
+}
+
+func closeStore(local *store.Store, logger *slog.Logger) {
+	if err := local.Close(); err != nil {
+		logger.Warn("cannot write the local state; the next start will restore from the changelog", "cause", err)
+	}
+}

@@ -1,0 +1,57 @@
+package topology
+
+import (
+	"weir/app"
+	"weir/internal/expr"
+	"weir/internal/row"
+)
+
+// projection is a stream with no window: where, select and having on single rows.
+type projection struct {
+	*outlet
+	in            *layout
+	where, having expr.Func
+	columns       []expr.Func
+	selected      row.Row
+}
+
+func (t *Task) newProjection(s *app.Stream, in *layout) *projection {
+	p := &projection{in: in, where: compile(s.Where, in.slot), columns: compileColumns(s.Select, in.slot)}
+	out := in
+	if len(s.Select) > 0 {
+		out, p.selected.Values = newLayout(s.Columns()), make([]row.Value, len(s.Select))
+	}
+	p.having, p.outlet = compile(s.Having, out.slot), t.newOutlet(s, out)
+	return p
+}
+
+func (p *projection) push(r *row.Row) {
+	switch used, err := p.apply(r); {
+	case err != nil:
+		p.counts.Dead++
+		p.task.rejects.dead(err, p.name, r, p.in)
+	case used:
+		p.counts.Used++
+	default:
+		p.counts.Filtered++
+	}
+}
+
+func (p *projection) apply(r *row.Row) (used bool, err error) {
+	if ok, err := passes(p.where, r); !ok {
+		return false, err
+	}
+	if len(p.columns) > 0 {
+		values := p.selected.Values
+		if err := evaluate(p.columns, r, values); err != nil {
+			return false, err
+		}
+		p.selected = *r
+		p.selected.Values, p.selected.Object = values, ""
+		r = &p.selected
+	}
+	if ok, err := passes(p.having, r); !ok {
+		return false, err
+	}
+	return true, p.emit(r)
+}

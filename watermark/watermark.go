@@ -1,0 +1,51 @@
+// Package watermark tracks how far event time has come. Times are milliseconds since the epoch.
+package watermark
+
+import (
+	"math"
+	"slices"
+)
+
+const (
+	// None is the watermark of a partition that nothing has been read from.
+	None int64 = math.MinInt64
+	// End is the watermark of input that has been declared finished.
+	End int64 = math.MaxInt64
+)
+
+// Source is the watermark of one source partition: its highest event time, less the delay.
+type Source struct {
+	Delay   int64
+	Current int64
+}
+
+// Stamp returns the watermark as it stood before a record with this time, then moves it.
+func (s *Source) Stamp(time int64) int64 {
+	stamp := s.Current
+	s.Current = max(stamp, time-s.Delay)
+	return stamp
+}
+
+// Senders holds what a shuffle's receiver has heard from each task of each sending stage.
+type Senders map[string][]int64
+
+// Expect adds a stage's tasks. Until it is heard from, a task holds the minimum at None.
+func (s Senders) Expect(stage string, tasks int) { s[stage] = slices.Repeat([]int64{None}, tasks) }
+
+// Hear records a sender's watermark. It reports false for a sender that is not expected.
+func (s Senders) Hear(stage string, task uint64, watermark int64) bool {
+	if task >= uint64(len(s[stage])) {
+		return false
+	}
+	s[stage][task] = max(s[stage][task], watermark)
+	return true
+}
+
+// Lowest returns the minimum over all senders. Its cost grows with their number.
+func (s Senders) Lowest() int64 {
+	lowest := End
+	for _, tasks := range s {
+		lowest = min(lowest, slices.Min(tasks))
+	}
+	return lowest
+}
