@@ -2,10 +2,12 @@
 package app
 
 import (
+	"fmt"
 	"strings"
 	"time"
 
 	"weir/internal/expr"
+	"weir/internal/suggest"
 	"weir/internal/timestamp"
 )
 
@@ -104,4 +106,15 @@ type Sink struct {
 	Topic      string
 	Key        []string // columns; empty for the default key
 	Partitions int      // for creating the topic; 0 for the default
+}
+
+// Source returns the source with this name.
+func (a *App) Source(name string) (*Source, error) {
+	var names []string
+	for _, s := range a.Sources {
+		if names = append(names, s.Name); s.Name == name {
+			return s, nil
+		}
+	}
+	return nil, fmt.Errorf("the app has no source %q; %s", name, suggest.Fix(name, names))
 }

@@ -70,11 +70,14 @@ type Counts struct {
 	DeadPanes int64 `json:"dead_panes,omitempty"`
 }
 
-// Plus returns the sum of two counts.
-func (c Counts) Plus(d Counts) Counts {
-	return Counts{
-		Read: c.Read + d.Read, Skipped: c.Skipped + d.Skipped, Used: c.Used + d.Used, Filtered: c.Filtered + d.Filtered,
-		Late: c.Late + d.Late, Dead: c.Dead + d.Dead, Emitted: c.Emitted + d.Emitted, DeadPanes: c.DeadPanes + d.DeadPanes,
+// AddCounts adds one task's counts to a total.
+func AddCounts(total, task map[string]Counts) {
+	for name, d := range task {
+		c := total[name]
+		total[name] = Counts{
+			Read: c.Read + d.Read, Skipped: c.Skipped + d.Skipped, Used: c.Used + d.Used, Filtered: c.Filtered + d.Filtered,
+			Late: c.Late + d.Late, Dead: c.Dead + d.Dead, Emitted: c.Emitted + d.Emitted, DeadPanes: c.DeadPanes + d.DeadPanes,
+		}
 	}
 }
 

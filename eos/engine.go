@@ -65,6 +65,9 @@ func (e *Engine) Run(ctx context.Context) error {
 		// Rule 7: nothing is inferred from a failure. The next session asks the broker.
 		e.tasks = nil
 		if ctx.Err() != nil {
+			if !errors.Is(err, context.Canceled) && !errors.Is(err, context.Cause(ctx)) {
+				e.Logger.Warn("stopping without a last commit; the next run repeats that work", "cause", err)
+			}
 			break
 		}
 		if time.Since(began) > lastBackoff {
@@ -149,9 +152,7 @@ const resetFix = "run `weir reset` on the app to start again from the beginning 
 func inputsOf(stages ...*topology.Stage) []Partition {
 	var partitions []Partition
 	for _, stage := range stages {
-		for i := range stage.Tasks {
-			partitions = append(partitions, Partition{Topic: stage.Input, Index: int32(i)})
-		}
+		partitions = append(partitions, PartitionsOf(stage.Input, stage.Tasks)...)
 	}
 	return partitions
 }

@@ -46,9 +46,7 @@ func LastCommits(ctx context.Context, log Log, plan *topology.Plan, stages ...*t
 func TotalCounts(commits map[Partition]changelog.Commit) map[string]changelog.Counts {
 	total := map[string]changelog.Counts{}
 	for _, c := range commits {
-		for name, counts := range c.Counts {
-			total[name] = total[name].Plus(counts)
-		}
+		changelog.AddCounts(total, c.Counts)
 	}
 	return total
 }

@@ -18,6 +18,15 @@ type Partition struct {
 
 func (p Partition) String() string { return fmt.Sprintf("%s partition %d", p.Topic, p.Index) }
 
+// PartitionsOf lists the partitions of a topic that has that many.
+func PartitionsOf(topic string, count int) []Partition {
+	partitions := make([]Partition, count)
+	for i := range partitions {
+		partitions[i] = Partition{Topic: topic, Index: int32(i)}
+	}
+	return partitions
+}
+
 // Offset is a committed offset of the app's consumer group.
 type Offset struct {
 	At       int64

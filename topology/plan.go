@@ -118,14 +118,17 @@ func NewPlan(a *app.App, partitions map[string]int) *Plan {
 }
 
 // AllTopics lists every topic that some plan of the app could use, whatever the partition counts.
-func AllTopics(a *app.App) []Topic {
-	topics := NewPlan(a, nil).Topics
+func AllTopics(a *app.App) []string {
+	var names []string
+	for _, t := range NewPlan(a, nil).Topics {
+		names = append(names, t.Name)
+	}
 	for _, s := range a.Streams {
 		if s.Window != nil {
-			topics = append(topics, Topic{Name: a.ShuffleTopic(s.Name), Role: Shuffle}, Topic{Name: a.ChangelogTopic(s.Name), Role: Changelog})
+			names = append(names, a.ShuffleTopic(s.Name), a.ChangelogTopic(s.Name))
 		}
 	}
-	return topics
+	return names
 }
 
 func firstSet(counts ...int) int {

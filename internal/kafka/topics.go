@@ -58,11 +58,7 @@ func (c *Cluster) describe(ctx context.Context, names []string) (map[string]kmsg
 }
 
 // Partitions returns the partition counts of those of the topics that exist.
-func (c *Cluster) Partitions(ctx context.Context, topics []topology.Topic) (map[string]int, error) {
-	var names []string
-	for _, t := range topics {
-		names = append(names, t.Name)
-	}
+func (c *Cluster) Partitions(ctx context.Context, names ...string) (map[string]int, error) {
 	described, err := c.describe(ctx, names)
 	counts := map[string]int{}
 	for name, t := range described {
@@ -75,7 +71,7 @@ func (c *Cluster) Partitions(ctx context.Context, topics []topology.Topic) (map[
 func (c *Cluster) Plan(ctx context.Context, a *app.App) (*topology.Plan, map[string]int, error) {
 	ctx, cancel := context.WithTimeout(ctx, adminTimeout)
 	defer cancel()
-	existing, err := c.Partitions(ctx, topology.AllTopics(a))
+	existing, err := c.Partitions(ctx, topology.AllTopics(a)...)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -159,12 +155,11 @@ func (c *Cluster) Extents(ctx context.Context, partitions []eos.Partition) (map[
 			return nil, fmt.Errorf("%s does not exist; if it was deleted, stop the app and start it again", p)
 		}
 	}
-	const earliest, latest = -2, -1
-	starts, err := c.listOffsets(ctx, partitions, earliest)
+	starts, err := c.listOffsets(ctx, partitions, earliest, readUncommitted)
 	if err != nil {
 		return nil, err
 	}
-	ends, err := c.listOffsets(ctx, partitions, latest)
+	ends, err := c.listOffsets(ctx, partitions, latest, readUncommitted)
 	if err != nil {
 		return nil, err
 	}
@@ -176,8 +171,15 @@ func (c *Cluster) Extents(ctx context.Context, partitions []eos.Partition) (map[
 	return extents, nil
 }
 
-func (c *Cluster) listOffsets(ctx context.Context, partitions []eos.Partition, at int64) (map[eos.Partition]int64, error) {
+// The protocol's numbers for what listOffsets asks.
+const (
+	earliest, latest               = -2, -1
+	readUncommitted, readCommitted = 0, 1
+)
+
+func (c *Cluster) listOffsets(ctx context.Context, partitions []eos.Partition, at int64, isolation int8) (map[eos.Partition]int64, error) {
 	req := kmsg.NewPtrListOffsetsRequest()
+	req.IsolationLevel = isolation
 	for topic, indexes := range byTopic(partitions) {
 		t := kmsg.ListOffsetsRequestTopic{Topic: topic}
 		for _, index := range indexes {

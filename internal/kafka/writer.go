@@ -39,6 +39,16 @@ type writer struct {
 	stored map[eos.Partition]int64
 }
 
+// WriteOptions are the settings of a producer that bounds its own buffering.
+func WriteOptions() []kgo.Opt {
+	return []kgo.Opt{
+		kgo.RecordPartitioner(kgo.BasicConsistentPartitioner(partitioner)),
+		kgo.ProducerBatchCompression(kgo.SnappyCompression()),
+		kgo.MaxBufferedRecords(math.MaxInt32),
+		kgo.ProducerLinger(5 * time.Millisecond),
+	}
+}
+
 // NewWriter implements eos.Log.
 func (l *Log) NewWriter(ctx context.Context, g eos.Generation) (eos.Writer, error) {
 	ctx, cancel := context.WithTimeout(ctx, adminTimeout)
@@ -54,17 +64,13 @@ func (l *Log) NewWriter(ctx context.Context, g eos.Generation) (eos.Writer, erro
 	}
 	versions.SetMaxKeyVersion(kmsg.TxnOffsetCommit.Int16(), offsetCommitVersion)
 
-	client, err := l.NewClient(
+	client, err := l.NewClient(append(WriteOptions(),
 		kgo.TransactionalID(transactionalID(l.group, l.instance)),
 		kgo.TransactionTimeout(eos.TransactionTimeout(l.plan.App.CommitInterval)),
 		kgo.MaxVersions(versions),
 		kgo.RetryTimeoutFn(retryTimeout),
-		kgo.RecordPartitioner(kgo.BasicConsistentPartitioner(partitioner)),
-		kgo.ProducerBatchCompression(kgo.SnappyCompression()),
 		kgo.ProducerBatchMaxBytesFn(l.batchBytes),
-		kgo.MaxBufferedRecords(math.MaxInt32),
-		kgo.ProducerLinger(5*time.Millisecond),
-	)
+	)...)
 	if err != nil {
 		return nil, err
 	}

@@ -1,0 +1,129 @@
+// Package process runs a child with its whole tree, so that it can be killed, frozen and measured.
+package process
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+)
+
+const (
+	sampleEvery = 25 * time.Millisecond
+	tailBytes   = 64 << 10
+)
+
+// Process is a running child, in a process group of its own.
+type Process struct {
+	Started time.Time
+	// Exited is closed when the child has ended.
+	Exited chan struct{}
+
+	cmd    *exec.Cmd
+	output tail
+	peak   atomic.Int64
+	ended  time.Time
+}
+
+// Start runs a command, with env added to this process's environment. The child does not outlive this process.
+func Start(command, env []string) (*Process, error) {
+	p := &Process{cmd: exec.Command(command[0], command[1:]...), Exited: make(chan struct{})}
+	p.cmd.Env, p.cmd.Stdout, p.cmd.Stderr = append(os.Environ(), env...), &p.output, &p.output
+	p.cmd.SysProcAttr, p.cmd.WaitDelay, p.Started = attributes(), time.Second, time.Now()
+	if err := p.cmd.Start(); err != nil {
+		return nil, fmt.Errorf("cannot start %s: %w", command[0], err)
+	}
+	go func() {
+		_ = p.cmd.Wait() // Wait reads the outcome from ProcessState
+		p.ended = time.Now()
+		_ = syscall.Kill(-p.cmd.Process.Pid, syscall.SIGKILL) // whatever it left behind
+		close(p.Exited)
+	}()
+	go func() {
+		for p.Running() {
+			p.peak.Store(max(p.peak.Load(), peakMemory(p.cmd.Process.Pid)))
+			time.Sleep(sampleEvery)
+		}
+	}()
+	return p, nil
+}
+
+// Running reports whether the child has not ended.
+func (p *Process) Running() bool {
+	select {
+	case <-p.Exited:
+		return false
+	default:
+		return true
+	}
+}
+
+// Signal signals the whole tree.
+func (p *Process) Signal(signal syscall.Signal) {
+	if p.Running() {
+		_ = syscall.Kill(-p.cmd.Process.Pid, signal) // fails only if it has just ended
+	}
+}
+
+// Kill sends SIGKILL to the whole tree, and waits for the child to end.
+func (p *Process) Kill() {
+	p.Signal(syscall.SIGKILL)
+	<-p.Exited
+}
+
+// Wait waits for the child, and kills it if ctx ends first. A failure's error ends with the child's last words.
+func (p *Process) Wait(ctx context.Context) error {
+	select {
+	case <-p.Exited:
+	case <-ctx.Done():
+		p.Kill()
+		return fmt.Errorf("%w; its last output:\n%s", context.Cause(ctx), p.LastLines())
+	}
+	if state := p.cmd.ProcessState; !state.Success() {
+		return fmt.Errorf("%s ended with %s:\n%s", p.cmd.Args[0], state, p.LastLines())
+	}
+	return nil
+}
+
+// Usage is what a child took.
+type Usage struct {
+	Wall, CPU time.Duration
+	PeakBytes int64 // resident
+}
+
+// Usage may be called once the child has ended.
+func (p *Process) Usage() Usage {
+	state := p.cmd.ProcessState
+	return Usage{Wall: p.ended.Sub(p.Started), CPU: state.UserTime() + state.SystemTime(), PeakBytes: finalPeak(state, p.peak.Load())}
+}
+
+// Output returns the end of what the child has written to standard output and error.
+func (p *Process) Output() string {
+	p.output.Lock()
+	defer p.output.Unlock()
+	return string(p.output.data)
+}
+
+// LastLines returns the last few lines of Output.
+func (p *Process) LastLines() string {
+	lines := bytes.Split(bytes.TrimSpace([]byte(p.Output())), []byte("\n"))
+	return string(bytes.Join(lines[max(len(lines)-12, 0):], []byte("\n")))
+}
+
+type tail struct {
+	sync.Mutex
+	data []byte
+}
+
+func (t *tail) Write(p []byte) (int, error) {
+	t.Lock()
+	defer t.Unlock()
+	t.data = append(t.data, p...)
+	t.data = t.data[max(len(t.data)-tailBytes, 0):]
+	return len(p), nil
+}

@@ -1,0 +1,123 @@
+// Package workload makes the seeded backlog that the demo and the benchmarks process.
+package workload
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"weir/configs"
+	"weir/internal/kafka"
+	"weir/internal/progress"
+)
+
+// Name is the workload's name in reports.
+const Name = "windowed-highcard"
+
+// The workload's defaults and constants.
+const (
+	DefaultRecords = 12_000_000
+	DefaultKeys    = 500_000
+
+	start            = 1767225600000 // 2026-01-01
+	recordsPerSecond = 5000          // of event time
+	sentinelGap      = time.Minute
+)
+
+// Backlog is JSON events with uniform user ids, dealt to the partitions in turn. A last
+// record on each partition, a minute later, closes every window but its own.
+type Backlog struct {
+	Records    int    `json:"records"`
+	Keys       int    `json:"keys"`
+	Partitions int    `json:"partitions"`
+	Seed       uint64 `json:"seed"`
+}
+
+// Total counts the sentinels too.
+func (b Backlog) Total() int64 { return int64(b.Records + b.Partitions) }
+
+var (
+	countries = []string{"DE", "FR", "US", "GB", "IN", "BR", "JP", "ES"}
+	actions   = []string{"click", "view", "scroll", "buy"}
+)
+
+// Each gives every record in order. The value is each's to keep.
+func (b Backlog) Each(each func(partition int32, value []byte) (more bool)) {
+	random := rand.New(rand.NewPCG(b.Seed, 0))
+	var arena []byte
+	for i := range b.Records + b.Partitions {
+		if cap(arena)-len(arena) < 256 {
+			arena = make([]byte, 0, 1<<20)
+		}
+		at, user := start+int64(i)*1000/recordsPerSecond, random.IntN(b.Keys)
+		if i >= b.Records {
+			at += sentinelGap.Milliseconds()
+		}
+		from := len(arena)
+		arena = strconv.AppendInt(append(arena, `{"event_id":`...), int64(i), 10)
+		arena = strconv.AppendInt(append(arena, `,"user_id":"user-`...), int64(user), 10)
+		arena = strconv.AppendInt(append(arena, `","ts":`...), at, 10)
+		arena = AppendValue(append(arena, `,"value":`...), random)
+		arena = append(append(arena, `,"country":"`...), countries[random.IntN(len(countries))]...)
+		arena = append(append(append(arena, `","action":"`...), actions[random.IntN(len(actions))]...), `"}`...)
+		if !each(int32(i%b.Partitions), arena[from:len(arena):len(arena)]) {
+			return
+		}
+	}
+}
+
+// AppendValue appends an amount below 1000 with two decimals.
+func AppendValue(dst []byte, random *rand.Rand) []byte {
+	cents := random.IntN(100_000)
+	return append(strconv.AppendInt(dst, int64(cents/100), 10), '.', byte('0'+cents/10%10), byte('0'+cents%10))
+}
+
+// Fill writes the backlog to a topic that exists, compressed with snappy.
+func (b Backlog) Fill(ctx context.Context, config kafka.Config, topic string, show progress.Reporter) error {
+	client, err := config.NewClient(
+		kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerBatchCompression(kgo.SnappyCompression()),
+		kgo.MaxBufferedRecords(1<<20), kgo.ProducerLinger(50*time.Millisecond),
+	)
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	task := show.Start("writing the backlog", b.Total())
+	defer task.End()
+
+	var failure atomic.Pointer[error]
+	promise := func(_ *kgo.Record, err error) {
+		if task.Add(1); err != nil {
+			failure.CompareAndSwap(nil, new(err))
+		}
+	}
+	const flushEvery = 100_000
+	now, sent := time.Now(), 0
+	b.Each(func(partition int32, value []byte) bool {
+		client.Produce(ctx, &kgo.Record{Topic: topic, Partition: partition, Value: value, Timestamp: now}, promise)
+		sent++
+		return sent%flushEvery != 0 || client.Flush(ctx) == nil && failure.Load() == nil
+	})
+	if err = client.Flush(ctx); err == nil && failure.Load() != nil {
+		err = *failure.Load()
+	}
+	if err != nil {
+		return fmt.Errorf("writing the backlog to %s: %w", topic, err)
+	}
+	return nil
+}
+
+// App returns the text of the workload's app with these names. No variable is left in it,
+// so the user's environment cannot point it at other topics.
+func App(name, input, output string) []byte {
+	return []byte(strings.NewReplacer(
+		"${APP_NAME:-user-activity}", name, "${INPUT_TOPIC:-events}", input,
+		"${OUTPUT_TOPIC:-user-activity}", output, "${KAFKA_BROKERS:-localhost:9092}", "localhost:9092",
+	).Replace(configs.UserActivity))
+}

@@ -1,0 +1,10 @@
+// Weir is an exactly-once stream processor for Kafka.
+package main
+
+import (
+	"os"
+
+	"weir/internal/cli"
+)
+
+func main() { os.Exit(cli.Main()) }

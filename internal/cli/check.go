@@ -1,0 +1,181 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"weir/app"
+	"weir/eos"
+	"weir/internal/kafka"
+	"weir/topology"
+)
+
+func checkCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "check APP",
+		Short: "Validate an app, and print its plan",
+		Long: `Validate an app, and print its stages, shuffles and topics. With --brokers, plan for the
+topics as they are, and say whether the app can go on from its stored state. It changes nothing.`,
+		Example: "  weir check app.yaml\n  weir check app.yaml --brokers localhost:9092",
+		Args:    oneApp,
+	}
+	brokers, asJSON := brokersFlag(cmd, "look at the topics and the state in this Kafka"), jsonFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		a, err := loadApp(cmd, args[0])
+		if err != nil {
+			return err
+		}
+		if len(*brokers) == 0 {
+			return printReport(cmd, checkOffline(a), *asJSON)
+		}
+		r, err := checkOnline(cmd.Context(), a, brokers.or(a))
+		if err != nil {
+			return failed(err)
+		}
+		return printVerdict(cmd, r, *asJSON, r.Conflict == "")
+	}
+	return cmd
+}
+
+type checkReport struct {
+	App      string       `json:"app"`
+	Stages   []checkStage `json:"stages"`
+	Topics   []checkTopic `json:"topics"`
+	State    string       `json:"state,omitempty"` // none, kept or unusable; only with a broker
+	Conflict string       `json:"conflict,omitempty"`
+}
+
+type checkStage struct {
+	Name     string   `json:"name"`
+	Reads    string   `json:"reads"`
+	Steps    []string `json:"steps"`
+	Shuffles []string `json:"shuffles"` // the streams that it sends rows to
+}
+
+type checkTopic struct {
+	Name       string        `json:"name"`
+	Role       topology.Role `json:"role"`
+	Partitions int           `json:"partitions,omitempty"` // only with a broker
+	Exists     bool          `json:"exists,omitempty"`
+}
+
+// checkOffline plans for sources with several partitions, which shows every shuffle that could be needed.
+func checkOffline(a *app.App) checkReport {
+	several := map[string]int{}
+	for _, s := range a.Sources {
+		several[s.Topic] = 2
+	}
+	return describePlan(topology.NewPlan(a, several), nil)
+}
+
+func checkOnline(ctx context.Context, a *app.App, config kafka.Config) (checkReport, error) {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	cluster, err := kafka.Connect(ctx, config)
+	if err != nil {
+		return checkReport{}, err
+	}
+	defer cluster.Close()
+	plan, existing, err := cluster.Plan(ctx, a)
+	if err != nil {
+		return checkReport{}, err
+	}
+	var stored []*topology.Stage
+	for _, stage := range plan.Stages {
+		if existing[stage.Changelog] > 0 {
+			stored = append(stored, stage)
+		}
+	}
+	commits, err := eos.LastCommits(ctx, cluster.NewLog(plan, "", 0), plan, stored...)
+	r := describePlan(plan, existing)
+	r.State = "none"
+	for _, c := range commits {
+		if r.State, r.Conflict = "kept", plan.Conflict(c.Shape); r.Conflict != "" {
+			r.State = "unusable"
+			break
+		}
+	}
+	return r, err
+}
+
+func describePlan(plan *topology.Plan, existing map[string]int) checkReport {
+	r := checkReport{App: plan.App.Name}
+	for _, stage := range plan.Stages {
+		described := checkStage{Name: stage.Name, Reads: stage.Input, Shuffles: []string{}}
+		for _, s := range stage.Sources {
+			described.Steps = append(described.Steps, fmt.Sprintf("source %s: decode and stamp, delay %s", s.Name, s.Delay))
+		}
+		for _, s := range stage.Streams {
+			described.Steps = append(described.Steps, describeStream(s))
+		}
+		for _, s := range stage.Sends {
+			described.Shuffles = append(described.Shuffles, s.Name)
+		}
+		r.Stages = append(r.Stages, described)
+	}
+	for _, t := range plan.Topics {
+		described := checkTopic{Name: t.Name, Role: t.Role, Exists: existing[t.Name] > 0}
+		if existing != nil {
+			described.Partitions = t.Partitions
+		}
+		r.Topics = append(r.Topics, described)
+	}
+	return r
+}
+
+func describeStream(s *app.Stream) string {
+	text := "stream " + s.Name + ": from " + strings.Join(s.From, " and ")
+	if s.Where != nil {
+		text += ", filter"
+	}
+	if w := s.Window; w != nil && w.Size == w.Every {
+		text += ", tumbling " + w.Size.String()
+	} else if w != nil {
+		text += fmt.Sprintf(", hopping %s every %s", w.Size, w.Every)
+	}
+	if columns := s.Columns(); len(columns) > 0 {
+		text += ", columns (" + strings.Join(columns, ", ") + ")"
+	}
+	if s.To != nil {
+		text += ", to " + s.To.Topic
+	}
+	return text
+}
+
+func (r checkReport) WriteText(w io.Writer) {
+	fmt.Fprintf(w, "The app %s is valid.\n", r.App)
+	for i, stage := range r.Stages {
+		fmt.Fprintf(w, "\nStage %d reads %s\n", i+1, stage.Reads)
+		for _, step := range stage.Steps {
+			fmt.Fprintln(w, " ", step)
+		}
+		for _, stream := range stage.Shuffles {
+			fmt.Fprintf(w, "  shuffle to the stream %s, by group\n", stream)
+		}
+	}
+	fmt.Fprintln(w, "\nTopics")
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	for _, t := range r.Topics {
+		line := "  " + t.Name + "\t" + string(t.Role)
+		if t.Partitions > 0 {
+			if line += "\tpartitions: " + strconv.Itoa(t.Partitions); !t.Exists {
+				line += ", to be created"
+			}
+		}
+		fmt.Fprintln(table, line)
+	}
+	_ = table.Flush()
+	fmt.Fprintln(w, "\n"+map[string]string{
+		"":         "This is the plan for sources with several partitions. With --brokers it is for the topics as they are.",
+		"none":     "The app has no stored state.",
+		"kept":     "The app keeps its stored state.",
+		"unusable": "The app cannot use its stored state: " + r.Conflict + ". Undo that, or run `weir reset`.",
+	}[r.State])
+}

@@ -1,0 +1,78 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"path/filepath"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"weir/internal/service"
+	"weir/internal/store"
+)
+
+func runCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "run APP",
+		Short: "Run one instance of an app",
+		Long: `Run one instance of an app, until SIGTERM or Ctrl-C. Instances with the same app
+share its partitions. Each needs a state directory of its own.`,
+		Example: `  weir run app.yaml --brokers localhost:9092 --state-dir /var/lib/weir
+  weir run app.yaml --drain --flush`,
+		Args: oneApp,
+	}
+	var o service.Options
+	brokers, flags := brokersFlag(cmd, overrideBrokers), cmd.Flags()
+	flags.StringVar(&o.StateDir, "state-dir", "", "the `directory` for the local copy of the state (default .weir/NAME, or .weir/NAME-INSTANCE)")
+	flags.StringVar(&o.Instance, "instance", "", "this instance's `id`, the same at every restart (default: one kept in the state directory)")
+	flags.StringVar(&o.HTTP, "http", "127.0.0.1:9464", "the `address` of /healthz and /readyz, or off")
+	flags.BoolVar(&o.Drain, "drain", false, "exit once all that the input holds now is processed and committed")
+	flags.BoolVar(&o.Flush, "flush", false, "with --drain, then close every window; afterwards the app needs a reset")
+	flags.DurationVar(&o.SessionTimeout, "session-timeout", service.DefaultSessionTimeout, "how long a silent instance keeps its tasks")
+	verbose := flags.BoolP("verbose", "v", false, "log every commit")
+
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		if err := checkRunFlags(&o); err != nil {
+			return err
+		}
+		if o.App, err = loadApp(cmd, args[0]); err != nil {
+			return err
+		}
+		if o.StateDir == "" {
+			if o.StateDir = filepath.Join(".weir", o.App.Name); o.Instance != "" {
+				o.StateDir += "-" + o.Instance
+			}
+		}
+		level := slog.LevelInfo
+		if *verbose {
+			level = slog.LevelDebug
+		}
+		o.Kafka, o.Logger = brokers.or(o.App), slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: level}))
+		counts, err := service.Run(cmd.Context(), o)
+		if counts != nil {
+			writeCounts(cmd.ErrOrStderr(), o.App, counts)
+		}
+		return failed(err)
+	}
+	return cmd
+}
+
+func checkRunFlags(o *service.Options) error {
+	if o.HTTP == "off" {
+		o.HTTP = ""
+	} else if _, _, err := net.SplitHostPort(o.HTTP); err != nil {
+		return fmt.Errorf("--http cannot be %q; write host:port, or off", o.HTTP)
+	}
+	switch {
+	case o.Flush && !o.Drain:
+		return errors.New("--flush needs --drain, which says where the input ends")
+	case o.SessionTimeout < time.Second || o.SessionTimeout > 24*time.Hour:
+		return errors.New("--session-timeout must be from 1s to 24h")
+	case o.Instance != "":
+		return store.CheckInstance(o.Instance)
+	}
+	return nil
+}

@@ -1,0 +1,124 @@
+// Package local runs a plan's tasks in one goroutine with no broker, for `weir try` and `weir test`.
+package local
+
+import (
+	"weir/changelog"
+	"weir/internal/row"
+	"weir/topology"
+)
+
+// syncRecords is how many records may pass before the shuffles are sent on.
+const syncRecords = 4096
+
+// Runner carries messages between tasks as Kafka would.
+type Runner struct {
+	plan     *topology.Plan
+	now      func() int64
+	emit     func(topic topology.Topic, key, value []byte)
+	tasks    map[string][]*task // by input topic
+	unsynced int
+}
+
+type task struct {
+	*topology.Task
+	ledger changelog.Ledger
+	next   int64
+	out    row.Output
+}
+
+// New returns a runner that gives emit each message of an output, late or dead topic.
+// The bytes are valid only during that call.
+func New(plan *topology.Plan, now func() int64, emit func(topic topology.Topic, key, value []byte)) *Runner {
+	r := &Runner{plan: plan, now: now, emit: emit, tasks: map[string][]*task{}}
+	for _, stage := range plan.Stages {
+		for i := range stage.Tasks {
+			r.tasks[stage.Input] = append(r.tasks[stage.Input], &task{Task: plan.NewTask(stage, int32(i))})
+		}
+	}
+	return r
+}
+
+// Feed processes the next record of an input partition, and gives it its offset.
+func (r *Runner) Feed(topic string, partition int32, record row.Record) error {
+	if err := r.deliver(r.tasks[topic][partition], record); err != nil {
+		return err
+	}
+	if r.unsynced++; r.unsynced >= syncRecords {
+		return r.Sync()
+	}
+	return nil
+}
+
+func (r *Runner) deliver(t *task, record row.Record) error {
+	record.Offset, t.next = t.next, t.next+1
+	return r.run(t, []row.Record{record})
+}
+
+func (r *Runner) run(t *task, records []row.Record) error {
+	for len(records) > 0 || !t.Settled() {
+		taken, err := t.Step(records, r.now(), &t.out)
+		if err == nil {
+			err = r.route(&t.out)
+		}
+		if err != nil {
+			return err
+		}
+		records = records[taken:]
+	}
+	return nil
+}
+
+func (r *Runner) route(out *row.Output) error {
+	defer out.Reset()
+	for _, m := range out.Messages {
+		if topic := r.plan.Topics[m.Topic]; topic.Role != topology.Shuffle {
+			r.emit(topic, out.Key(m), out.Value(m))
+		} else if err := r.deliver(r.tasks[topic.Name][m.Partition], row.Record{Value: out.Value(m)}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Sync passes everything fed so far through every stage.
+func (r *Runner) Sync() error {
+	r.unsynced = 0
+	for _, stage := range r.plan.Stages {
+		for _, t := range r.tasks[stage.Input] {
+			if err := r.run(t, nil); err != nil {
+				return err
+			}
+			if len(stage.Sends) == 0 {
+				continue
+			}
+			t.Cut(&t.out, &t.ledger, changelog.Position{})
+			if err := r.route(&t.out); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// Flush declares the input finished, and closes every window.
+func (r *Runner) Flush() error {
+	for _, stage := range r.plan.Stages {
+		for _, t := range r.tasks[stage.Input] {
+			if stage.Shuffled == nil {
+				t.Flush()
+			}
+		}
+	}
+	return r.Sync()
+}
+
+// Counts adds up the record counts, by source or stream.
+func (r *Runner) Counts() map[string]changelog.Counts {
+	total := map[string]changelog.Counts{}
+	for _, tasks := range r.tasks {
+		for _, t := range tasks {
+			changelog.AddCounts(total, t.Counts())
+		}
+	}
+	return total
+}

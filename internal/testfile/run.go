@@ -1,0 +1,34 @@
+package testfile
+
+import (
+	"bytes"
+	"time"
+
+	"weir/app"
+	"weir/internal/local"
+	"weir/topology"
+)
+
+// Run runs a case with no broker, and returns how the results differ from those expected.
+func (c *Case) Run(a *app.App, now time.Time) ([]Difference, error) {
+	written := map[string][]Message{}
+	runner := local.New(topology.NewPlan(a, c.Partitions), now.UnixMilli, func(topic topology.Topic, key, value []byte) {
+		written[topic.Name] = append(written[topic.Name], Message{Key: bytes.Clone(key), Value: bytes.Clone(value)})
+	})
+	for _, in := range c.Inputs {
+		if !in.Stamped {
+			in.Timestamp = now.UnixMilli()
+		}
+		if err := runner.Feed(in.Topic, in.Partition, in.Record); err != nil {
+			return nil, err
+		}
+	}
+	finish := runner.Sync
+	if c.Flush {
+		finish = runner.Flush
+	}
+	if err := finish(); err != nil {
+		return nil, err
+	}
+	return c.Judge(written), nil
+}
