@@ -40,7 +40,7 @@ func (l *loader) checkOverPane(d *draft, root *expr.Node, columns []string) {
 				d.Aggregates = append(d.Aggregates, n)
 			}
 			return false
-		case d.incomplete:
+		case d.badGroup || d.badColumn && root == d.Having:
 		case n.Kind == expr.Field && !slices.Contains(columns, n.Name):
 			l.reportIn(root, n, fmt.Sprintf("a pane has no %q", n.Name),
 				fmt.Sprintf("add it to group_by, aggregate it as in max(%s), or name a column: %s", n.Name, suggest.Fix(n.Name, columns)))
@@ -70,8 +70,8 @@ type shape struct {
 // checkNames reports fields that no input of d has, and returns the shape of d's rows.
 func (l *loader) checkNames(d *draft, in shape) shape {
 	out := in
-	if columns := d.Columns(); len(columns) > 0 || d.incomplete {
-		out = shape{columns: columns, open: d.incomplete}
+	if columns := d.Columns(); len(columns) > 0 || d.badColumn {
+		out = shape{columns: columns, open: d.badColumn}
 	}
 	l.checkFields(d.Where, d.Where, in)
 	for _, g := range d.GroupBy {

@@ -27,8 +27,8 @@ type draft struct {
 	from     []*yaml.Node
 	topic    *yaml.Node
 	sinkKeys []*yaml.Node
-	// incomplete is set when a column could not be read, so that its uses are not reported too.
-	incomplete bool
+	// These are set when a column could not be read, so that its uses are not reported too.
+	badGroup, badColumn bool
 }
 
 func (l *loader) stream(name, body *yaml.Node) {
@@ -82,7 +82,7 @@ func (l *loader) stream(name, body *yaml.Node) {
 
 func (d *draft) add(list *[]Column, c Column) {
 	if c.Expr == nil {
-		d.incomplete = true
+		d.badColumn, d.badGroup = true, d.badGroup || list == &d.GroupBy
 		return
 	}
 	*list = append(*list, c)

@@ -31,9 +31,10 @@ func (g *drainGoal) end(p Partition) (Extent, bool) {
 	return end, known
 }
 
+// reached is true for a shuffle whose end is not known yet: it is waiting for a commit of its senders.
 func (g *drainGoal) reached(t *task) bool {
 	end, known := g.end(t.input)
-	return t.Flushed() || known && t.position.Next >= end.End
+	return t.Flushed() || !known || t.position.Next >= end.End
 }
 
 func (e *Engine) flushAt(input Partition) int64 {
@@ -44,8 +45,8 @@ func (e *Engine) flushAt(input Partition) int64 {
 	return end.End
 }
 
-// beginDrain fixes the goal, once, and starts to watch for it.
-func (e *Engine) beginDrain(ctx context.Context, background *sync.WaitGroup, stop context.CancelCauseFunc) error {
+// setDrainGoal reads the sources' ends, once.
+func (e *Engine) setDrainGoal(ctx context.Context) error {
 	if !e.Drain || e.goal != nil {
 		return nil
 	}
@@ -64,15 +65,19 @@ func (e *Engine) beginDrain(ctx context.Context, background *sync.WaitGroup, sto
 		e.goal = nil
 		return err
 	}
-	background.Go(func() {
-		for _, stage := range e.Plan.Stages {
-			for done, _ := e.drained(ctx, stage); !done && ctx.Err() == nil; done, _ = e.drained(ctx, stage) {
-				sleep(ctx, drainPoll)
+	return nil
+}
+
+// awaitDrained returns errDrained when the group has committed up to the goal. It outlasts errors.
+func (e *Engine) awaitDrained(ctx context.Context) error {
+	for _, stage := range e.Plan.Stages {
+		for done, _ := e.drained(ctx, stage); !done; done, _ = e.drained(ctx, stage) {
+			if sleep(ctx, drainPoll); ctx.Err() != nil {
+				return ctx.Err()
 			}
 		}
-		stop(errDrained)
-	})
-	return nil
+	}
+	return errDrained
 }
 
 // drained reports whether a stage has committed up to its goal. Its senders must have.

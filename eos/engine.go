@@ -13,6 +13,7 @@ import (
 const (
 	firstBackoff = 10 * time.Millisecond
 	lastBackoff  = 2 * time.Second
+	doubtPause   = 500 * time.Millisecond
 	// stopGrace is how long a stop waits for its last commit. Containers get ten seconds.
 	stopGrace = 8 * time.Second
 )
@@ -31,6 +32,7 @@ type Engine struct {
 
 	goal  *drainGoal
 	tasks map[Partition]*task // level with their last commit, between sessions
+	doubt string              // the StopError that the last recovery found
 }
 
 // ErrInterrupted reports a drain that was stopped before its end.
@@ -44,17 +46,23 @@ func TransactionTimeout(commitInterval time.Duration) time.Duration {
 // Run processes until ctx ends or the drain is complete, and then commits what it has.
 // It recovers from every error but a StopError.
 func (e *Engine) Run(ctx context.Context) error {
-	var background sync.WaitGroup
-	defer background.Wait()
+	var watching sync.WaitGroup
+	defer watching.Wait()
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
+	// The watch begins after a recovery, so that a drain with nothing to do still makes its checks.
+	recovered := sync.OnceFunc(func() {
+		if e.Drain {
+			watching.Go(func() { stop(e.awaitDrained(ctx)) })
+		}
+	})
 
 	backoff := firstBackoff
 	for ctx.Err() == nil {
 		began := time.Now()
-		err := e.beginDrain(ctx, &background, stop)
+		err := e.setDrainGoal(ctx)
 		if err == nil {
-			err = e.runSession(ctx)
+			err = e.runSession(ctx, recovered)
 		}
 		if _, fatal := errors.AsType[*StopError](err); fatal {
 			return err
@@ -84,8 +92,8 @@ func (e *Engine) Run(ctx context.Context) error {
 }
 
 // runSession runs one generation under one producer. Nil means that all its work is committed.
-func (e *Engine) runSession(stop context.Context) error {
-	generation, err := e.Log.Join(stop)
+func (e *Engine) runSession(stop context.Context, recovered func()) error {
+	generation, err := e.Log.Join(stop, e.Flush)
 	if err != nil {
 		return err
 	}
@@ -118,16 +126,29 @@ func (e *Engine) runSession(stop context.Context) error {
 	})
 
 	s, err := e.recover(ending, generation)
-	if err != nil {
-		if _, fatal := errors.AsType[*StopError](err); !fatal && ending.Err() != nil {
-			return nil // overtaken by a stop or a rebalance, with nothing changed
-		}
+	refusal, refused := errors.AsType[*StopError](err)
+	switch {
+	case refused && refusal.Cause != e.doubt:
+		// A healthy state looks damaged to an instance that was frozen between two requests while
+		// its successor went on. So a refusal is believed when a second recovery finds it too.
+		e.doubt = refusal.Cause
+		sleep(ending, doubtPause)
+		return nil
+	case err != nil && !refused && ending.Err() != nil:
+		return nil // overtaken by a stop or a rebalance, with nothing changed
+	case err != nil:
 		return err
 	}
 	defer s.writer.Close()
+	e.doubt = ""
+	recovered()
 	e.setReady(true)
 	defer e.setReady(false)
-	return s.run(ctx, cancel, ending.Done())
+	err = s.run(ctx, cancel, ending.Done())
+	if err == nil && stop.Err() != nil {
+		s.keeper.trim(context.WithoutCancel(stop))
+	}
+	return err
 }
 
 func (e *Engine) setReady(ready bool) {

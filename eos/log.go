@@ -52,7 +52,8 @@ type Generation struct {
 // Log is Kafka, as far as the protocol needs it.
 type Log interface {
 	// Join confirms the current generation with the broker, or else joins the next one.
-	Join(ctx context.Context) (Generation, error)
+	// Instances that differ in flushing are never in one generation.
+	Join(ctx context.Context, flushing bool) (Generation, error)
 	// NewWriter returns a new producer, having ended whatever this instance id left open.
 	NewWriter(ctx context.Context, g Generation) (Writer, error)
 	// FenceDeparted aborts the open transactions of instances that are not in g.

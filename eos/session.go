@@ -33,6 +33,7 @@ type session struct {
 	writer Writer
 	tasks  []*task
 
+	keeper    *keeper
 	committer *committer
 	inFlight  *cycle
 	lastCut   time.Time // zero until the first, which is made at once so that recovery shows soon
@@ -65,16 +66,12 @@ func (s *session) run(ctx context.Context, fail context.CancelCauseFunc, ending 
 	var helpers sync.WaitGroup
 	defer helpers.Wait()
 	defer fail(nil)
-	keeper := newKeeper(s.Engine, s.tasks)
-	s.committer, s.fetches = newCommitter(s.Engine, s.writer, keeper), make(chan fetch)
+	s.keeper = newKeeper(s.Engine, s.tasks)
+	s.committer, s.fetches = newCommitter(s.Engine, s.writer, s.keeper), make(chan fetch)
 	helpers.Go(func() { fail(s.committer.run(ctx)) })
 	helpers.Go(func() { fail(s.prefetch(ctx, reader)) })
-	helpers.Go(func() { fail(keeper.run(ctx)) })
-
-	if err = s.work(ctx, ending); err == nil {
-		keeper.trim(ctx)
-	}
-	return err
+	helpers.Go(func() { fail(s.keeper.run(ctx)) })
+	return s.work(ctx, ending)
 }
 
 func (s *session) prefetch(ctx context.Context, reader Reader) error {
@@ -114,7 +111,10 @@ func (s *session) work(ctx context.Context, ending <-chan struct{}) error {
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		case <-ending:
-			return errors.Join(s.cut(ctx), s.awaitCommit(ctx))
+			if err := s.cut(ctx); err != nil {
+				return err
+			}
+			return s.awaitCommit(ctx)
 		case c := <-committed:
 			s.confirm(c)
 		case f := <-fetches:

@@ -34,8 +34,7 @@ type membership struct {
 }
 
 // Join implements eos.Log.
-func (l *Log) Join(ctx context.Context) (eos.Generation, error) {
-	memberID := ""
+func (l *Log) Join(ctx context.Context, flushing bool) (eos.Generation, error) {
 	if m := l.membership; m != nil {
 		err := l.heartbeat(ctx, m.Generation)
 		if err == nil && !isClosed(m.Ended) {
@@ -46,18 +45,22 @@ func (l *Log) Join(ctx context.Context) (eos.Generation, error) {
 		}
 		m.end()
 		m.stop()
-		memberID = m.MemberID
+		l.membership = nil
 	}
 	for tries := 0; ; tries++ {
-		g, err := l.joinAndSync(ctx, &memberID)
+		g, err := l.joinAndSync(ctx, protocol(l.plan, flushing))
 		switch {
 		case err == nil:
-			l.membership = l.keep(g)
+			l.membership, l.arrived = l.keep(g), true
 			return l.membership.Generation, nil
 		case errors.Is(err, kerr.UnknownMemberID):
-			memberID = ""
+			l.memberID = ""
+		case errors.Is(err, kerr.InconsistentGroupProtocol) && !l.arrived:
+			// The odd one out may be this instance's own last life, which a join would have replaced.
+			l.arrived = true
+			l.leave(ctx, "")
 		case errors.Is(err, kerr.InconsistentGroupProtocol):
-			return g, fmt.Errorf("the group %s has members that are not this app with these partitions; waiting for them to stop", l.group)
+			return g, fmt.Errorf("the group %s has members that differ from this one in their app, partitions or --flush; waiting for them to stop", l.group)
 		case errors.Is(err, kerr.FencedInstanceID) || !endsGeneration(err) && !errors.Is(err, kerr.MemberIDRequired) && !kerr.IsRetriable(err):
 			return g, classify("joining the group "+l.group, err)
 		}
@@ -81,30 +84,31 @@ func endsGeneration(err error) bool {
 		errors.Is(err, kerr.UnknownMemberID) || errors.Is(err, kerr.FencedInstanceID)
 }
 
-// protocol names the plan's tasks, so that instances which disagree about them cannot be in one generation.
-func protocol(plan *topology.Plan) string {
+// protocol names what instances must agree on. The broker keeps those that do not apart.
+func protocol(plan *topology.Plan, flushing bool) string {
 	var tasks strings.Builder
+	fmt.Fprintln(&tasks, flushing)
 	for _, stage := range plan.Stages {
 		fmt.Fprintln(&tasks, stage.Input, stage.Tasks)
 	}
 	return fmt.Sprintf("weir1-%016x", xxh3.HashString(tasks.String()))
 }
 
-func (l *Log) joinAndSync(ctx context.Context, memberID *string) (eos.Generation, error) {
+func (l *Log) joinAndSync(ctx context.Context, protocol string) (eos.Generation, error) {
 	var subscription kmsg.ConsumerMemberMetadata
 	for _, stage := range l.plan.Stages {
 		subscription.Topics = append(subscription.Topics, stage.Input)
 	}
 	join := kmsg.NewPtrJoinGroupRequest()
-	join.Group, join.MemberID, join.InstanceID, join.ProtocolType = l.group, *memberID, &l.instance, "consumer"
+	join.Group, join.MemberID, join.InstanceID, join.ProtocolType = l.group, l.memberID, &l.instance, "consumer"
 	join.SessionTimeoutMillis, join.RebalanceTimeoutMillis = int32(l.sessionTimeout.Milliseconds()), int32(rebalanceTimeout.Milliseconds())
-	join.Protocols = []kmsg.JoinGroupRequestProtocol{{Name: protocol(l.plan), Metadata: subscription.AppendTo(nil)}}
+	join.Protocols = []kmsg.JoinGroupRequestProtocol{{Name: protocol, Metadata: subscription.AppendTo(nil)}}
 	joined, err := join.RequestWith(ctx, l.client)
 	if err != nil {
 		return eos.Generation{}, err
 	}
 	if joined.MemberID != "" {
-		*memberID = joined.MemberID
+		l.memberID = joined.MemberID
 	}
 	if err := kerr.ErrorForCode(joined.ErrorCode); err != nil {
 		return eos.Generation{}, err
@@ -112,7 +116,7 @@ func (l *Log) joinAndSync(ctx context.Context, memberID *string) (eos.Generation
 
 	sync := kmsg.NewPtrSyncGroupRequest()
 	sync.Group, sync.Generation, sync.MemberID, sync.InstanceID = l.group, joined.Generation, joined.MemberID, &l.instance
-	sync.ProtocolType, sync.Protocol = &join.ProtocolType, &join.Protocols[0].Name
+	sync.ProtocolType, sync.Protocol = &join.ProtocolType, &protocol
 	if !joined.SkipAssignment {
 		sync.GroupAssignment = assign(l.plan, joined.Members)
 	}
@@ -205,15 +209,19 @@ func (l *Log) heartbeat(ctx context.Context, g eos.Generation) error {
 
 // Leave hands the instance's tasks to the others now. If it fails, they follow when the session times out.
 func (l *Log) Leave() {
-	m := l.membership
-	if m == nil {
-		return
+	if l.membership != nil {
+		l.membership.stop()
 	}
-	m.stop()
-	ctx, cancel := context.WithTimeout(context.Background(), leaveTimeout)
+	// With the member id, a process that has been replaced cannot evict its successor.
+	if l.memberID != "" {
+		l.leave(context.Background(), l.memberID)
+	}
+}
+
+func (l *Log) leave(ctx context.Context, memberID string) {
+	ctx, cancel := context.WithTimeout(ctx, leaveTimeout)
 	defer cancel()
 	req := kmsg.NewPtrLeaveGroupRequest()
-	// With the member id, a process that has been replaced cannot evict its successor.
-	req.Group, req.Members = l.group, []kmsg.LeaveGroupRequestMember{{MemberID: m.MemberID, InstanceID: &l.instance}}
+	req.Group, req.Members = l.group, []kmsg.LeaveGroupRequestMember{{MemberID: memberID, InstanceID: &l.instance}}
 	_, _ = req.RequestWith(ctx, l.client)
 }

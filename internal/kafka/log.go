@@ -22,7 +22,9 @@ type Log struct {
 	group          string
 	instance       string
 	sessionTimeout time.Duration
-	membership     *membership // nil before the first join
+	arrived        bool        // this process has claimed the instance id
+	memberID       string      // the last that the broker gave
+	membership     *membership // nil between generations
 }
 
 // NewLog returns the log of an instance. A reader that never joins may leave the instance empty.

@@ -66,11 +66,11 @@ func (c *Cluster) DeleteGroupsUnder(ctx context.Context, prefix string) error {
 func (c *Cluster) Uncommitted(ctx context.Context, topic string, count int) (int64, error) {
 	partitions := eos.PartitionsOf(topic, count)
 	// In this order, a transaction that begins in between is not counted.
-	high, err := c.listOffsets(ctx, partitions, latest, readUncommitted)
+	high, err := c.listOffsets(ctx, partitions, nil, latest, readUncommitted)
 	if err != nil {
 		return 0, err
 	}
-	stable, err := c.listOffsets(ctx, partitions, latest, readCommitted)
+	stable, err := c.listOffsets(ctx, partitions, nil, latest, readCommitted)
 	var behind int64
 	for p, offset := range stable {
 		behind += max(high[p]-offset, 0)

@@ -155,11 +155,18 @@ func (c *Cluster) Extents(ctx context.Context, partitions []eos.Partition) (map[
 			return nil, fmt.Errorf("%s does not exist; if it was deleted, stop the app and start it again", p)
 		}
 	}
-	starts, err := c.listOffsets(ctx, partitions, earliest, readUncommitted)
+	// With the leader's epoch, a deposed leader refuses rather than give an old end.
+	epochs := map[eos.Partition]int32{}
+	for name, t := range topics {
+		for _, p := range t.Partitions {
+			epochs[eos.Partition{Topic: name, Index: p.Partition}] = p.LeaderEpoch
+		}
+	}
+	starts, err := c.listOffsets(ctx, partitions, epochs, earliest, readUncommitted)
 	if err != nil {
 		return nil, err
 	}
-	ends, err := c.listOffsets(ctx, partitions, latest, readUncommitted)
+	ends, err := c.listOffsets(ctx, partitions, epochs, latest, readUncommitted)
 	if err != nil {
 		return nil, err
 	}
@@ -177,13 +184,17 @@ const (
 	readUncommitted, readCommitted = 0, 1
 )
 
-func (c *Cluster) listOffsets(ctx context.Context, partitions []eos.Partition, at int64, isolation int8) (map[eos.Partition]int64, error) {
+func (c *Cluster) listOffsets(ctx context.Context, partitions []eos.Partition, epochs map[eos.Partition]int32, at int64, isolation int8) (map[eos.Partition]int64, error) {
 	req := kmsg.NewPtrListOffsetsRequest()
 	req.IsolationLevel = isolation
 	for topic, indexes := range byTopic(partitions) {
 		t := kmsg.ListOffsetsRequestTopic{Topic: topic}
 		for _, index := range indexes {
-			t.Partitions = append(t.Partitions, kmsg.ListOffsetsRequestTopicPartition{Partition: index, CurrentLeaderEpoch: -1, Timestamp: at})
+			epoch, known := epochs[eos.Partition{Topic: topic, Index: index}]
+			if !known {
+				epoch = -1
+			}
+			t.Partitions = append(t.Partitions, kmsg.ListOffsetsRequestTopicPartition{Partition: index, CurrentLeaderEpoch: epoch, Timestamp: at})
 		}
 		req.Topics = append(req.Topics, t)
 	}
@@ -198,7 +209,9 @@ func (c *Cluster) listOffsets(ctx context.Context, partitions []eos.Partition, a
 		}
 		for _, t := range resp.Topics {
 			for _, p := range t.Partitions {
-				if err := kerr.ErrorForCode(p.ErrorCode); err != nil {
+				if p.ErrorCode == kerr.FencedLeaderEpoch.Code { // the same request would be refused again
+					return fmt.Errorf("the leader of %s has changed", t.Topic)
+				} else if err := kerr.ErrorForCode(p.ErrorCode); err != nil {
 					return err
 				}
 				offsets[eos.Partition{Topic: t.Topic, Index: p.Partition}] = p.Offset

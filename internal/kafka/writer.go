@@ -103,10 +103,11 @@ func (l *Log) hasTransactionVersion2(ctx context.Context) (bool, error) {
 	return false, kerr.ErrorForCode(resp.ErrorCode)
 }
 
-// retryTimeout keeps the client from sending EndTxn twice (rule 15). The first copy could
-// arrive late and commit half of the next transaction; recovery bumps the epoch instead.
+// retryTimeout keeps the client from sending an unanswered commit request again (rule 15).
+// Under version 1 the first copy could arrive during the next transaction, and commit half of
+// it or move its offsets back. Recovery bumps the epoch instead.
 func retryTimeout(key int16) time.Duration {
-	if key == kmsg.EndTxn.Int16() {
+	if key == kmsg.EndTxn.Int16() || key == kmsg.TxnOffsetCommit.Int16() {
 		return time.Nanosecond
 	}
 	return adminTimeout

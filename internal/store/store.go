@@ -11,6 +11,8 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"sync"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -34,40 +36,81 @@ const (
 	// memTableBytes is also the most changelog that a restart replays on top of the store.
 	memTableBytes = 16 << 20
 	batchBytes    = 4 << 20
+	retryPause    = 200 * time.Millisecond
 )
 
-// Store implements eos.Store.
-type Store struct{ db *pebble.DB }
+// Store implements eos.Store. If its disk fails it warns, and from then on holds nothing.
+type Store struct {
+	db     *pebble.DB
+	dir    string
+	logger *slog.Logger
+
+	failing sync.Once
+	failed  chan struct{}
+}
 
 // Open opens the store in dir, and starts an empty one if what is there cannot be opened.
-func Open(dir string, logger *slog.Logger) (*Store, error) {
-	db, err := pebble.Open(dir, options(logger))
-	if err != nil {
+func Open(dir string, logger *slog.Logger) (_ *Store, err error) {
+	s := &Store{dir: dir, logger: logger, failed: make(chan struct{})}
+	if s.db, err = pebble.Open(dir, s.options()); err != nil {
 		logger.Warn("the local state is damaged; restoring from the changelog", "cause", err)
 		if err = os.RemoveAll(dir); err == nil {
-			db, err = pebble.Open(dir, options(logger))
+			s.db, err = pebble.Open(dir, s.options())
 		}
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot open the local state in %s: %w", dir, err)
 	}
-	return &Store{db}, nil
+	return s, nil
 }
 
-func options(logger *slog.Logger) *pebble.Options {
+func (s *Store) options() *pebble.Options {
 	o := &pebble.Options{
 		FS: unsyncedFS{vfs.Default}, DisableWAL: true, MemTableSize: memTableBytes,
-		FormatMajorVersion: pebble.FormatValueSeparation, Logger: pebbleLogger{logger},
-		// The default ends the process. Here the read fails, and the task is restored from the changelog.
-		EventListener: &pebble.EventListener{DataCorruption: func(pebble.DataCorruptionInfo) {}},
+		FormatMajorVersion: pebble.FormatValueSeparation, Logger: pebbleLogger{s.logger},
+		EventListener: &pebble.EventListener{
+			BackgroundError: s.fail,
+			// The default ends the process. Here the read fails, and the task is restored from the changelog.
+			DataCorruption: func(pebble.DataCorruptionInfo) {},
+		},
 	}
 	// Most blocks are dead within seconds, so compressing them is wasted.
 	o.ApplyCompressionSettings(func() pebble.DBCompressionSettings { return pebble.DBCompressionNone })
 	return o
 }
 
+// fail takes the store out of use. Pebble would retry without pause, and then block every write.
+func (s *Store) fail(cause error) {
+	s.failing.Do(func() {
+		s.logger.Warn("cannot write the local state, so going on without it; the next start will restore from the changelog", "cause", cause)
+		close(s.failed)
+	})
+	time.Sleep(retryPause)
+}
+
+func (s *Store) hasFailed() bool {
+	select {
+	case <-s.failed:
+		return true
+	default:
+		return false
+	}
+}
+
 // Close writes what is in memory, so that the next start replays nothing.
-func (s *Store) Close() error { return errors.Join(s.db.Flush(), s.db.Close()) }
+func (s *Store) Close() error {
+	flushed, err := s.db.AsyncFlush()
+	if err == nil {
+		select {
+		case <-flushed:
+		case <-s.failed:
+		}
+	}
+	if err = errors.Join(err, s.db.Close()); s.hasFailed() {
+		return os.RemoveAll(s.dir)
+	}
+	return err
+}
 
 func key(task eos.Partition, tag byte) []byte {
 	return append(binary.BigEndian.AppendUint32(wire.AppendBytes([]byte{version}, task.Topic), uint32(task.Index)), tag)
@@ -79,6 +122,9 @@ func blockKey(task eos.Partition, id changelog.BlockID) []byte {
 
 // Load implements eos.Store.
 func (s *Store) Load(task eos.Partition) (offset int64, commit []byte, blocks [][]byte, err error) {
+	if s.hasFailed() {
+		return 0, nil, nil, nil
+	}
 	it, err := s.db.NewIter(&pebble.IterOptions{LowerBound: key(task, blockTag), UpperBound: key(task, headTag+1)})
 	if err != nil {
 		return 0, nil, nil, err
@@ -97,6 +143,9 @@ func (s *Store) Load(task eos.Partition) (offset int64, commit []byte, blocks []
 
 // Apply implements eos.Store.
 func (s *Store) Apply(task eos.Partition, u changelog.Update) error {
+	if s.hasFailed() {
+		return nil
+	}
 	b := s.db.NewBatch()
 	defer b.Close()
 	var err error
@@ -117,6 +166,9 @@ func (s *Store) Apply(task eos.Partition, u changelog.Update) error {
 
 // Replace implements eos.Store. The head goes last: its absence marks a restore in progress.
 func (s *Store) Replace(task eos.Partition, u changelog.Update) error {
+	if s.hasFailed() {
+		return nil
+	}
 	err := s.db.DeleteRange(key(task, blockTag), key(task, headTag+1), pebble.NoSync)
 	for rest := u.Put; err == nil && len(rest) > 0; {
 		n := 0

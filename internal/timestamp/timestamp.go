@@ -74,9 +74,16 @@ func (f *Format) readText(v row.Value) (int64, error) {
 }
 
 func (f *Format) readLayout(v row.Value) (int64, error) {
-	t, err := timefmt.ParseInLocation(cutFraction(strings.TrimSpace(v.String()), f.Layout), f.Layout, f.zone())
+	text := cutFraction(strings.TrimSpace(v.String()), f.Layout)
+	t, err := timefmt.ParseInLocation(text, f.Layout, f.zone())
 	if err != nil {
 		return 0, fmt.Errorf("%s does not fit the layout %s", v.Quote(), f.Layout)
+	}
+	// The library runs 30 February on into March. Read with the day overridden, it shows the month as written.
+	if t.Day() <= 3 && t.Month() != time.January {
+		if first, err := timefmt.ParseInLocation(text+" 01", f.Layout+" %d", f.zone()); err == nil && first.Day() == 1 && first.Month() == t.Month()-1 && !strings.Contains(f.Layout, "%j") {
+			return 0, fmt.Errorf("%s is not a day of that month", v.Quote())
+		}
 	}
 	return Check(t.UnixMilli())
 }

@@ -1,0 +1,92 @@
+package mutate
+
+import (
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+)
+
+var skipUnmovedOffsets = Edit{"eos/committer.go", "		offsets[t.input] = Offset{", `
+	if old, _ := c.Log.Committed(ctx, []Partition{t.input}, false); old[t.input].At == head.Commit.Published { continue }
+	offsets[t.input] = Offset{`}
+
+// removals takes each rule out of the protocol, and names the test that must then fail.
+var removals = []struct {
+	name, test string
+	edits      []Edit
+}{
+	{"1 read uncommitted input", "TestRule1ReadsOnly", []Edit{{"internal/kafka/reader.go", "kgo.ReadCommitted()", "kgo.ReadUncommitted()"}}},
+	{"1 drop control records", "TestRule1ReadsOnly", []Edit{{"internal/kafka/reader.go", "kgo.KeepControlRecords(),", ""}}},
+	{"1 skip the commit with nothing polled", "TestRule1CommitsWith", []Edit{skipUnmovedOffsets}},
+	{"1 reset a lost offset", "TestRule8Stops/retention_live=true", []Edit{{"internal/kafka/reader.go", "kgo.NoResetOffset()", "kgo.NewOffset().AtStart()"}}},
+	{"3 ignore promises", "TestRule3", []Edit{{"internal/kafka/writer.go", `w.fail(classify("writing to the topic "+r.Topic, err))`, ""}}},
+	{"4 skip unchanged offsets", "TestRule4", []Edit{skipUnmovedOffsets}},
+	{"5 commit when idle", "TestRule5AnIdle", []Edit{{"eos/session.go", "t.changed, c.tasks, c.updates = false,", "t.changed, c.tasks, c.updates = true,"}}},
+	{"5 end an empty transaction", "TestRule5AnEmpty", []Edit{{"internal/kafka/writer.go", "if !w.open {\n\t\treturn errors", "if false {\n\t\treturn errors"}}},
+	{"6 take the generation at commit time", "TestRule6AZombie", []Edit{{"internal/kafka/writer.go", "	req := kmsg.NewPtrTxnOffsetCommitRequest()", `
+		w.log.memberID = ""
+		w.generation, _ = w.log.joinAndSync(ctx, protocol(w.log.plan, false))
+		req := kmsg.NewPtrTxnOffsetCommitRequest()`}}},
+	{"6 trust kept tasks", "TestRule6AKept", []Edit{
+		{"eos/recover.go", " && kept.ledger.Head().Pointer() == *r.pointer", ""},
+		{"eos/recover.go", "committed && offset.At != at.Published", "false"},
+	}},
+	{"7 take a failed commit as done", "TestRule7Infers/not_applied", []Edit{{"eos/committer.go", "err := c.writer.Commit(ctx, offsets); err != nil", "err := c.writer.Commit(ctx, offsets); false"}}},
+	{"7 take a failed commit as aborted", "TestRule7Infers/^applied", []Edit{
+		{"eos/engine.go", "	goal  *drainGoal", "	goal *drainGoal\n	first map[Partition]Offset"},
+		{"eos/recover.go", "	var partitions []Partition", "	if e.first == nil { e.first = offsets }\n	offsets = e.first\n	var partitions []Partition"},
+	}},
+	{"7 fetch unstable offsets", "TestRule7Waits", []Edit{{"eos/recover.go", "g.Assigned, true)", "g.Assigned, false)"}}},
+	{"8 ignore topic ids", "TestRule8Stops/recreated_live=false", []Edit{{"eos/recover.go", "at.InputID != input.TopicID", "false"}}},
+	{"8 skip lost input", "TestRule8Stops/retention_live=false", []Edit{{"eos/recover.go", "	at, fresh :=", "	t.position.Next = max(t.position.Next, input.Start)\n	at, fresh :="}}},
+	{"8 ignore moved offsets", "TestRule8Stops/moved", []Edit{{"eos/recover.go", "committed && offset.At != at.Published", "false"}}},
+	{"8 start afresh when offsets expire", "TestRule8Expired", []Edit{{"eos/restore.go", "	return r.extent.End", "	return 0"}}},
+	{"9 stop at the last stable offset", "TestRule9RestoresPast", []Edit{
+		{"internal/kafka/topics.go", "latest, readUncommitted)", "latest, readCommitted)"},
+		{"eos/recover.go", " || pointer.Offset >= r.extent.End", ""},
+		{"eos/restore.go", "return r.pointer.Offset + 1", "return r.extent.End"},
+	}},
+	{"9 wait for the log's end", "TestRule9DoesNotWait", []Edit{{"eos/restore.go", "return r.pointer.Offset + 1", "return r.extent.End"}}},
+	{"12 publish the offset before the panes", "TestRule12", []Edit{{"eos/task.go", "	if t.Settled() {", "	if true {"}}},
+	{"13 join as a new member", "TestRule13ARestarted", []Edit{{"internal/kafka/log.go", "instance: instance,", "instance: fmt.Sprint(instance, time.Now().UnixNano()),"}}},
+	{"13 retry when fenced", "TestRule13AReplaced", []Edit{{"internal/kafka/cluster.go", "kerr.FencedInstanceID:", "kerr.UnknownServerError:"}}},
+	{"14 leave departed instances", "TestRule14", []Edit{{"internal/kafka/log.go", "if !ours || slices", "if true || !ours || slices"}}},
+	{"15 assume version 2", "TestRule15Speaks/version1=true", []Edit{{"internal/kafka/writer.go", "	return false, kerr.ErrorForCode(resp.ErrorCode)", "	return true, nil"}}},
+	{"15 keep the producer's epoch", "TestRule15Speaks/version1=false", []Edit{
+		{"internal/kafka/writer.go", "	failed error", "	failed error\n	epochs []int16"},
+		{"internal/kafka/writer.go", "	if err == nil && !w.version2 {", "	w.epochs = append(w.epochs, epoch)\n	epoch = w.epochs[0]\n	if err == nil && !w.version2 {"},
+	}},
+	{"15 retry EndTxn", "TestRule15ADelayedEndTxn", []Edit{{"internal/kafka/writer.go", "key == kmsg.EndTxn.Int16() || ", ""}}},
+	{"15 retry TxnOffsetCommit", "TestRule15ADelayedOffset", []Edit{{"internal/kafka/writer.go", " || key == kmsg.TxnOffsetCommit.Int16()", ""}}},
+}
+
+func TestEveryRemovalStillApplies(t *testing.T) {
+	for _, r := range removals {
+		if _, err := Overlay("../..", t.TempDir(), r.edits...); err != nil {
+			t.Errorf("%s: %v", r.name, err)
+		}
+	}
+}
+
+func TestEveryRemovalIsCaught(t *testing.T) {
+	if os.Getenv("WEIR_TEST_RULES") == "" {
+		t.Skip("this builds Weir once for each rule; run make test-rules")
+	}
+	for _, r := range removals {
+		t.Run(r.name, func(t *testing.T) {
+			t.Parallel()
+			overlay, err := Overlay("../..", t.TempDir(), r.edits...)
+			if err != nil {
+				t.Fatal(err)
+			}
+			output, _ := exec.Command("go", "test", overlay, "-vet=off", "-count=1", "-run", r.test, "weir/test").CombinedOutput()
+			_, failure, caught := strings.Cut(string(output), "--- FAIL: TestRule")
+			if !caught {
+				t.Fatalf("%s did not fail:\n%s", r.test, output)
+			}
+			_, reason, _ := strings.Cut(failure, "_test.go:")
+			t.Logf("%.200s", strings.SplitN(reason, "\n", 2)[0])
+		})
+	}
+}

@@ -1,0 +1,134 @@
+package test
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"weir/bench/process"
+	"weir/bench/workload"
+)
+
+var binDir string
+
+func TestMain(m *testing.M) {
+	var err error
+	if binDir, err = os.MkdirTemp("", "weir-bin-"); err != nil {
+		panic(err)
+	}
+	defer os.RemoveAll(binDir)
+	m.Run()
+}
+
+var buildWeir = sync.OnceValues(func() (string, error) {
+	path := filepath.Join(binDir, "weir")
+	if output, err := exec.Command("go", "build", "-o", path, "weir/cmd/weir").CombinedOutput(); err != nil {
+		return "", fmt.Errorf("%w: %s", err, output)
+	}
+	return path, nil
+})
+
+const activity = `
+name: @app
+sources:
+  events: {topic: @events, time: {from: ts, delay: 500ms}}
+streams:
+  activity:
+    from: events
+    window: {tumbling: 1s}
+    group_by: [user_id]
+    select: {count: count(*), avg: avg(value), countries: count(distinct country)}
+    to: @out
+`
+
+func TestTenSIGKILLs(t *testing.T) {
+	for _, c := range []struct{ instances, partitions int }{{1, 1}, {1, 4}, {2, 4}} {
+		t.Run(fmt.Sprintf("%d instances on %d partitions", c.instances, c.partitions), func(t *testing.T) {
+			w := newWorld(t)
+			a, dir := w.setUp(activity, c.partitions), t.TempDir()
+			weir, err := buildWeir()
+			w.must(err)
+			w.must(os.WriteFile(filepath.Join(dir, "app.yaml"), w.text(activity), 0o600))
+			start := func(i int) *process.Process {
+				p, err := process.Start([]string{
+					weir, "run", filepath.Join(dir, "app.yaml"), "--brokers", strings.Join(w.Cluster.Brokers, ","),
+					"--state-dir", filepath.Join(dir, fmt.Sprint(i)), "--http", "off",
+				}, nil)
+				w.must(err)
+				t.Cleanup(p.Kill)
+				return p
+			}
+			var running []*process.Process
+			for i := range c.instances {
+				running = append(running, start(i))
+			}
+
+			kills := 0
+			feedInPortions(w, c.partitions, func() (more bool) {
+				if victim := kills % c.instances; killWhilePublishing(w, running[victim], c.partitions) {
+					running[victim], kills = start(victim), kills+1
+					w.eventually("the victim is back", func() bool { return strings.Contains(running[victim].Output(), "msg=running") })
+				}
+				return kills < 10
+			})
+			if kills < 10 {
+				t.Fatalf("only %d kills found an open transaction", kills)
+			}
+
+			w.caughtUp(a, w.prefix+"events")
+			if c.partitions > 1 {
+				w.caughtUp(a, a.ShuffleTopic("activity"))
+			}
+			ctx, cancel := context.WithTimeout(w.ctx, patience)
+			defer cancel()
+			for _, p := range running {
+				p.Signal(syscall.SIGTERM)
+				w.must(p.Wait(ctx))
+			}
+			findings := w.requireExact(a, false)
+			t.Logf("%d panes exact, %d records aborted", findings.Exact, findings.Aborted)
+			if findings.Aborted == 0 {
+				t.Error("no kill hit an open transaction")
+			}
+		})
+	}
+}
+
+// feedInPortions writes a portion, calls between, and goes on while that asks for more.
+func feedInPortions(w *world, partitions int, between func() (more bool)) {
+	const portion, mostPortions = 15_000, 200
+	var records []*kgo.Record
+	backlog := workload.Backlog{Records: portion * mostPortions, Keys: 20_000, Partitions: partitions, Seed: 1}
+	backlog.Each(func(partition int32, value []byte) bool {
+		if records = append(records, &kgo.Record{Topic: w.prefix + "events", Partition: partition, Value: value}); len(records) < portion {
+			return true
+		}
+		w.produce(records...)
+		records = nil
+		return between()
+	})
+}
+
+// killWhilePublishing gives up if it sees no open transaction soon: the portion may be done.
+func killWhilePublishing(w *world, victim *process.Process, partitions int) bool {
+	for deadline := time.Now().Add(time.Second); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
+		if len(w.ranges(w.prefix+"out")) == 0 {
+			continue
+		}
+		open, err := w.Cluster.Uncommitted(w.ctx, w.prefix+"out", partitions)
+		if w.must(err); open > 100 { // more than a marker on its way
+			victim.Kill()
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,206 @@
+package test
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"io"
+	"net"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// tap sits in an instance's connections, so that faults land on exact requests, on any broker.
+type tap struct {
+	// hidden is text that is blotted out of every reply.
+	hidden string
+
+	mu       sync.Mutex
+	rules    []*rule
+	versions map[kmsg.Key][]int16 // of each request that was sent
+	conns    []net.Conn
+	dead     chan struct{}
+}
+
+// transactionVersion, when hidden, makes a client speak version 1 to any broker.
+const transactionVersion = "transaction.version"
+
+// rule is a fault for requests of some kinds.
+type rule struct {
+	keys     []kmsg.Key
+	skip     int // requests to let pass first
+	once     bool
+	apply    func(c *tappedConn, request []byte) (int, error)
+	hits     atomic.Int32
+	released chan struct{}
+}
+
+func (r *rule) hit() bool { return r.hits.Load() > 0 }
+func (r *rule) release()  { close(r.released) }
+
+func newTap() *tap { return &tap{versions: map[kmsg.Key][]int16{}, dead: make(chan struct{})} }
+
+func (t *tap) add(r *rule) *rule {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	r.released, t.rules = make(chan struct{}), append(t.rules, r)
+	return r
+}
+
+// hold makes requests wait until the rule is released.
+func (t *tap) hold(keys ...kmsg.Key) *rule { return t.holdAfter(0, keys...) }
+
+func (t *tap) holdAfter(skip int, keys ...kmsg.Key) *rule {
+	r := &rule{keys: keys, skip: skip}
+	r.apply = func(c *tappedConn, request []byte) (int, error) {
+		select {
+		case <-r.released:
+			_ = c.SetWriteDeadline(time.Time{})
+			return c.Conn.Write(request)
+		case <-t.dead:
+		case <-c.closed:
+		}
+		return 0, io.EOF
+	}
+	return t.add(r)
+}
+
+// loseReply lets one request apply, and breaks its connection before the answer.
+func (t *tap) loseReply(key kmsg.Key) *rule {
+	return t.add(&rule{keys: []kmsg.Key{key}, once: true, apply: func(c *tappedConn, request []byte) (int, error) {
+		c.exchange(request)
+		return len(request), nil
+	}})
+}
+
+// delay breaks one request's connection for the client, and keeps the request in the network until deliver is called.
+func (t *tap) delay(key kmsg.Key) (r *rule, deliver func()) {
+	kept := make(chan func(), 1)
+	return t.add(&rule{keys: []kmsg.Key{key}, once: true, apply: func(c *tappedConn, request []byte) (int, error) {
+		request = bytes.Clone(request)
+		c.detached.Store(true)
+		kept <- func() { c.exchange(request) }
+		return len(request), nil
+	}}), func() { (<-kept)() }
+}
+
+// cut ends all traffic for good.
+func (t *tap) cut() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if !t.isCut() {
+		close(t.dead)
+	}
+	for _, c := range t.conns {
+		c.Close()
+	}
+}
+
+func (t *tap) isCut() bool {
+	select {
+	case <-t.dead:
+		return true
+	default:
+		return false
+	}
+}
+
+func (t *tap) sent(key kmsg.Key) []int16 {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return slices.Clone(t.versions[key])
+}
+
+func (t *tap) dial(ctx context.Context, network, address string) (net.Conn, error) {
+	conn, err := (&net.Dialer{}).DialContext(ctx, network, address)
+	if err != nil {
+		return nil, err
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.conns = append(t.conns, conn); t.isCut() {
+		conn.Close()
+	}
+	return &tappedConn{Conn: conn, tap: t, closed: make(chan struct{})}, nil
+}
+
+type tappedConn struct {
+	net.Conn
+	tap      *tap
+	reply    bytes.Reader
+	detached atomic.Bool // the client has lost the connection, but the broker has not
+	closed   chan struct{}
+	closing  sync.Once
+}
+
+// Write gets one whole request: its size, key and version come first.
+func (c *tappedConn) Write(request []byte) (int, error) {
+	key, version := kmsg.Key(binary.BigEndian.Uint16(request[4:])), int16(binary.BigEndian.Uint16(request[6:]))
+	if r := c.tap.match(key, version); r != nil {
+		return r.apply(c, request)
+	}
+	return c.Conn.Write(request)
+}
+
+func (t *tap) match(key kmsg.Key, version int16) *rule {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.versions[key] = append(t.versions[key], version)
+	for _, r := range t.rules {
+		if slices.Contains(r.keys, key) && (!r.once || !r.hit()) {
+			if r.skip--; r.skip < 0 {
+				r.hits.Add(1)
+				return r
+			}
+		}
+	}
+	return nil
+}
+
+func (c *tappedConn) Read(p []byte) (int, error) {
+	if c.detached.Load() {
+		return 0, io.EOF
+	}
+	if c.reply.Len() == 0 {
+		reply, err := c.readReply()
+		if err != nil {
+			return 0, err
+		}
+		if hidden := c.tap.hidden; hidden != "" {
+			reply = bytes.ReplaceAll(reply, []byte(hidden), bytes.Repeat([]byte("x"), len(hidden)))
+		}
+		c.reply.Reset(reply)
+	}
+	return c.reply.Read(p)
+}
+
+func (c *tappedConn) readReply() ([]byte, error) {
+	reply := make([]byte, 4)
+	if _, err := io.ReadFull(c.Conn, reply); err != nil {
+		return nil, err
+	}
+	reply = append(reply, make([]byte, binary.BigEndian.Uint32(reply))...)
+	_, err := io.ReadFull(c.Conn, reply[4:])
+	return reply, err
+}
+
+// exchange sends a request, waits for the broker to have answered, and hangs up.
+func (c *tappedConn) exchange(request []byte) {
+	_ = c.SetDeadline(time.Now().Add(patience))
+	if _, err := c.Conn.Write(request); err == nil {
+		_, _ = c.readReply()
+	}
+	c.Conn.Close()
+}
+
+func (c *tappedConn) Close() error {
+	c.closing.Do(func() { close(c.closed) })
+	if c.detached.Load() {
+		return nil
+	}
+	return c.Conn.Close()
+}
