@@ -24,13 +24,17 @@ type task struct {
 	out       *row.Output
 }
 
-var outputs = sync.Pool{New: func() any { return new(row.Output) }}
+// outputBytes has room for a send's worth and a step's worth, so that an output seldom grows.
+const outputBytes = 512 << 10
+
+var outputs = sync.Pool{New: func() any { return &row.Output{Data: make([]byte, 0, outputBytes)} }}
 
 func newOutput() *row.Output { return outputs.Get().(*row.Output) }
 
 func recycle(out *row.Output) {
-	out.Reset()
-	outputs.Put(out)
+	if out.Reset(); cap(out.Data) <= 4*outputBytes {
+		outputs.Put(out)
+	}
 }
 
 func (t *task) accept(b Batch) error {

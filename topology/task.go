@@ -59,11 +59,13 @@ func (t *Task) Step(records []row.Record, now int64, out *row.Output) (taken int
 	// Results do not depend on how soon a window closes, so once per step is enough.
 	panes := 4 * stepRecords
 	for _, w := range t.windows {
+		w.Apply()
 		for w.Advance(w.input()); w.Due() && panes > 0 && len(out.Data) < full; panes-- {
 			w.emitPane()
 		}
 	}
 	for _, s := range t.senders {
+		s.Apply()
 		s.drainIfFull()
 	}
 	return taken, nil

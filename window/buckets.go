@@ -37,7 +37,24 @@ type buckets struct {
 	dirty      []*bucket
 	spare      []*state.Table // emptied group tables, whose memory the next windows reuse
 	memberKey  []byte
+	queue      queue
 }
+
+// queue holds rows until there are enough to overlap their cache misses.
+type queue struct {
+	rows   []queuedRow
+	keys   []byte
+	args   []row.Value
+	warmed uint64
+}
+
+type queuedRow struct {
+	bucket *bucket
+	hash   state.Hash
+	keyEnd int
+}
+
+const queuedRows = 64
 
 const maxSpareTables = 4
 
@@ -86,9 +103,6 @@ func (bs *buckets) release(b *bucket) {
 // and args are its prepared aggregate arguments. For a known group it allocates nothing.
 func (bs *buckets) Add(span Span, key []byte, args []row.Value) {
 	b := bs.find(span)
-	i, _ := b.groups.Upsert(key)
-	bs.aggregates.Add(b.groups, i, args)
-	bs.markDirty(b, b.groups, i)
 	for position, arg := range bs.aggregates.Distinct {
 		if !args[arg].IsNull() {
 			prefix := binary.AppendUvarint(wire.AppendBytes(bs.memberKey[:0], key), uint64(position))
@@ -96,6 +110,30 @@ func (bs *buckets) Add(span Span, key []byte, args []row.Value) {
 			bs.addMember(b, bs.memberKey)
 		}
 	}
+	q := &bs.queue
+	q.keys, q.args = append(q.keys, key...), append(q.args, args...)
+	q.rows = append(q.rows, queuedRow{bucket: b, hash: state.HashOf(key), keyEnd: len(q.keys)})
+	// An argument with bytes of its own may not outlive this call.
+	if len(q.rows) == queuedRows || slices.ContainsFunc(args, func(v row.Value) bool { return v.Size() > 0 }) {
+		bs.Apply()
+	}
+}
+
+// Apply completes the Adds so far. It must come between them and any other use.
+func (bs *buckets) Apply() {
+	q := &bs.queue
+	for _, r := range q.rows {
+		q.warmed += r.bucket.groups.Warm(r.hash)
+	}
+	keyStart, width := 0, len(q.args)/max(len(q.rows), 1)
+	for n, r := range q.rows {
+		groups := r.bucket.groups
+		i, _ := groups.UpsertHashed(q.keys[keyStart:r.keyEnd], r.hash)
+		bs.aggregates.Add(groups, i, q.args[n*width:])
+		bs.markDirty(r.bucket, groups, i)
+		keyStart = r.keyEnd
+	}
+	q.rows, q.keys, q.args = q.rows[:0], q.keys[:0], q.args[:0]
 }
 
 func (bs *buckets) addMember(b *bucket, key []byte) {

@@ -2,6 +2,7 @@
 package codec
 
 import (
+	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -36,6 +37,26 @@ type Decoder struct {
 type prediction struct {
 	lead []byte // from the end of the last value to the start of this one, such as `,"ts":`
 	slot int
+	// A short lead is also kept as two words and their masks, which compare without a call.
+	words, masks [2]uint64
+}
+
+func (p *prediction) set(lead string, slot int) {
+	var text, mask [16]byte
+	for i := range copy(text[:], lead) {
+		mask[i] = 0xff
+	}
+	*p = prediction{lead: append(p.lead[:0], lead...), slot: slot}
+	for i := range p.words {
+		p.words[i], p.masks[i] = binary.LittleEndian.Uint64(text[8*i:]), binary.LittleEndian.Uint64(mask[8*i:])
+	}
+}
+
+func (p *prediction) holds(s string) bool {
+	if len(s) < 16 || len(p.lead) > 16 {
+		return strings.HasPrefix(s, row.View(p.lead))
+	}
+	return jsonscan.Word(s)&p.masks[0] == p.words[0] && jsonscan.Word(s[8:])&p.masks[1] == p.words[1]
 }
 
 // NewDecoder returns a decoder that puts fields[i] into slot i.
@@ -71,7 +92,7 @@ func (d *Decoder) object(s string, i int, values []row.Value) (end int) {
 	i++
 	for position := 0; ; position++ {
 		var slot int
-		if position < len(d.predictions) && strings.HasPrefix(s[i:], row.View(d.predictions[position].lead)) {
+		if position < len(d.predictions) && d.predictions[position].holds(s[i:]) {
 			p := &d.predictions[position]
 			i, slot = jsonscan.Space(s, i+len(p.lead)), p.slot
 		} else if next := jsonscan.Space(s, i); next < len(s) && s[next] == '}' {
@@ -91,6 +112,9 @@ func (d *Decoder) object(s string, i int, values []row.Value) (end int) {
 				values[slot] = row.Text(s[i+1 : end-1])
 			}
 		default:
+			if values[slot], end = row.ScanPlainNumber(s, i); end >= 0 {
+				break
+			}
 			if end = jsonscan.Value(s, i, 1); end >= 0 {
 				values[slot] = row.FromJSON(s[i:end])
 			}
@@ -125,8 +149,7 @@ func (d *Decoder) learn(s string, start, position int) (value, slot int) {
 		if position == len(d.predictions) {
 			d.predictions = append(d.predictions, prediction{})
 		}
-		p := &d.predictions[position]
-		p.lead, p.slot = append(p.lead[:0], s[start:value]...), slot
+		d.predictions[position].set(s[start:value], slot)
 	}
 	return value, slot
 }

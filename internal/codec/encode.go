@@ -11,8 +11,8 @@ type Encoder struct{ columns []column }
 type column struct {
 	lead string // `{"name":` or `,"name":`
 	// A window's bounds repeat in each of its panes, so the last time's text is kept.
-	lastTime row.Value
-	lastText []byte
+	lastTime int64
+	lastText []byte // with the lead
 }
 
 // NewEncoder returns an encoder of rows with these columns, of which there is at least one.
@@ -30,13 +30,12 @@ func NewEncoder(names []string) *Encoder {
 func (e *Encoder) Append(dst []byte, values []row.Value) []byte {
 	for i := range e.columns {
 		c, v := &e.columns[i], values[i]
-		dst = append(dst, c.lead...)
 		if v.Kind() != row.KindTime {
-			dst = v.AppendJSON(dst)
+			dst = v.AppendJSON(append(dst, c.lead...))
 			continue
 		}
-		if v != c.lastTime {
-			c.lastTime, c.lastText = v, v.AppendJSON(c.lastText[:0])
+		if v.Millis() != c.lastTime || c.lastText == nil {
+			c.lastTime, c.lastText = v.Millis(), v.AppendJSON(append(c.lastText[:0], c.lead...))
 		}
 		dst = append(dst, c.lastText...)
 	}

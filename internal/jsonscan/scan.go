@@ -1,6 +1,6 @@
 // Package jsonscan validates and walks JSON text in place, without allocating.
 //
-// It exists because decoding is the largest cost per record; FuzzValue holds it to the
+// It exists because decoding is the largest cost per record; the codec's FuzzDecode holds it to the
 // standard library's answers. Scanning functions take the index of a token's first byte
 // and return the index after its last, or a negative result.
 package jsonscan
@@ -134,9 +134,7 @@ func String(s string, i int) (end int, escaped bool) {
 func plainRun(s string, i int) int {
 	const ones, highs = 0x0101010101010101, 0x8080808080808080
 	for ; i+8 <= len(s); i += 8 {
-		b := s[i : i+8]
-		w := uint64(b[0]) | uint64(b[1])<<8 | uint64(b[2])<<16 | uint64(b[3])<<24 |
-			uint64(b[4])<<32 | uint64(b[5])<<40 | uint64(b[6])<<48 | uint64(b[7])<<56
+		w := Word(s[i:])
 		// A borrow can only mark bytes above the first match, so the lowest mark is exact.
 		special := (w | (w - ones*' ') | ((w ^ ones*'"') - ones) | ((w ^ ones*'\\') - ones)) & highs
 		if special != 0 {
@@ -147,6 +145,13 @@ func plainRun(s string, i int) int {
 		i++
 	}
 	return i
+}
+
+// Word returns the first eight bytes of s, the first one lowest. It compiles to one load.
+func Word(s string) uint64 {
+	_ = s[7]
+	return uint64(s[0]) | uint64(s[1])<<8 | uint64(s[2])<<16 | uint64(s[3])<<24 |
+		uint64(s[4])<<32 | uint64(s[5])<<40 | uint64(s[6])<<48 | uint64(s[7])<<56
 }
 
 func escapeSize(s string) int {

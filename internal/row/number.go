@@ -33,39 +33,39 @@ func (v Value) isSmall() bool { return v.kind == KindNumber && v.s == "" }
 
 // ParseNumber reads a decimal such as -12.50 or 1e6, keeping every digit.
 func ParseNumber(s string) (Value, bool) {
-	i, point := 0, -1
-	if s != "" && (s[0] == '-' || s[0] == '+') {
+	if v, end := ScanPlainNumber(s, 0); end == len(s) {
+		return v, true
+	}
+	return parseLarge(s)
+}
+
+// ScanPlainNumber validates and reads the JSON number at s[i] in one pass, if it has no exponent
+// and fits a machine integer. For anything else, valid or not, end is negative.
+func ScanPlainNumber(s string, i int) (v Value, end int) {
+	negative := i < len(s) && s[i] == '-'
+	if negative {
 		i++
 	}
-	if len(s)-i > maxSmallDigits {
-		return parseLarge(s)
+	var n uint64
+	first, scale := i, 0
+	for ; i < len(s) && s[i]-'0' <= 9; i++ {
+		n = n*10 + uint64(s[i]-'0')
 	}
-	var n int64
-	for first := i; i < len(s); i++ {
-		switch d := s[i] - '0'; {
-		case d <= 9:
-			n = n*10 + int64(d)
-		case s[i] == '.' && point < 0 && i > first:
-			point = i
-		default:
-			return parseLarge(s)
+	whole := i - first
+	if i+1 < len(s) && s[i] == '.' {
+		for i++; i < len(s) && s[i]-'0' <= 9; i++ {
+			n, scale = n*10+uint64(s[i]-'0'), scale+1
 		}
 	}
-	if s == "" || s == "-" || s == "+" {
-		return Null, false
+	if whole == 0 || whole > 1 && s[first] == '0' || whole+scale > maxSmallDigits || s[i-1] == '.' || i < len(s) && (s[i]|0x20 == 'e' || s[i] == '.') {
+		return Null, -1
 	}
-	if s[0] == '-' {
-		n = -n
-	}
-	if point < 0 {
-		return Int(n), true
-	}
-	return small(n, len(s)-point-1), true
+	return small(withSign(n, negative), scale), i
 }
 
 func parseLarge(s string) (Value, bool) {
 	// The character test keeps out NaN and Infinity, and is cheap for ordinary text.
-	if len(s) > 3*MaxDigits || strings.Trim(s, "0123456789+-.eE") != "" {
+	if s == "" || len(s) > 3*MaxDigits || strings.Trim(s, "0123456789+-.eE") != "" {
 		return Null, false
 	}
 	mantissa, _, _ := strings.Cut(strings.ToLower(s), "e")
@@ -98,7 +98,9 @@ func (v Value) AsNumber() (Value, error) {
 
 // Int64 returns a number that is whole and fits.
 func (v Value) Int64() (int64, bool) {
-	v = v.reduced()
+	if v.scale != 0 || v.s != "" {
+		v = v.reduced()
+	}
 	return v.n, v.isSmall() && v.scale == 0
 }
 

@@ -52,15 +52,29 @@ func (t *Table) Key(i int) []byte {
 // Words returns entry i's words, which are valid until the next entry is added.
 func (t *Table) Words(i int) []uint64 { return t.entries[i*t.stride+1 : (i+1)*t.stride] }
 
+// Hash is a key's hash, which is the same in every table.
+type Hash uint32
+
+// HashOf hashes a key.
+func HashOf(key []byte) Hash { return Hash(maphash.Bytes(seed, key)) }
+
+// Warm reads the slot that a hash leads to, and returns something for the caller to keep, so
+// that the read is not optimised away. In a large table that read misses the cache. A loop of
+// them overlaps the misses, which a loop of Upserts cannot.
+func (t *Table) Warm(hash Hash) uint64 { return t.slots[int(hash)&(len(t.slots)-1)] }
+
 // Find returns the number of key's entry, or -1.
 func (t *Table) Find(key []byte) int {
-	i, _, _ := t.probe(key)
+	i, _ := t.probe(key, HashOf(key))
 	return i
 }
 
 // Upsert returns the number of key's entry. It adds one with zero words if there is none.
-func (t *Table) Upsert(key []byte) (i int, added bool) {
-	i, slot, hash := t.probe(key)
+func (t *Table) Upsert(key []byte) (i int, added bool) { return t.UpsertHashed(key, HashOf(key)) }
+
+// UpsertHashed is Upsert for a key whose hash is known.
+func (t *Table) UpsertHashed(key []byte, hash Hash) (i int, added bool) {
+	i, slot := t.probe(key, hash)
 	if i >= 0 {
 		return i, false
 	}
@@ -72,7 +86,8 @@ func (t *Table) Upsert(key []byte) (i int, added bool) {
 // Restore makes entry i hold key, with zero words. Entries may come in any order,
 // but the table is usable only when it is Complete.
 func (t *Table) Restore(i int, key []byte) (ok bool) {
-	known, slot, hash := t.probe(key)
+	hash := HashOf(key)
+	known, slot := t.probe(key, hash)
 	if known >= 0 {
 		clear(t.Words(known))
 		return known == i
@@ -97,15 +112,14 @@ func (t *Table) Complete() bool {
 	return true
 }
 
-func (t *Table) probe(key []byte) (entry, slot int, hash uint64) {
-	hash = maphash.Bytes(seed, key) >> 32
+func (t *Table) probe(key []byte, hash Hash) (entry, slot int) {
 	mask := len(t.slots) - 1
 	for slot = int(hash) & mask; t.slots[slot] != 0; slot = (slot + 1) & mask {
-		if s := t.slots[slot]; s>>32 == hash && string(t.Key(int(uint32(s))-1)) == string(key) {
-			return int(uint32(s)) - 1, slot, hash
+		if s := t.slots[slot]; Hash(s>>32) == hash && string(t.Key(int(uint32(s))-1)) == string(key) {
+			return int(uint32(s)) - 1, slot
 		}
 	}
-	return -1, slot, hash
+	return -1, slot
 }
 
 func (t *Table) extend() {
@@ -118,10 +132,10 @@ func (t *Table) extend() {
 	t.count++
 }
 
-func (t *Table) fill(i int, key []byte, slot int, hash uint64) {
+func (t *Table) fill(i int, key []byte, slot int, hash Hash) {
 	t.entries[i*t.stride] = uint64(len(t.keys))<<keyLenBits | uint64(len(key)+1)
 	t.keys = append(t.keys, key...)
-	t.slots[slot] = hash<<32 | uint64(i+1)
+	t.slots[slot] = uint64(hash)<<32 | uint64(i+1)
 	for t.count*8 > len(t.slots)*5 {
 		t.grow()
 	}

@@ -1,0 +1,37 @@
+export CGO_ENABLED := 0
+
+LINTER_VERSION := v2.15.0
+TOOLS := $(or $(WEIR_CACHE),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/weir)/golangci-lint-$(LINTER_VERSION)
+
+# Runs a command on the broker in WEIR_TEST_BROKERS, or else on a real Kafka started for it.
+ON_KAFKA := $(if $(WEIR_TEST_BROKERS),,KAFKA_PORT=$(or $(KAFKA_PORT),29092) test/kafka/broker.sh with)
+
+.PHONY: build demo test lint kafka test-kafka test-rules bench-speed
+
+build:
+	go build -o bin/weir ./cmd/weir
+
+demo: build
+	bin/weir demo
+
+# The integration tests mostly wait, so more of them run at once than there are cores.
+test:
+	WEIR_TEST_BROKERS= go test -parallel 6 ./...
+
+lint: $(TOOLS)/golangci-lint
+	$(TOOLS)/golangci-lint run ./...
+
+$(TOOLS)/golangci-lint:
+	GOBIN=$(TOOLS) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINTER_VERSION)
+
+kafka:
+	test/kafka/broker.sh run
+
+test-kafka:
+	$(ON_KAFKA) go test -count=1 -parallel 6 ./test
+
+test-rules:
+	WEIR_TEST_RULES=1 $(ON_KAFKA) go test -count=1 -parallel 3 -timeout 30m -v -run Removal ./test/mutate
+
+bench-speed: build
+	$(ON_KAFKA) sh -c 'bin/weir bench speed --brokers "$$WEIR_TEST_BROKERS" $(FLAGS)'
