@@ -56,6 +56,8 @@ func TestMistakes(t *testing.T) {
 	const head = "name: t\nsources: {e: {}}\nstreams:\n"
 	for text, want := range map[string]string{
 		"":                        "1:1: the file is empty",
+		"```yaml\nname: t":        "remove the Markdown fence",
+		"name:\u00a0t\nsources:":  "line 1 has a no-break space",
 		"- a":                     "the app must be a mapping",
 		"name: t":                 "the app has no sources",
 		"name: t\n---\nname: u":   "3:1: the file holds a second document",

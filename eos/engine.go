@@ -132,6 +132,7 @@ func (e *Engine) runSession(stop context.Context, recovered func()) error {
 		// A healthy state looks damaged to an instance that was frozen between two requests while
 		// its successor went on. So a refusal is believed when a second recovery finds it too.
 		e.doubt = refusal.Cause
+		e.Logger.Info("looking again before giving up", "cause", refusal.Cause)
 		sleep(ending, doubtPause)
 		return nil
 	case err != nil && !refused && ending.Err() != nil:

@@ -82,7 +82,7 @@ func TestScalingUpAndDownChangesNoResultOrCount(t *testing.T) {
 	for i, id := range []string{"a", "b", "c"} {
 		work()
 		running = append(running, w.start(a, how{id: id}))
-		running[i].awaitLog(fmt.Sprint("instances=", i+1), 1)
+		running[i].awaitLog(fmt.Sprint("instances=", i+1))
 	}
 	for _, in := range running {
 		work()
@@ -151,7 +151,7 @@ func TestAFlushWaitsForInstancesThatDoNotFlush(t *testing.T) {
 	plain := w.start(a, how{})
 	w.caughtUp(a, w.prefix+"events")
 	flusher := w.start(a, how{id: "b", flush: true})
-	flusher.awaitLog("waiting for them to stop", 1)
+	flusher.awaitLog("waiting for them to stop")
 	plain.stop()
 	w.must(flusher.wait())
 	w.requireExact(a, true)
@@ -174,12 +174,12 @@ func TestAFreezeDuringRecoveryIsNotMistakenForLostState(t *testing.T) {
 	extents := wire.hold(kmsg.ListOffsets, kmsg.Heartbeat)
 	sleeper := w.start(a, how{tap: wire})
 	w.eventually("it has the offsets", func() bool { return len(wire.sent(kmsg.ListOffsets)) > 0 })
-	w.evict(a, "a")
+	w.evict(a)
 	w.feed(15, 45, 1)
 	w.drain(a, how{id: "b"})
 	extents.release()
 	w.feed(45, 55, 1)
-	sleeper.awaitLog("running", 1)
+	sleeper.awaitLog("running")
 	w.caughtUp(a, w.prefix+"events")
 	w.requireExact(a, false)
 }

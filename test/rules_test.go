@@ -121,7 +121,7 @@ func TestRule6AKeptTaskIsCheckedUnderEachGeneration(t *testing.T) {
 	w.caughtUp(a, w.prefix+"events")
 	fetches, heartbeats := sleeper.hold(kmsg.Fetch), sleeper.hold(kmsg.Heartbeat)
 	w.eventually("it hears nothing", func() bool { return fetches.hit() && heartbeats.hit() })
-	w.evict(a, "a")
+	w.evict(a)
 	w.feed(15, 35, 1)
 	w.drain(a, how{id: "b"})
 
@@ -168,7 +168,7 @@ func TestRule7WaitsForAPredecessorsPendingCommit(t *testing.T) {
 	end, _ := old.hold(kmsg.EndTxn), old.hold(kmsg.Heartbeat)
 	w.start(a, how{tap: old})
 	w.eventually("its offsets are pending", end.hit)
-	w.evict(a, "a")
+	w.evict(a)
 
 	successor := w.start(a, how{id: "b", tap: unfencing})
 	w.eventually("the successor has asked again, or gone on", func() bool {
@@ -258,14 +258,19 @@ func TestRule9RestoresPastAnOpenTransaction(t *testing.T) {
 	end := w.openTransaction(&kgo.Record{Topic: a.ChangelogTopic("topic." + w.prefix + "events"), Value: []byte("a zombie's")})
 	w.feed(5, 25, 1)
 	w.caughtUp(a, w.prefix+"events")
-	in.stop()
+	in.crash()
 
 	w.feed(25, 45, 1)
 	in = w.start(a, how{drain: true})
-	w.eventually("it is reading the changelog", func() bool { return len(in.sent(kmsg.Fetch)) > 2 })
+	w.eventually("it is waiting at the last stable offset, or has given up", func() bool {
+		return len(in.sent(kmsg.Fetch)) > 2 || strings.Contains(in.logged(), "giving up")
+	})
 	end(kgo.TryAbort)
 	w.must(in.wait())
 	w.requireExact(a, false)
+	if strings.Contains(in.logged(), "giving up") {
+		t.Error("the first restore ended before its commit record")
+	}
 }
 
 func TestRule9DoesNotWaitForTheEndOfTheChangelog(t *testing.T) {
@@ -329,10 +334,10 @@ func TestRule13ARestartedInstanceGetsItsTasksWithNoRebalance(t *testing.T) {
 	w := newWorld(t)
 	a := w.setUp(sums, 4)
 	leader := w.start(a, how{})
-	leader.awaitLog("instances=1", 1)
+	leader.awaitLog("instances=1")
 	peer := w.start(a, how{id: "b"})
-	leader.awaitLog("instances=2 tasks=4", 1)
-	peer.awaitLog("instances=2 tasks=4", 1)
+	leader.awaitLog("instances=2 tasks=4")
+	peer.awaitLog("instances=2 tasks=4")
 	joins := len(peer.sent(kmsg.JoinGroup))
 	leader.crash()
 
@@ -349,7 +354,7 @@ func TestRule13AReplacedInstanceExits(t *testing.T) {
 	w := newWorld(t)
 	a := w.setUp(sums, 1)
 	first := w.start(a, how{})
-	first.awaitLog("running", 1)
+	first.awaitLog("running")
 	second := w.start(a, how{})
 	first.refuses("same instance id")
 	w.feed(0, 25, 1)
@@ -367,7 +372,7 @@ func TestRule14ADepartedInstancesTransactionIsAborted(t *testing.T) {
 	in := w.start(a, how{tap: wire})
 	w.eventually("its panes are written", commit.hit)
 	in.crash()
-	w.evict(a, "a")
+	w.evict(a)
 	w.drain(a, how{id: "b"})
 	if w.requireExact(a, false).Aborted == 0 {
 		t.Error("nothing was aborted")

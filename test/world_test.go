@@ -201,10 +201,10 @@ func (w *world) caughtUp(a *app.App, topics ...string) {
 	}
 }
 
-// evict does at once what the session timeout would do.
-func (w *world) evict(a *app.App, instance string) {
+// evict does to the instance "a" at once what the session timeout would do.
+func (w *world) evict(a *app.App) {
 	w.Helper()
-	left, err := w.Cluster.Admin.LeaveGroup(w.ctx, kadm.LeaveGroup(a.Name).InstanceIDs(instance))
+	left, err := w.Cluster.Admin.LeaveGroup(w.ctx, kadm.LeaveGroup(a.Name).InstanceIDs("a"))
 	w.must(err)
 	w.must(left.Error())
 }
@@ -296,9 +296,9 @@ func (in *instance) logged() string {
 	return in.log.String()
 }
 
-func (in *instance) awaitLog(text string, times int) {
+func (in *instance) awaitLog(text string) {
 	in.Helper()
-	in.eventually("the log has "+text, func() bool { return strings.Count(in.logged(), text) >= times })
+	in.eventually("the log has "+text, func() bool { return strings.Contains(in.logged(), text) })
 }
 
 func (in *instance) wait() error {

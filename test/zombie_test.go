@@ -15,7 +15,7 @@ func zombieAndSuccessor(w *world, a *app.App, h how) {
 	h.tap.hold(kmsg.Heartbeat)
 	zombie := w.start(a, h)
 	w.eventually("the zombie is about to write", write.hit)
-	w.evict(a, "a")
+	w.evict(a)
 
 	successor := w.start(a, how{id: "b", flush: h.flush})
 	w.eventually("the successor has published", func() bool { return len(w.read(w.prefix+"out")) > 0 })

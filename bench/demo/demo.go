@@ -41,7 +41,8 @@ func Run(ctx context.Context, show progress.Reporter) (*Report, error) {
 	}
 	defer r.Close()
 	_, streams, _ := strings.Cut(configs.UserActivity, "streams:\n")
-	show.Say("1. An embedded broker is running. The app is configs/user-activity.yaml:\n\n%s", streams[:strings.Index(streams, "    to:")])
+	streams, _, _ = strings.Cut(streams, "    to:")
+	show.Say("1. An embedded broker is running. The app is configs/user-activity.yaml:\n\n%s", streams)
 	show.Say("2. Writing %d events, and recomputing their results as a batch for comparison. The first:\n", backlog.Records)
 	backlog.Each(func(_ int32, value []byte) bool { show.Say("   %s\n", value); return false })
 	input, err := r.Fill(ctx, backlog)

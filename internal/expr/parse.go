@@ -3,6 +3,7 @@ package expr
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/alecthomas/participle/v2"
@@ -31,7 +32,7 @@ func ParseNamed(text string) (n *Node, alias string, errs []*Error) {
 	}
 	var l lowering
 	n = l.or(syntax.Expr)
-	if errs = append(l.errs, check(n)...); len(errs) > 0 {
+	if errs = slices.Concat(l.errs, check(n)); len(errs) > 0 {
 		return nil, "", errs
 	}
 	if syntax.Alias != nil {
@@ -42,18 +43,21 @@ func ParseNamed(text string) (n *Node, alias string, errs []*Error) {
 
 // fixes has advice for what people bring from other languages.
 var fixes = map[string]string{
-	"==": "compare with a single =",
-	"&&": "write and",
-	"!":  "write not",
-	"'":  "close the text with another '",
-	`"`:  `close the name with another "`,
-	"`":  `quote a name as "odd name"`,
-	":":  "convert with cast(x as number)",
-	"$":  `quote a name that holds a $, as in "$id"`,
-	"@":  `quote a name that holds an @, as in "@timestamp"`,
-	"“":  "use straight quotes",
-	"‘":  "use straight quotes",
-	"*":  "leave select out to pass the row on whole",
+	"==":     "compare with a single =",
+	"&&":     "write and",
+	"!":      "write not",
+	"'":      "close the text with another '",
+	`"`:      `close the name with another "`,
+	"`":      `quote a name as "odd name"`,
+	":":      "convert with cast(x as number)",
+	"$":      `quote a name that holds a $, as in "$id"`,
+	"@":      `quote a name that holds an @, as in "@timestamp"`,
+	"“":      "use straight quotes",
+	"‘":      "use straight quotes",
+	"–":      "use a plain minus sign",
+	"−":      "use a plain minus sign",
+	"\u00a0": "that is a no-break space; use a plain one",
+	"*":      "leave select out to pass the row on whole",
 }
 
 func syntaxError(text string, err error) *Error {

@@ -117,6 +117,11 @@ func (f *File) reportSyntax(data []byte, err error) {
 	switch {
 	case strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
 		fix = "indent with spaces, not tabs"
+	case strings.HasPrefix(line, "```"):
+		fix = "remove the Markdown fence lines"
+	case bytes.Contains(data, []byte("\u00a0")):
+		before, _, _ := bytes.Cut(data, []byte("\u00a0"))
+		fix = fmt.Sprintf("line %d has a no-break space, as pasting from a web page leaves; use a plain space", bytes.Count(before, []byte("\n"))+1)
 	case strings.Contains(message, "UTF-8") || strings.Contains(message, "control characters"):
 		fix = "save the file as UTF-8 text"
 	case strings.Contains(message, "expected ','"):
