@@ -16,7 +16,7 @@ demo: build
 
 # The integration tests mostly wait, so more of them run at once than there are cores.
 test:
-	WEIR_TEST_BROKERS= go test -parallel 6 ./...
+	WEIR_TEST_BROKERS= go test -parallel 6 -timeout 15m ./...
 
 lint: $(TOOLS)/golangci-lint
 	$(TOOLS)/golangci-lint run ./...
@@ -28,10 +28,10 @@ kafka:
 	test/kafka/broker.sh run
 
 test-kafka:
-	$(ON_KAFKA) go test -count=1 -parallel 6 ./test
+	$(ON_KAFKA) go test -count=1 -parallel 6 -timeout 15m ./test
 
 test-rules:
-	WEIR_TEST_RULES=1 $(ON_KAFKA) go test -count=1 -parallel 3 -timeout 30m -v -run Removal ./test/mutate
+	WEIR_TEST_RULES=1 $(ON_KAFKA) go test -count=1 -parallel 3 -timeout 30m -v -run 'Removal|BrokenEngines' ./test/...
 
 bench-speed: build
 	$(ON_KAFKA) sh -c 'bin/weir bench speed --brokers "$$WEIR_TEST_BROKERS" $(FLAGS)'

@@ -62,7 +62,7 @@ func TestTenSIGKILLs(t *testing.T) {
 				p, err := process.Start([]string{
 					weir, "run", filepath.Join(dir, "app.yaml"), "--brokers", strings.Join(w.Cluster.Brokers, ","),
 					"--state-dir", filepath.Join(dir, fmt.Sprint(i)), "--http", "off",
-				}, nil)
+				})
 				w.must(err)
 				t.Cleanup(p.Kill)
 				return p
@@ -124,8 +124,8 @@ func killWhilePublishing(w *world, victim *process.Process, partitions int) bool
 		if len(w.ranges(w.prefix+"out")) == 0 {
 			continue
 		}
-		open, err := w.Cluster.Uncommitted(w.ctx, w.prefix+"out", partitions)
-		if w.must(err); open > 100 { // more than a marker on its way
+		output, err := w.Cluster.Frontier(w.ctx, w.prefix+"out", partitions)
+		if w.must(err); output.Open() > 100 { // more than a marker on its way
 			victim.Kill()
 			return true
 		}

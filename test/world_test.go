@@ -63,7 +63,7 @@ func newWorld(t *testing.T) *world {
 	t.Cleanup(func() {
 		ctx, cancel := context.WithTimeout(context.Background(), patience)
 		defer cancel()
-		if err := errors.Join(w.Cluster.DeleteGroupsUnder(ctx, w.prefix), w.Cluster.DeleteTopicsUnder(ctx, w.prefix)); err != nil {
+		if err := w.Cluster.DeleteMarked(ctx, w.prefix); err != nil {
 			t.Log("cleaning up:", err)
 		}
 		w.producer.Close()

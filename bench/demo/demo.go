@@ -16,6 +16,7 @@ import (
 	"weir/bench/audit"
 	"weir/bench/oracle"
 	"weir/bench/process"
+	"weir/bench/product"
 	"weir/bench/rig"
 	"weir/bench/workload"
 	"weir/configs"
@@ -63,7 +64,7 @@ func Run(ctx context.Context, show progress.Reporter) (*Report, error) {
 	if err := showPanes(ctx, r, job); err != nil {
 		return nil, err
 	}
-	findings, err := job.Judge(ctx)
+	findings, err := job.Judge(ctx, product.Panes{})
 	if err != nil {
 		return nil, err
 	}
@@ -78,8 +79,8 @@ func crashAndRestart(ctx context.Context, r *rig.Rig, job *rig.Job) (recoveryMil
 	r.Embedded.Intercept(kmsg.TxnOffsetCommit, func(kmsg.Request) broker.Verdict {
 		if hit.Load() > 0 {
 			firstCommit.CompareAndSwap(0, time.Now().UnixMilli())
-		} else if open, _ := job.Uncommitted(ctx); open > 0 && commits.Add(1) == 2 {
-			hit.Store(open)
+		} else if output, _ := job.Frontier(ctx); output.Open() > 0 && commits.Add(1) == 2 {
+			hit.Store(output.Open())
 			(<-victim).Kill()
 			return broker.Drop
 		}
@@ -87,7 +88,7 @@ func crashAndRestart(ctx context.Context, r *rig.Rig, job *rig.Job) (recoveryMil
 	})
 
 	r.Show.Say("3. Starting `weir run` as a child process.")
-	first, err := process.Start(job.Drain(), nil)
+	first, err := process.Start(job.Drain())
 	if err != nil {
 		return 0, err
 	}
@@ -97,7 +98,7 @@ func crashAndRestart(ctx context.Context, r *rig.Rig, job *rig.Job) (recoveryMil
 	}
 	r.Show.Say("4. SIGKILL, with %d panes written and not yet committed.", hit.Load())
 
-	second, err := process.Start(job.Drain(), nil)
+	second, err := process.Start(job.Drain())
 	if err == nil {
 		err = second.Wait(ctx)
 	}

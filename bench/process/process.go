@@ -30,10 +30,13 @@ type Process struct {
 	ended  time.Time
 }
 
-// Start runs a command, with env added to this process's environment. The child does not outlive this process.
-func Start(command, env []string) (*Process, error) {
+// Start runs a command here. The child does not outlive this process.
+func Start(command []string) (*Process, error) { return StartIn("", command, nil) }
+
+// StartIn is Start in a directory, with env added to this process's environment.
+func StartIn(dir string, command, env []string) (*Process, error) {
 	p := &Process{cmd: exec.Command(command[0], command[1:]...), Exited: make(chan struct{})}
-	p.cmd.Env, p.cmd.Stdout, p.cmd.Stderr = append(os.Environ(), env...), &p.output, &p.output
+	p.cmd.Dir, p.cmd.Env, p.cmd.Stdout, p.cmd.Stderr = dir, append(os.Environ(), env...), &p.output, &p.output
 	p.cmd.SysProcAttr, p.cmd.WaitDelay, p.Started = attributes(), time.Second, time.Now()
 	if err := p.cmd.Start(); err != nil {
 		return nil, fmt.Errorf("cannot start %s: %w", command[0], err)
@@ -51,6 +54,16 @@ func Start(command, env []string) (*Process, error) {
 		}
 	}()
 	return p, nil
+}
+
+// Run is StartIn and Wait. It returns the end of the command's output.
+func Run(ctx context.Context, dir string, command, env []string) (string, error) {
+	p, err := StartIn(dir, command, env)
+	if err != nil {
+		return "", err
+	}
+	err = p.Wait(ctx)
+	return p.Output(), err
 }
 
 // Running reports whether the child has not ended.

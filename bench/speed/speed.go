@@ -5,12 +5,12 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"slices"
 	"strconv"
 	"text/tabwriter"
 
 	"weir/bench/oracle"
 	"weir/bench/process"
+	"weir/bench/product"
 	"weir/bench/rig"
 	"weir/bench/workload"
 )
@@ -54,7 +54,7 @@ func Run(ctx context.Context, r *rig.Rig, backlog workload.Backlog, rounds int) 
 	report := &Report{Workload: workload.Name, Backlog: backlog, Panes: input.Panes(), Host: r.Host(), Exact: true}
 	for i := range rounds {
 		var round Round
-		if round.Floor, err = measure(ctx, input, func(j *rig.Job) []string { return floorCommand(r, j) }, nil); err != nil {
+		if round.Floor, err = MeasureFloor(ctx, input); err != nil {
 			return nil, err
 		}
 		if round.Weir, err = measure(ctx, input, (*rig.Job).Drain, &round.Audit); err != nil {
@@ -69,9 +69,14 @@ func Run(ctx context.Context, r *rig.Rig, backlog workload.Backlog, rounds int) 
 	return report, nil
 }
 
-func floorCommand(r *rig.Rig, j *rig.Job) []string {
+// MeasureFloor runs the floor once.
+func MeasureFloor(ctx context.Context, input *rig.Input) (Figures, error) {
+	return measure(ctx, input, floorCommand, nil)
+}
+
+func floorCommand(j *rig.Job) []string {
 	return []string{
-		r.Weir, "bench", "floor", "--brokers", r.Brokers(), "--input", j.Topic, "--output", j.Output,
+		j.Rig.Weir, "bench", "floor", "--brokers", j.Rig.Brokers(), "--input", j.Topic, "--output", j.Output,
 		"--partitions", strconv.Itoa(j.Partitions), "--keys", strconv.Itoa(j.Keys),
 		"--records", strconv.FormatInt(j.Total(), 10), "--panes", strconv.FormatInt(j.Panes(), 10),
 	}
@@ -84,7 +89,7 @@ func measure(ctx context.Context, input *rig.Input, command func(*rig.Job) []str
 		return Figures{}, err
 	}
 	defer job.Remove()
-	child, err := process.Start(command(job), nil)
+	child, err := process.Start(command(job))
 	if err == nil {
 		err = child.Wait(ctx)
 	}
@@ -92,7 +97,7 @@ func measure(ctx context.Context, input *rig.Input, command func(*rig.Job) []str
 		return Figures{}, err
 	}
 	if tally != nil {
-		findings, err := job.Judge(ctx)
+		findings, err := job.Judge(ctx, product.Panes{})
 		if err != nil {
 			return Figures{}, err
 		}
@@ -107,8 +112,7 @@ func (r *Report) median(of func(Round) float64) float64 {
 	for _, round := range r.Rounds {
 		values = append(values, of(round))
 	}
-	slices.Sort(values)
-	return (values[len(values)/2] + values[(len(values)-1)/2]) / 2
+	return rig.Median(values)
 }
 
 func (r *Report) summary(of func(Round) Figures) Figures {

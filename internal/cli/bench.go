@@ -16,11 +16,11 @@ func benchCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "bench",
 		Short:   "Run a benchmark",
-		Example: "  weir bench speed --records 2000000",
+		Example: "  weir bench crash --records 3000000\n  weir bench speed",
 		Args:    takes(0, 0, "the name of a benchmark"),
 		RunE:    func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	cmd.AddCommand(speedCommand(), floorCommand())
+	cmd.AddCommand(crashCommand(), speedCommand(), floorCommand())
 	return cmd
 }
 

@@ -58,7 +58,7 @@ func Main() int {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
-	root.AddCommand(runCommand(), tryCommand(), testCommand(), checkCommand(), resetCommand(),
+	root.AddCommand(runCommand(), tryCommand(), testCommand(), checkCommand(), auditCommand(), resetCommand(),
 		benchCommand(), demoCommand(), brokerCommand(), versionCommand())
 
 	err := root.ExecuteContext(ctx)
@@ -134,10 +134,10 @@ func loadApp(cmd *cobra.Command, path string) (*app.App, error) {
 	return a, nil
 }
 
-// report is a result that can be printed as text or as JSON.
-type report interface{ WriteText(io.Writer) }
+// printable is a result that can be printed as text or as JSON.
+type printable interface{ WriteText(io.Writer) }
 
-func printReport(cmd *cobra.Command, r report, asJSON bool) error {
+func printReport(cmd *cobra.Command, r printable, asJSON bool) error {
 	if !asJSON {
 		r.WriteText(cmd.OutOrStdout())
 		return nil
@@ -149,7 +149,7 @@ func printReport(cmd *cobra.Command, r report, asJSON bool) error {
 }
 
 // printVerdict is printReport for a report that can fail.
-func printVerdict(cmd *cobra.Command, r report, asJSON, passed bool) error {
+func printVerdict(cmd *cobra.Command, r printable, asJSON, passed bool) error {
 	if err := printReport(cmd, r, asJSON); err != nil || passed {
 		return err
 	}

@@ -13,7 +13,7 @@ import (
 	"weir/eos"
 )
 
-// These serve benchmarks and tests, which make topics and groups under a prefix of their own.
+// These serve benchmarks and tests, which make topics and groups with a random mark of their own in their names.
 
 // CreateTopic fails if the topic exists, and otherwise returns once its partitions have leaders.
 func (c *Cluster) CreateTopic(ctx context.Context, name string, partitions int) error {
@@ -29,23 +29,27 @@ func (c *Cluster) CreateTopic(ctx context.Context, name string, partitions int) 
 	}
 }
 
-func under(prefix string, names []string) []string {
-	return slices.DeleteFunc(names, func(name string) bool { return !strings.HasPrefix(name, prefix) })
+func marked(mark string, names []string) []string {
+	return slices.DeleteFunc(names, func(name string) bool { return !strings.Contains(name, mark) })
 }
 
-// DeleteTopicsUnder deletes the topics whose names start with prefix.
-func (c *Cluster) DeleteTopicsUnder(ctx context.Context, prefix string) error {
+// DeleteMarked deletes the groups and topics whose names contain mark.
+func (c *Cluster) DeleteMarked(ctx context.Context, mark string) error {
+	return errors.Join(c.deleteMarkedGroups(ctx, mark), c.deleteMarkedTopics(ctx, mark))
+}
+
+func (c *Cluster) deleteMarkedTopics(ctx context.Context, mark string) error {
 	topics, err := c.Admin.ListTopics(ctx)
 	if err != nil {
 		return err
 	}
-	return c.DeleteTopics(ctx, under(prefix, topics.Names())...)
+	return c.DeleteTopics(ctx, marked(mark, topics.Names())...)
 }
 
-// DeleteGroupsUnder deletes the groups whose names start with prefix, evicting members that were killed.
-func (c *Cluster) DeleteGroupsUnder(ctx context.Context, prefix string) error {
+// deleteMarkedGroups first evicts members that were killed.
+func (c *Cluster) deleteMarkedGroups(ctx context.Context, mark string) error {
 	listed, err := c.Admin.ListGroups(ctx)
-	for _, group := range under(prefix, listed.Groups()) {
+	for _, group := range marked(mark, listed.Groups()) {
 		described, _ := c.Admin.DescribeGroups(ctx, group) // the deletion reports what matters
 		leave := kmsg.NewPtrLeaveGroupRequest()
 		leave.Group = group
@@ -62,18 +66,27 @@ func (c *Cluster) DeleteGroupsUnder(ctx context.Context, prefix string) error {
 	return err
 }
 
-// Uncommitted returns how many offsets of a topic lie between its last stable offsets and its high watermarks.
-func (c *Cluster) Uncommitted(ctx context.Context, topic string, count int) (int64, error) {
+// Frontier is where a topic ends, summed over its partitions.
+type Frontier struct {
+	Stable int64 // the last stable offsets
+	High   int64 // the high watermarks
+}
+
+// Open is how many offsets lie behind an open transaction.
+func (f Frontier) Open() int64 { return max(f.High-f.Stable, 0) }
+
+// Frontier reads the ends of a topic with that many partitions.
+func (c *Cluster) Frontier(ctx context.Context, topic string, count int) (Frontier, error) {
 	partitions := eos.PartitionsOf(topic, count)
-	// In this order, a transaction that begins in between is not counted.
+	// In this order, a transaction that begins in between does not show as open.
 	high, err := c.listOffsets(ctx, partitions, nil, latest, readUncommitted)
 	if err != nil {
-		return 0, err
+		return Frontier{}, err
 	}
 	stable, err := c.listOffsets(ctx, partitions, nil, latest, readCommitted)
-	var behind int64
+	var f Frontier
 	for p, offset := range stable {
-		behind += max(high[p]-offset, 0)
+		f.Stable, f.High = f.Stable+offset, f.High+high[p]
 	}
-	return behind, err
+	return f, err
 }

@@ -1,0 +1,205 @@
+// Package crash is the crash-recovery benchmark: products drain a backlog while they are
+// killed, and their output is held against the oracle.
+package crash
+
+import (
+	"context"
+	"os"
+	"slices"
+	"time"
+
+	"weir/bench/process"
+	"weir/bench/product"
+	"weir/bench/rig"
+	"weir/bench/speed"
+	"weir/bench/workload"
+)
+
+// Entry is a product, and what it goes through.
+type Entry struct {
+	*product.Product
+	Scenarios []Scenario
+	Records   int
+}
+
+// Options describe a benchmark.
+type Options struct {
+	// Subject also runs beside the peers, in their scenarios and on their backlogs.
+	Subject Entry
+	Peers   []Entry
+
+	Keys, Partitions int
+	Seeds            []uint64
+	Kills            int
+	SessionTimeout   time.Duration // the subject's, for the report
+	// Patience is how long a position may stand still, on top of two commit intervals.
+	Patience time.Duration
+	// Floor also times the floor on each backlog.
+	Floor bool
+}
+
+type benchmark struct {
+	Options
+	rig    *rig.Rig
+	report *Report
+	hooks  *hooks // of rig, if its broker is embedded
+}
+
+// Benchmark runs all that o asks for. With an error it still returns what it has so far.
+func Benchmark(ctx context.Context, r *rig.Rig, o Options) (*Report, error) {
+	b := &benchmark{Options: o, rig: r, report: &Report{Subject: o.Subject.Name, Host: r.Host(), Config: Config{
+		Workload: workload.Name, Keys: o.Keys, Partitions: o.Partitions, Kills: o.Kills, Seeds: o.Seeds,
+		SessionTimeoutSeconds: o.SessionTimeout.Seconds(), PatienceSeconds: o.Patience.Seconds(),
+	}}}
+	if r.Embedded != nil {
+		b.hooks = newHooks(r.Embedded)
+	}
+	err := b.run(ctx)
+
+	b.report.Complete, b.report.Verdict = err == nil, Inconclusive
+	if b.report.Complete {
+		b.report.Verdict = ExactlyOnce
+	}
+	for i, backlog := range b.report.Backlogs {
+		for _, result := range backlog.Results {
+			// A short backlog is there for the peers, and may be over before the subject can be hit.
+			if result.Product == o.Subject.Name && (i == 0 || result.Verdict != Inconclusive) {
+				b.report.Verdict = worseVerdict(b.report.Verdict, result.Verdict)
+			}
+		}
+	}
+	return b.report, err
+}
+
+func (b *benchmark) run(ctx context.Context) error {
+	peers := slices.DeleteFunc(slices.Clone(b.Peers), func(peer Entry) bool { return !b.setUp(ctx, peer.Product) })
+	lengths := []int{b.Subject.Records}
+	for _, peer := range peers {
+		if !slices.Contains(lengths, peer.Records) {
+			lengths = append(lengths, peer.Records)
+		}
+	}
+	for _, records := range lengths {
+		b.report.Backlogs = append(b.report.Backlogs, Backlog{Records: records})
+		for _, seed := range b.Seeds {
+			backlog := workload.Backlog{Records: records, Keys: b.Keys, Partitions: b.Partitions, Seed: seed}
+			if err := b.runBacklog(ctx, backlog, b.entriesOn(records, peers)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (b *benchmark) setUp(ctx context.Context, p *product.Product) bool {
+	if p.Setup == nil {
+		return true
+	}
+	b.rig.Show.Say("Setting up %s", p.Name)
+	v := product.Variables{"BENCH_CACHE": cacheOf(p)}
+	err := os.MkdirAll(cacheOf(p), 0o750)
+	if err == nil {
+		_, err = process.Run(ctx, p.Dir, v.Expand(p.Setup...), p.Environment(v))
+	}
+	if err != nil {
+		b.report.Skipped = append(b.report.Skipped, Skipped{Product: p.Name, Reason: err.Error()})
+	}
+	return err == nil
+}
+
+// entriesOn lists the subject, and the peers that run on this many records.
+func (b *benchmark) entriesOn(records int, peers []Entry) []Entry {
+	subject := Entry{Product: b.Subject.Product}
+	peers = slices.DeleteFunc(slices.Clone(peers), func(peer Entry) bool { return peer.Records != records })
+	for _, scenario := range Scenarios {
+		if records == b.Subject.Records && slices.Contains(b.Subject.Scenarios, scenario) ||
+			slices.ContainsFunc(peers, func(peer Entry) bool { return slices.Contains(peer.Scenarios, scenario) }) {
+			subject.Scenarios = append(subject.Scenarios, scenario)
+		}
+	}
+	return append([]Entry{subject}, peers...)
+}
+
+func (b *benchmark) runBacklog(ctx context.Context, backlog workload.Backlog, entries []Entry) error {
+	b.rig.Show.Say("Seed %d: writing %d records and recomputing their panes", backlog.Seed, backlog.Records)
+	input, err := b.rig.Fill(ctx, backlog)
+	if err != nil {
+		return err
+	}
+	defer input.Remove()
+	if section := b.section(); b.Floor {
+		floor, err := speed.MeasureFloor(ctx, input)
+		if err != nil {
+			return err
+		}
+		if section.FloorSeconds == 0 || floor.WallSeconds < section.FloorSeconds {
+			section.FloorSeconds = floor.WallSeconds
+		}
+	}
+	for _, entry := range entries {
+		here := entry.Scenarios
+		if b.hooks == nil {
+			here = slices.DeleteFunc(slices.Clone(here), func(s Scenario) bool { return s == Committing })
+		}
+		err := b.runProduct(ctx, input, entry.Product, here, b.hooks)
+		if err == nil && len(here) < len(entry.Scenarios) {
+			err = b.runOnEmbedded(ctx, input, entry.Product)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (b *benchmark) runOnEmbedded(ctx context.Context, original *rig.Input, p *product.Product) error {
+	embedded, err := rig.Open(ctx, nil, b.rig.Show)
+	if err != nil {
+		return err
+	}
+	defer embedded.Close()
+	input, err := embedded.FillLike(ctx, original)
+	if err != nil {
+		return err
+	}
+	return b.runProduct(ctx, input, p, []Scenario{Committing}, newHooks(embedded.Embedded))
+}
+
+// runProduct runs the control, and then each scenario unless the control has failed.
+func (b *benchmark) runProduct(ctx context.Context, input *rig.Input, p *product.Product, scenarios []Scenario, hooks *hooks) error {
+	if len(scenarios) == 0 {
+		return nil
+	}
+	control, err := runPass(ctx, input, p, "", 0, nil, b.Patience)
+	if err != nil {
+		return err
+	}
+	for _, scenario := range scenarios {
+		var crashed *outcome
+		if control.stall == nil && !control.isBad() {
+			if crashed, err = runPass(ctx, input, p, scenario, b.Kills, hooks, b.Patience); err != nil {
+				return err
+			}
+		}
+		run := judge(control, crashed, b.Kills, p.Replayed != nil)
+		run.Seed = input.Seed
+		b.result(p, scenario, input.Rig.Embedded != nil).add(run)
+		b.rig.Show.Say("Seed %d: %s, %s: %s; %d kills, recovery p50 %.2f s, drain %.1f s, crash-free %.1f s",
+			run.Seed, p.Name, scenario, run.Verdict, run.KillsDone, run.RecoveryP50Seconds, run.DrainSeconds, run.ControlSeconds)
+	}
+	return nil
+}
+
+func (b *benchmark) section() *Backlog { return &b.report.Backlogs[len(b.report.Backlogs)-1] }
+
+func (b *benchmark) result(p *product.Product, scenario Scenario, embedded bool) *Result {
+	section := b.section()
+	i := slices.IndexFunc(section.Results, func(r Result) bool { return r.Product == p.Name && r.Scenario == scenario })
+	if i < 0 {
+		i, section.Results = len(section.Results), append(section.Results, Result{
+			Product: p.Name, Title: p.Title, Guarantee: p.Guarantee, CommitIntervalSeconds: p.CommitInterval.Seconds(),
+			Scenario: scenario, Embedded: embedded,
+		})
+	}
+	return &section.Results[i]
+}

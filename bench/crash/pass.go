@@ -1,0 +1,248 @@
+package crash
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	"weir/bench/process"
+	"weir/bench/product"
+	"weir/bench/rig"
+)
+
+const (
+	// The harness shares the cores, so it polls quickly only where that decides a figure.
+	quickPoll = 3 * time.Millisecond
+	slowPoll  = 20 * time.Millisecond
+	// killPause lets a commit that was on its way show in the position. Otherwise it would pass for a recovery.
+	killPause = 50 * time.Millisecond
+	// mostAudits bounds how often output that is still growing is audited again.
+	mostAudits = 4
+)
+
+// stallError is a product's failure to go on. Any other error is the benchmark's own.
+type stallError struct{ error }
+
+var errDrained = errors.New("the backlog is drained")
+
+// pass is one product draining one backlog.
+type pass struct {
+	fleet
+	outcome
+	hooks    *hooks // nil unless the broker is embedded
+	random   *rand.Rand
+	patience time.Duration
+
+	began time.Time
+	at    position
+	moved time.Time // when at last changed, or a life began
+}
+
+// runPass drains the input with that many kills. With none it is the control.
+func runPass(ctx context.Context, input *rig.Input, p *product.Product, scenario Scenario, kills int, hooks *hooks, patience time.Duration) (*outcome, error) {
+	job, err := input.NewJob(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer job.Remove()
+	r := &pass{
+		fleet: fleet{Job: job, product: p, instances: map[string]*process.Process{}, logged: map[*process.Process]int{}},
+		hooks: hooks, random: rand.New(rand.NewPCG(input.Seed, 1)), patience: patience + 2*p.CommitInterval, began: time.Now(),
+	}
+	defer r.killAll()
+
+	err = r.drive(ctx, scenario, kills)
+	if err == nil {
+		err = r.settleAndAudit(ctx)
+	}
+	if stall, ok := errors.AsType[stallError](err); ok && ctx.Err() == nil {
+		r.stall, r.outcome.drain = stall, 0
+		r.endLife("stalled")
+		r.killAll()
+		// What it did commit is audited if it can be read.
+		if output, _ := r.Frontier(ctx); output.Open() == 0 {
+			return &r.outcome, r.audit(ctx)
+		}
+		return &r.outcome, nil
+	}
+	return &r.outcome, err
+}
+
+func (r *pass) seconds(t time.Time) float64 { return t.Sub(r.began).Seconds() }
+func (r *pass) life() *Life                 { return &r.lives[len(r.lives)-1] }
+
+func (r *pass) drive(ctx context.Context, scenario Scenario, kills int) error {
+	r.beginLife()
+	err := r.start(first)
+	if err == nil && scenario == Takeover {
+		err = r.start(second)
+	}
+	if err == nil {
+		err = r.awaitRecovery(ctx, nil)
+	}
+	for k := 1; k <= kills && err == nil; k++ {
+		due := r.Total() * int64(k) / int64(kills+1)
+		if err = r.await(ctx, slowPoll, func() (bool, error) { return r.at.total() > due, nil }); err == nil {
+			err = strikes[scenario](r, ctx, k)
+		}
+	}
+	if err == nil {
+		err = r.await(ctx, slowPoll, func() (bool, error) { return false, nil })
+	}
+	if errors.Is(err, errDrained) {
+		return nil
+	}
+	return err
+}
+
+// await polls until done. It gives errDrained once the whole backlog is committed.
+func (r *pass) await(ctx context.Context, every time.Duration, done func() (bool, error)) error {
+	for {
+		if err := r.refresh(ctx); err != nil {
+			return err
+		}
+		if r.at.total() >= r.Total() {
+			return errDrained
+		}
+		if ok, err := done(); ok || err != nil {
+			return err
+		}
+		if time.Since(r.moved) > r.patience {
+			return stallError{fmt.Errorf("its position stayed at %d for %s%s", r.at.total(), r.patience, r.lastWords())}
+		}
+		if !r.anyRunning() {
+			return stallError{errors.New("it exited by itself" + r.lastWords())}
+		}
+		// The longer a wait has lasted, the less a millisecond matters.
+		if err := sleep(ctx, max(every, min(time.Since(r.moved)/100, slowPoll))); err != nil {
+			return err
+		}
+	}
+}
+
+func (r *pass) refresh(ctx context.Context) error {
+	at, err := r.position(ctx)
+	if err != nil {
+		return err
+	}
+	if at.total() != r.at.total() {
+		r.moved = time.Now()
+	}
+	r.at = at
+	return nil
+}
+
+func (r *pass) anyRunning() bool {
+	for _, p := range r.instances {
+		if p.Running() {
+			return true
+		}
+	}
+	return r.hooks != nil && r.hooks.struck()
+}
+
+func (r *pass) lastWords() string {
+	if p := r.instances[first]; p != nil {
+		return "; its last output:\n" + p.LastLines()
+	}
+	return ""
+}
+
+func (r *pass) beginLife() {
+	r.moved = time.Now()
+	r.lives = append(r.lives, Life{Start: r.seconds(r.moved), From: r.at.total()})
+}
+
+func (r *pass) endLife(ending string) {
+	life := r.life()
+	life.End, life.To, life.Ending, life.Replayed = r.seconds(time.Now()), r.at.total(), ending, r.replayed() || life.Replayed
+}
+
+// awaitRecovery waits until the position passes its value at the life's start, in one of
+// the given partitions if there are any.
+func (r *pass) awaitRecovery(ctx context.Context, partitions []int32) error {
+	before := r.at
+	err := r.await(ctx, quickPoll, func() (bool, error) {
+		for _, i := range partitions {
+			if r.at[i] > before[i] {
+				return true, nil
+			}
+		}
+		return len(partitions) == 0 && r.at.total() > before.total(), nil
+	})
+	if r.at.total() > before.total() && (err == nil || errors.Is(err, errDrained)) {
+		r.life().Recovered = r.seconds(time.Now())
+	}
+	return err
+}
+
+// settleAndAudit audits once the output has come to rest. That can be well after the
+// position reached the end, in a product that shuffles.
+func (r *pass) settleAndAudit(ctx context.Context) error {
+	quiet := time.Second + r.product.CommitInterval
+	finished := r.moved
+	for range mostAudits {
+		rested, err := r.awaitRest(ctx, quiet, &finished)
+		if err != nil {
+			return err
+		}
+		if err := r.audit(ctx); err != nil {
+			return err
+		}
+		if r.findings.Missing == 0 {
+			break
+		}
+		if later, err := r.awaitRest(ctx, 5*quiet, &finished); err != nil {
+			return err
+		} else if later == rested {
+			break
+		}
+	}
+	r.endLife("drained")
+	r.outcome.drain, r.life().End = r.seconds(finished), max(r.seconds(finished), r.life().Recovered)
+	return nil
+}
+
+// awaitRest waits until the output has had no open transaction and no new record for quiet,
+// and returns its end. It moves finished to when the output last became readable.
+func (r *pass) awaitRest(ctx context.Context, quiet time.Duration, finished *time.Time) (int64, error) {
+	last, err := r.Frontier(ctx)
+	for changed := time.Now(); err == nil; err = sleep(ctx, slowPoll) {
+		now, err := r.Frontier(ctx)
+		if err != nil {
+			return 0, err
+		}
+		// Markers alone are no output: some products commit empty transactions when idle.
+		if grown := now.Stable - last.Stable; grown > int64(r.Partitions) || grown > 0 && last.Open() > 0 {
+			*finished, changed = time.Now(), time.Now()
+		} else if now.High-last.High > int64(r.Partitions) {
+			changed = time.Now()
+		}
+		last = now
+		if rest := time.Since(changed); now.Open() == 0 && rest >= quiet {
+			return now.Stable, nil
+		} else if rest > max(r.patience, quiet) {
+			return 0, stallError{fmt.Errorf("a transaction on its output stayed open for %s%s", r.patience, r.lastWords())}
+		}
+	}
+	return 0, err
+}
+
+func (r *pass) audit(ctx context.Context) error {
+	findings, err := r.Judge(ctx, r.product.Panes)
+	if err == nil {
+		r.findings = *findings
+	}
+	return err
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}

@@ -1,0 +1,141 @@
+package crash
+
+import (
+	"cmp"
+	"slices"
+
+	"weir/bench/oracle"
+	"weir/bench/rig"
+)
+
+// Verdict is what a run shows of a product.
+type Verdict string
+
+// The verdicts, from the best to the worst.
+const (
+	ExactlyOnce Verdict = "exactly-once"
+	// Inconclusive is clean output with no kill shown to have hit the commit path. It is no pass.
+	Inconclusive   Verdict = "inconclusive"
+	NeverRecovered Verdict = "never recovered"
+	NotExactlyOnce Verdict = "not exactly-once"
+)
+
+func worseVerdict(a, b Verdict) Verdict {
+	order := []Verdict{ExactlyOnce, Inconclusive, NeverRecovered, NotExactlyOnce}
+	return order[max(slices.Index(order, a), slices.Index(order, b), 0)]
+}
+
+// Report is the outcome of the benchmark.
+type Report struct {
+	// Verdict is the worst of the subject's. Peers do not affect it.
+	Verdict  Verdict   `json:"verdict"`
+	Subject  string    `json:"subject"`
+	Complete bool      `json:"complete"` // false if the benchmark was cut short
+	Config   Config    `json:"config"`
+	Host     rig.Host  `json:"host"`
+	Backlogs []Backlog `json:"backlogs"`
+	Skipped  []Skipped `json:"skipped,omitempty"`
+}
+
+// Config is what the benchmark was asked for.
+type Config struct {
+	Workload              string   `json:"workload"`
+	Keys                  int      `json:"keys"`
+	Partitions            int      `json:"partitions"`
+	Kills                 int      `json:"kills"`
+	Seeds                 []uint64 `json:"seeds"`
+	SessionTimeoutSeconds float64  `json:"session_timeout_seconds"`
+	PatienceSeconds       float64  `json:"patience_seconds"`
+}
+
+// Skipped is a peer that could not be set up.
+type Skipped struct {
+	Product string `json:"product"`
+	Reason  string `json:"reason"`
+}
+
+// Backlog is the results on one length of input. Only those can be compared with each other.
+type Backlog struct {
+	Records      int      `json:"records"`
+	FloorSeconds float64  `json:"floor_seconds"` // the faster seed's, as that is the harder to match
+	Results      []Result `json:"results"`
+}
+
+// Result is one product in one scenario. Each of its own figures is the worse seed's.
+type Result struct {
+	Product               string   `json:"product"`
+	Title                 string   `json:"title"`
+	Guarantee             string   `json:"guarantee"`
+	CommitIntervalSeconds float64  `json:"commit_interval_seconds"`
+	Scenario              Scenario `json:"scenario"`
+	Embedded              bool     `json:"embedded_broker"`
+	Figures
+	Runs []Run `json:"runs"`
+}
+
+// Run is one seed of a Result.
+type Run struct {
+	Seed uint64 `json:"seed"`
+	Figures
+	Reason   string           `json:"reason,omitempty"` // for any verdict but exactly-once
+	Lives    []Life           `json:"lives"`
+	Examples []oracle.Example `json:"examples,omitempty"`
+}
+
+// Figures are what is reported of a run. A time is 0 where there is none.
+type Figures struct {
+	Verdict      Verdict `json:"verdict"`
+	KillsPlanned int     `json:"kills_planned"`
+	KillsDone    int     `json:"kills_done"`
+	oracle.Tally
+	Aborted int64 `json:"aborted"`
+	// Replays counts the restores that replayed a changelog tail. It is null if the product does not tell.
+	Replays            *int    `json:"replays"`
+	RecordsPerLife     int64   `json:"records_per_life"`
+	RecoveryP50Seconds float64 `json:"recovery_p50_seconds"`
+	RecoveryMaxSeconds float64 `json:"recovery_max_seconds"`
+	DrainSeconds       float64 `json:"drain_seconds"`
+	ControlSeconds     float64 `json:"crash_free_drain_seconds"`
+	CostPerKillSeconds float64 `json:"cost_per_kill_seconds"`
+}
+
+// Life is the time between two kills, in seconds from the run's start.
+type Life struct {
+	Start float64 `json:"start"`
+	// Recovered is when the committed position passed From. It is 0 if that never happened.
+	Recovered float64 `json:"recovered"`
+	End       float64 `json:"end"`
+	From      int64   `json:"from"`
+	To        int64   `json:"to"`
+	Ending    string  `json:"ending"`
+	Replayed  bool    `json:"replayed,omitempty"`
+}
+
+func (r *Result) add(run Run) {
+	if r.Runs = append(r.Runs, run); len(r.Runs) == 1 {
+		r.Figures = run.Figures
+		return
+	}
+	f, g := &r.Figures, run.Figures
+	f.Verdict = worseVerdict(f.Verdict, g.Verdict)
+	if cmp.Or(cmp.Compare(g.Expected-g.Exact, f.Expected-f.Exact), cmp.Compare(f.Exact, g.Exact)) > 0 {
+		f.Expected, f.Exact = g.Expected, g.Exact
+	}
+	f.Duplicated, f.Wrong, f.Missing, f.Extra = max(f.Duplicated, g.Duplicated), max(f.Wrong, g.Wrong), max(f.Missing, g.Missing), max(f.Extra, g.Extra)
+	// Of evidence, less is worse.
+	f.KillsDone, f.Aborted, f.RecordsPerLife = min(f.KillsDone, g.KillsDone), min(f.Aborted, g.Aborted), min(f.RecordsPerLife, g.RecordsPerLife)
+	if f.Replays != nil && g.Replays != nil {
+		f.Replays = new(min(*f.Replays, *g.Replays))
+	}
+	f.RecoveryP50Seconds, f.RecoveryMaxSeconds = max(f.RecoveryP50Seconds, g.RecoveryP50Seconds), max(f.RecoveryMaxSeconds, g.RecoveryMaxSeconds)
+	f.DrainSeconds, f.ControlSeconds = longerDrain(f.DrainSeconds, g.DrainSeconds), longerDrain(f.ControlSeconds, g.ControlSeconds)
+	f.CostPerKillSeconds = max(f.CostPerKillSeconds, g.CostPerKillSeconds)
+}
+
+// longerDrain takes one that never ended as the worse.
+func longerDrain(a, b float64) float64 {
+	if a == 0 || b == 0 {
+		return 0
+	}
+	return max(a, b)
+}

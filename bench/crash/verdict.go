@@ -1,0 +1,78 @@
+package crash
+
+import (
+	"fmt"
+	"slices"
+
+	"weir/bench/audit"
+	"weir/bench/rig"
+)
+
+// outcome is what was seen of one pass over a backlog.
+type outcome struct {
+	lives    []Life
+	kills    int
+	hooked   int     // kills that the broker placed on a commit request
+	drain    float64 // seconds; 0 if it stalled
+	stall    error
+	findings audit.Findings
+}
+
+// isBad reports output that is wrong however the run would have gone on.
+func (o *outcome) isBad() bool {
+	f := o.findings
+	return f.Duplicated+f.Wrong+f.Extra > 0 || o.stall == nil && f.Missing > 0
+}
+
+func (o *outcome) faults() string {
+	f := o.findings
+	return fmt.Sprintf("%d duplicated, %d wrong, %d missing and %d extra panes", f.Duplicated, f.Wrong, f.Missing, f.Extra)
+}
+
+// judge gives a run its verdict and figures. crashed is nil if the control ruled it out.
+func judge(control, crashed *outcome, planned int, tellsReplays bool) Run {
+	o, where := crashed, ""
+	if crashed == nil {
+		o, where = control, "with no crash at all, "
+	}
+	run := Run{Lives: o.lives, Examples: o.findings.Examples, Figures: Figures{
+		KillsPlanned: planned, KillsDone: o.kills, Tally: o.findings.Tally, Aborted: o.findings.Aborted, ControlSeconds: control.drain,
+	}}
+	switch {
+	case o.isBad():
+		run.Verdict, run.Reason = NotExactlyOnce, where+o.faults()
+	case o.stall != nil:
+		run.Verdict, run.Reason = NeverRecovered, where+o.stall.Error()
+	case o.kills == 0:
+		run.Verdict, run.Reason = Inconclusive, "no kill landed before the backlog was drained; try more --records"
+	case o.findings.Aborted == 0 && o.hooked == 0:
+		run.Verdict, run.Reason = Inconclusive, "no record was aborted, so no kill is shown to have hit a transaction"
+	default:
+		run.Verdict = ExactlyOnce
+	}
+	if crashed == nil {
+		return run
+	}
+
+	replays := 0
+	var recoveries, records []float64
+	for i, life := range o.lives {
+		if records = append(records, float64(life.To-life.From)); life.Replayed {
+			replays++
+		}
+		if i > 0 && life.Recovered > 0 {
+			recoveries = append(recoveries, life.Recovered-life.Start)
+		}
+	}
+	if tellsReplays {
+		run.Replays = &replays
+	}
+	run.DrainSeconds, run.RecordsPerLife = o.drain, int64(rig.Median(records))
+	if len(recoveries) > 0 {
+		run.RecoveryP50Seconds, run.RecoveryMaxSeconds = rig.Median(recoveries), slices.Max(recoveries)
+	}
+	if o.kills > 0 && o.drain > 0 {
+		run.CostPerKillSeconds = (o.drain - control.drain) / float64(o.kills)
+	}
+	return run
+}

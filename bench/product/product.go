@@ -1,0 +1,179 @@
+// Package product describes what the crash benchmark runs: how to start it, read its position and parse its panes.
+package product
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"time"
+
+	"gopkg.in/yaml.v3"
+
+	"weir/internal/suggest"
+	"weir/internal/yamlfile"
+)
+
+// The guarantees that a product can claim.
+const (
+	ExactlyOnce = "exactly-once"
+	AtLeastOnce = "at-least-once"
+)
+
+// Product is one stream processor in one configuration.
+type Product struct {
+	Name, Title, Guarantee string
+	CommitInterval         time.Duration
+
+	Dir          string // where its commands run
+	Setup, Start []string
+	Env          []string
+
+	// Its position is the offsets of Group, unless PositionCommand prints it.
+	Group           string
+	PositionCommand []string
+
+	Panes Panes
+	// Replayed matches the log of a life that replayed a changelog. It is nil if that cannot be told.
+	Replayed *regexp.Regexp
+}
+
+// Weir describes the binary at path, with the app's default settings.
+func Weir(path string, sessionTimeout time.Duration) *Product {
+	return &Product{
+		Name: "weir", Title: "Weir", Guarantee: ExactlyOnce, CommitInterval: 100 * time.Millisecond, Group: "${BENCH_GROUP}",
+		Start: []string{
+			path, "run", "${BENCH_APP_FILE}", "--brokers", "${BENCH_BROKERS}", "--instance", "${BENCH_INSTANCE}",
+			"--state-dir", "${BENCH_STATE_DIR}", "--session-timeout", sessionTimeout.String(), "--http", "off",
+		},
+		Replayed: regexp.MustCompile(`msg=restored .* replayed=[1-9]`),
+	}
+}
+
+// Variables are the BENCH_ settings of one run, by their full names.
+type Variables map[string]string
+
+var variable = regexp.MustCompile(`\$\{BENCH_\w+\}`)
+
+// Expand fills ${BENCH_...} into each word. No shell is involved.
+func (v Variables) Expand(words ...string) []string {
+	expanded := make([]string, len(words))
+	for i, word := range words {
+		expanded[i] = variable.ReplaceAllStringFunc(word, func(use string) string { return v[use[2:len(use)-1]] })
+	}
+	return expanded
+}
+
+// Environment returns the variables, and the product's own.
+func (p *Product) Environment(v Variables) []string {
+	env := v.Expand(p.Env...)
+	for name, value := range v {
+		env = append(env, name+"="+value)
+	}
+	return env
+}
+
+var plainName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]*$`)
+
+// Load reads a description. Its error lists every mistake, one to a line.
+func Load(path string) (*Product, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the product's description: %w", err)
+	}
+	l := loader{File: &yamlfile.File{Name: path}, Product: &Product{Guarantee: ExactlyOnce, Group: "${BENCH_GROUP}"}}
+	if l.Dir, err = filepath.Abs(filepath.Dir(path)); err != nil {
+		return nil, err
+	}
+	if root := l.Parse(data); root != nil {
+		l.read(root)
+	}
+	return l.Product, l.Err()
+}
+
+type loader struct {
+	*yamlfile.File
+	*Product
+}
+
+func (l loader) read(root *yaml.Node) {
+	p := l.Product
+	found := l.Section(root, "a product", yamlfile.Keys{
+		"name": func(n *yaml.Node) {
+			if p.Name = n.Value; !plainName.MatchString(p.Name) {
+				l.Report(n, fmt.Sprintf("%q cannot name a product", n.Value), "use ASCII letters, digits, dots, dashes and underscores")
+			}
+		},
+		"title": func(n *yaml.Node) { p.Title = n.Value },
+		"guarantee": func(n *yaml.Node) {
+			if p.Guarantee = n.Value; n.Value != ExactlyOnce && n.Value != AtLeastOnce {
+				l.Report(n, "guarantee cannot be "+n.Value, suggest.Fix(n.Value, []string{ExactlyOnce, AtLeastOnce}))
+			}
+		},
+		"commit_interval": func(n *yaml.Node) {
+			if p.CommitInterval, _ = time.ParseDuration(n.Value); p.CommitInterval <= 0 {
+				l.Report(n, fmt.Sprintf("%q is not a duration", n.Value), "write it like 100ms or 5s")
+			}
+		},
+		"setup": func(n *yaml.Node) { p.Setup = l.command(n) },
+		"start": func(n *yaml.Node) { p.Start = l.command(n) },
+		"env": func(n *yaml.Node) {
+			for _, e := range l.Entries(n, "env") {
+				p.Env = append(p.Env, e.Key.Value+"="+e.Value.Value)
+			}
+		},
+		"position": func(n *yaml.Node) {
+			l.Section(n, "position", yamlfile.Keys{
+				"group":   func(n *yaml.Node) { p.Group = n.Value },
+				"command": func(n *yaml.Node) { p.PositionCommand = l.command(n) },
+			})
+		},
+		"panes": l.panes,
+		"replayed": func(n *yaml.Node) {
+			var err error
+			if p.Replayed, err = regexp.Compile(n.Value); err != nil {
+				l.Report(n, err.Error(), "write a regular expression in RE2 syntax")
+			}
+		},
+	})
+	for _, key := range []string{"name", "commit_interval", "start"} {
+		if found[key] == nil {
+			l.Report(root, "the product has no "+key, "add it; bench/peers has examples")
+		}
+	}
+	if p.Title == "" {
+		p.Title = p.Name
+	}
+}
+
+func (l loader) command(n *yaml.Node) (words []string) {
+	if n.Kind != yaml.SequenceNode || len(n.Content) == 0 {
+		l.Report(n, "a command is a list of words", "write it like [./start.sh, --fast]")
+	}
+	for _, word := range yamlfile.Items(n) {
+		words = append(words, word.Value)
+	}
+	return words
+}
+
+func (l loader) panes(body *yaml.Node) {
+	panes := &l.Panes
+	panes.Fields = slices.Clone(columns)
+	l.Section(body, "panes", yamlfile.Keys{
+		"tolerance": func(n *yaml.Node) {
+			var err error
+			if panes.Tolerance, err = strconv.ParseFloat(n.Value, 64); err != nil || !(panes.Tolerance >= 0 && panes.Tolerance <= 1e-3) {
+				l.Report(n, "tolerance cannot be "+n.Value, "use a relative difference of at most 1e-3, such as 1e-9")
+			}
+		},
+		"fields": func(n *yaml.Node) {
+			keys := yamlfile.Keys{}
+			for i, column := range columns {
+				keys[column] = func(n *yaml.Node) { panes.Fields[i] = n.Value }
+			}
+			l.Section(n, "fields", keys)
+		},
+	})
+}

@@ -1,0 +1,123 @@
+// Package report writes the crash benchmark's report for a terminal, and as Markdown and HTML.
+package report
+
+import (
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"weir/bench/crash"
+)
+
+// table is what all three forms show of one backlog. Its first textColumns are words, and the rest figures.
+type table struct {
+	Caption string
+	Head    []string
+	Rows    []tableRow
+}
+
+type tableRow struct {
+	Verdict crash.Verdict
+	Cells   []string
+}
+
+const textColumns = 3
+
+const none = "-"
+
+func seconds(s float64) string {
+	switch {
+	case s == 0:
+		return none
+	case s > -10 && s < 10:
+		return fmt.Sprintf("%.2f s", s)
+	}
+	return fmt.Sprintf("%.1f s", s)
+}
+
+func scenarioLabel(r crash.Result) string {
+	if r.Scenario == crash.Committing {
+		return string(r.Scenario) + " (embedded)"
+	}
+	return string(r.Scenario)
+}
+
+func backlogTitle(b crash.Backlog) string {
+	title := humanize.Comma(int64(b.Records)) + " records"
+	if b.FloorSeconds > 0 {
+		title += "; the floor drains them in " + seconds(b.FloorSeconds)
+	}
+	return title
+}
+
+func tables(b crash.Backlog) []table {
+	correctness := table{Caption: "Correctness", Head: []string{"product", "scenario", "verdict", "kills", "exact", "duplicated", "wrong", "missing", "extra", "aborted", "replays"}}
+	speed := table{Caption: "Speed", Head: []string{"product", "scenario", "commits every", "recovery p50", "max", "records per life", "drain", "crash-free", "cost per kill"}}
+	for _, r := range b.Results {
+		replays := none
+		if r.Replays != nil {
+			replays = strconv.Itoa(*r.Replays)
+		}
+		cells := []string{r.Product, scenarioLabel(r), string(r.Verdict), fmt.Sprintf("%d/%d", r.KillsDone, r.KillsPlanned)}
+		for _, n := range []int64{r.Exact, r.Duplicated, r.Wrong, r.Missing, r.Extra, r.Aborted} {
+			cells = append(cells, humanize.Comma(n))
+		}
+		correctness.Rows = append(correctness.Rows, tableRow{Verdict: r.Verdict, Cells: append(cells, replays)})
+		speed.Rows = append(speed.Rows, tableRow{Cells: []string{
+			r.Product, scenarioLabel(r), time.Duration(r.CommitIntervalSeconds * float64(time.Second)).String(),
+			seconds(r.RecoveryP50Seconds), seconds(r.RecoveryMaxSeconds), humanize.Comma(r.RecordsPerLife),
+			seconds(r.DrainSeconds), seconds(r.ControlSeconds), seconds(r.CostPerKillSeconds),
+		}})
+	}
+	return []table{correctness, speed}
+}
+
+func headline(r *crash.Report) string {
+	text := fmt.Sprintf("Verdict on %s: %s", r.Subject, r.Verdict)
+	if !r.Complete {
+		text += " (the benchmark was cut short)"
+	}
+	return text
+}
+
+// remarks says why each run that is not exactly-once is not, and which peers were left out.
+func remarks(r *crash.Report) []string {
+	var lines []string
+	for _, b := range r.Backlogs {
+		for _, result := range b.Results {
+			for _, run := range result.Runs {
+				if run.Reason != "" {
+					lines = append(lines, fmt.Sprintf("%s, %s, %s records, seed %d: %s: %s",
+						result.Product, result.Scenario, humanize.Comma(int64(b.Records)), run.Seed, run.Verdict, run.Reason))
+				}
+			}
+		}
+	}
+	for _, skipped := range r.Skipped {
+		lines = append(lines, skipped.Product+" could not be set up: "+skipped.Reason)
+	}
+	return lines
+}
+
+type fact struct{ Name, Value string }
+
+func facts(r *crash.Report) []fact {
+	c := r.Config
+	list := []fact{
+		{"workload", fmt.Sprintf("%s, %s keys, partitions: %d", c.Workload, humanize.Comma(int64(c.Keys)), c.Partitions)},
+		{"runs", fmt.Sprintf("%d kills each, seeds %v; each figure is the worse seed's", c.Kills, c.Seeds)},
+		{"timeouts", fmt.Sprintf("%s's session %g s; a product has %g s and two commit intervals to move", r.Subject, c.SessionTimeoutSeconds, c.PatienceSeconds)},
+		{"host", r.Host.String()},
+	}
+	seen := map[string]bool{}
+	for _, b := range r.Backlogs {
+		for _, result := range b.Results {
+			if !seen[result.Product] {
+				seen[result.Product], list = true, append(list, fact{result.Product, result.Title + "; claims " + result.Guarantee})
+			}
+		}
+	}
+	return list
+}

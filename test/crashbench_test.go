@@ -1,0 +1,179 @@
+package test
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"weir/bench/crash"
+	"weir/bench/process"
+	"weir/bench/product"
+	"weir/bench/rig"
+	"weir/bench/workload"
+	"weir/internal/progress"
+	"weir/test/mutate"
+)
+
+// benchmark runs one scenario on a short backlog. Kills can miss on a busy machine, so a run
+// that found nothing bad, and not what is wanted either, is repeated with another seed.
+func benchmark(t *testing.T, weir string, scenario crash.Scenario, records, partitions int, want crash.Verdict) crash.Run {
+	t.Helper()
+	var brokers []string
+	if named := os.Getenv("WEIR_TEST_BROKERS"); named != "" {
+		brokers = strings.Split(named, ",")
+	}
+	r, err := rig.Open(t.Context(), brokers, progress.Reporter{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer r.Close()
+	const tries = 5
+	for seed := uint64(1); ; seed++ {
+		report, err := crash.Benchmark(t.Context(), r, crash.Options{
+			Subject: crash.Entry{Product: product.Weir(weir, 6*time.Second), Scenarios: []crash.Scenario{scenario}, Records: records},
+			Keys:    workload.DefaultKeys, Partitions: partitions, Seeds: []uint64{seed}, Kills: 3, Patience: patience,
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+		run := report.Backlogs[0].Results[0].Runs[0]
+		if report.Verdict != run.Verdict {
+			t.Fatalf("the report says %s of a run that was %s", report.Verdict, run.Verdict)
+		}
+		if missed := run.Verdict == crash.Inconclusive || run.Verdict == crash.ExactlyOnce; !missed || run.Verdict == want || seed == tries {
+			return run
+		}
+	}
+}
+
+const shortBacklog = 900_000
+
+func TestBenchPassesWeirInEachScenario(t *testing.T) {
+	weir, err := buildWeir()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, scenario := range crash.Scenarios {
+		t.Run(string(scenario), func(t *testing.T) {
+			partitions := 1
+			if scenario == crash.Takeover {
+				partitions = 2
+			}
+			run := benchmark(t, weir, scenario, shortBacklog, partitions, crash.ExactlyOnce)
+			if run.Verdict != crash.ExactlyOnce || run.Exact == 0 || len(run.Lives) != run.KillsDone+1 {
+				t.Errorf("%+v", run)
+			}
+		})
+	}
+}
+
+func TestBenchNeverPassesARunThatNoKillHit(t *testing.T) {
+	weir, err := buildWeir()
+	if err != nil {
+		t.Fatal(err)
+	}
+	if run := benchmark(t, weir, crash.Publishing, 100, 1, crash.Inconclusive); run.Verdict != crash.Inconclusive || run.Exact == 0 {
+		t.Errorf("%+v", run)
+	}
+}
+
+// endNow makes a writer commit what it has, with no offsets.
+const endNow = `_ = w.client.Flush(ctx); _ = w.client.EndTransaction(ctx, kgo.TryCommit); w.open = false`
+
+func TestBenchCatchesBrokenEngines(t *testing.T) {
+	if os.Getenv("WEIR_TEST_BROKERS") != "" && os.Getenv("WEIR_TEST_RULES") == "" {
+		t.Skip("this tests the benchmark, for which the embedded broker will do; make test-rules runs it on Kafka")
+	}
+	for _, c := range []struct {
+		name     string
+		scenario crash.Scenario
+		edits    []mutate.Edit
+		want     crash.Verdict
+		shows    func(crash.Run) bool
+	}{
+		{"commits its output and its offsets separately", crash.Committing, []mutate.Edit{
+			{File: "eos/session.go", Old: "		update := t.Cut(", New: "_ = s.send(ctx, t)\n		update := t.Cut("},
+			{File: "internal/kafka/writer.go", Old: "	if !w.open {\n		if err := w.client.Begin", New: "if w.open && w.log.plan.Topics[out.Messages[0].Topic].HoldsState() && !w.state {" + endNow + "}\n" +
+				"w.state = w.log.plan.Topics[out.Messages[0].Topic].HoldsState()\n	if !w.open {\n		if err := w.client.Begin"},
+			{File: "internal/kafka/writer.go", Old: "	failed error", New: "	failed error\n	state bool"},
+			// So that every cycle has panes, whenever the kill comes.
+			{File: "eos/session.go", Old: "s.inFlight == nil && !now.Before(due))", New: "s.inFlight == nil && !now.Before(due) && (s.sentBytes > 0 || now.Sub(due) > time.Second/2))"},
+		}, crash.NotExactlyOnce, func(r crash.Run) bool { return r.Duplicated > 0 && r.Wrong+r.Missing == 0 }},
+		{"forgets its windows", crash.LostDisk, []mutate.Edit{
+			{File: "window/persist.go", Old: "w.closed, w.cursor = closed, cursor", New: "w.closed, blocks = closed, nil"},
+		}, crash.NotExactlyOnce, func(r crash.Run) bool { return r.Missing > 0 && len(r.Examples) > 0 }},
+		{"cannot restore", crash.Random, []mutate.Edit{
+			{File: "changelog/replay.go", Old: "r.ledger.checksum != r.ledger.head.Commit.Checksum", New: "r.ledger.head.Record != nil"},
+		}, crash.NeverRecovered, func(r crash.Run) bool { return strings.Contains(r.Reason, "checksum") }},
+		{"has the wrong window bounds", crash.Random, []mutate.Edit{
+			{File: "window/grid.go", Old: "(w.Offset + w.Size).Milliseconds()", New: "w.Size.Milliseconds() + 1"},
+		}, crash.NotExactlyOnce, func(r crash.Run) bool { return r.Extra > 0 && r.Missing > 0 && strings.Contains(r.Reason, "no crash") }},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			dir := t.TempDir()
+			overlay, err := mutate.Overlay("..", dir, c.edits...)
+			if err != nil {
+				t.Fatal(err)
+			}
+			weir := filepath.Join(dir, "weir")
+			if output, err := exec.Command("go", "build", overlay, "-o", weir, "weir/cmd/weir").CombinedOutput(); err != nil {
+				t.Fatalf("%v: %s", err, output)
+			}
+			if run := benchmark(t, weir, c.scenario, shortBacklog, 1, c.want); run.Verdict != c.want || !c.shows(run) {
+				t.Errorf("want %s, got %+v", c.want, run)
+			}
+		})
+	}
+}
+
+func TestBenchLeavesNothingBehindAfterCtrlC(t *testing.T) {
+	w := newWorld(t)
+	weir, err := buildWeir()
+	w.must(err)
+	// A peer that never commits, and has a child of its own.
+	dir, scratch := t.TempDir(), t.TempDir()
+	w.must(os.WriteFile(filepath.Join(dir, "peer.yaml"), []byte(`{name: idler, commit_interval: 1s, start: [sh, -c, 'sleep 600 & echo "$BENCH_INPUT $$ $!" > up.tmp; mv up.tmp up; wait']}`), 0o600))
+	w.must(w.Cluster.CreateTopic(w.ctx, w.prefix+"bench-input", 1))
+	bench, err := process.StartIn(dir, []string{
+		weir, "bench", "crash", "--brokers", strings.Join(w.Cluster.Brokers, ","), "--records", "100", "--seeds", "1",
+		"--scenario", "random", "--peer", "peer.yaml", "--out", "report",
+	}, []string{"TMPDIR=" + scratch})
+	w.must(err)
+	defer bench.Kill()
+	var input string
+	var pids [2]int
+	w.eventually("the peer is running", func() bool {
+		up, _ := os.ReadFile(filepath.Join(dir, "up"))
+		n, _ := fmt.Sscan(string(up), &input, &pids[0], &pids[1])
+		return n == 3
+	})
+
+	bench.Signal(syscall.SIGINT)
+	if err := bench.Wait(w.ctx); err == nil || !strings.Contains(bench.Output(), "cut short") {
+		t.Errorf("%v\n%s", err, bench.Output())
+	}
+	for _, pid := range pids {
+		w.eventually("the peer's processes are gone", func() bool {
+			state, _ := exec.Command("ps", "-o", "stat=", "-p", fmt.Sprint(pid)).Output()
+			return len(state) == 0 || state[0] == 'Z'
+		})
+	}
+	topics, err := w.Cluster.Admin.ListTopics(w.ctx)
+	w.must(err)
+	groups, err := w.Cluster.Admin.ListGroups(w.ctx)
+	w.must(err)
+	mark := input[:len("weir-12345678-")]
+	left, _ := os.ReadDir(scratch)
+	if names := slices.Concat(topics.Names(), groups.Groups()); strings.Contains(fmt.Sprint(names), mark) || !topics.Has(w.prefix+"bench-input") || len(left) > 0 {
+		t.Errorf("left %v and %v, of which %s was the benchmark's", names, left, mark)
+	}
+	if _, err := os.Stat(filepath.Join(dir, "report", "report.html")); err != nil {
+		t.Error(err)
+	}
+}
