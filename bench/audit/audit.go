@@ -39,11 +39,7 @@ func (au Auditor) Expect(ctx context.Context, a *app.App, input Ranges, o oracle
 
 // ExpectAll is Expect for all that the input topics hold now.
 func (au Auditor) ExpectAll(ctx context.Context, a *app.App, o oracle.Options) (*oracle.Expected, error) {
-	var topics []string
-	for _, s := range a.Sources {
-		topics = append(topics, s.Topic)
-	}
-	input, err := Whole(ctx, au.Cluster, topics...)
+	input, err := Whole(ctx, au.Cluster, sourceTopics(a)...)
 	if err != nil {
 		return nil, err
 	}
@@ -55,6 +51,8 @@ type Findings struct {
 	oracle.Report
 	// Aborted counts the output records that only a read_uncommitted consumer sees.
 	Aborted int64 `json:"aborted"`
+	// compacted counts, by topic, the offsets that compaction has emptied.
+	compacted map[string]int64
 }
 
 // Judge classifies the committed records in output. If adapt is set, each passes through it first.
@@ -72,17 +70,20 @@ func (au Auditor) Judge(ctx context.Context, check *oracle.Check, output Ranges,
 		return nil, err
 	}
 	// What is still unseen without isolation was compacted away, not aborted.
-	var compacted int64
+	compacted := map[string]int64{}
 	if unseen > 0 {
-		if compacted, err = output.Scan(ctx, au.Cluster.Config, kgo.ReadUncommitted(), &progress.Task{}, func(*oracle.Record) error { return nil }); err != nil {
-			return nil, err
+		for topic, ranges := range output.byTopic() {
+			if compacted[topic], err = ranges.Scan(ctx, au.Cluster.Config, kgo.ReadUncommitted(), &progress.Task{}, func(*oracle.Record) error { return nil }); err != nil {
+				return nil, err
+			}
+			unseen -= compacted[topic]
 		}
 	}
 	report, err := check.Report()
 	if err != nil {
 		return nil, err
 	}
-	return &Findings{Report: *report, Aborted: unseen - compacted}, nil
+	return &Findings{Report: *report, Aborted: unseen, compacted: compacted}, nil
 }
 
 // JudgeAll is Judge for all that the app's output, late and dead topics hold now.

@@ -19,7 +19,7 @@ func CompareCounts(expected oracle.Counts, committed map[string]changelog.Counts
 	}
 	for name, want := range expected.Streams {
 		c := committed[name]
-		if got := (oracle.StreamCounts{Used: c.Used, Filtered: c.Filtered, Late: c.Late, Dead: c.Dead, Emitted: c.Emitted}); got != want {
+		if got := (oracle.StreamCounts{Used: c.Used, Filtered: c.Filtered, Late: c.Late, Dead: c.Dead, Emitted: c.Emitted, DeadPanes: c.DeadPanes}); got != want {
 			differences = append(differences, fmt.Sprintf("the stream %s committed %+v, and its input gives %+v", name, got, want))
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"weir/bench/oracle"
@@ -42,6 +43,17 @@ func (r Ranges) Size() (size int64) {
 	return size
 }
 
+func (r Ranges) byTopic() map[string]Ranges {
+	topics := map[string]Ranges{}
+	for p, extent := range r {
+		if topics[p.Topic] == nil {
+			topics[p.Topic] = Ranges{}
+		}
+		topics[p.Topic][p] = extent
+	}
+	return topics
+}
+
 // Scan gives each the records in the ranges, valid only during the call. It returns how many
 // offsets held neither such a record nor a transaction marker.
 func (r Ranges) Scan(ctx context.Context, config kafka.Config, isolation kgo.IsolationLevel, task *progress.Task, each func(*oracle.Record) error) (gaps int64, err error) {
@@ -68,6 +80,8 @@ func (r Ranges) Scan(ctx context.Context, config kafka.Config, isolation kgo.Iso
 		cancel()
 		if err := fetches.Err(); errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
 			return 0, fmt.Errorf("nothing could be read for %s; a transaction may be open, or the broker down", scanPatience)
+		} else if errors.Is(err, kerr.OffsetOutOfRange) {
+			return 0, fmt.Errorf("retention removed records while they were being read; try again: %w", err)
 		} else if err != nil {
 			return 0, err
 		}

@@ -56,7 +56,7 @@ func (c *Check) Output(r *Record) error {
 	case m.topic == lateTopic || m.topic == deadTopic:
 		m.key, m.value = nil, trimNotice(m.value)
 	}
-	c.got.add(m, true)
+	c.got.add(m, due)
 	return c.store.err
 }
 
@@ -82,7 +82,7 @@ func (c *Check) judge() (*Report, error) {
 		return nil, err
 	}
 	scores := newScores(c.expected.topics, c.selected)
-	if paired.pairs == c.got.count && paired.judgedPairs == scores.report().Expected {
+	if paired.pairs == c.got.count && paired.byStanding[pending] == 0 && paired.byStanding[due] == scores.report().Expected {
 		for i := range scores.tallies {
 			scores.tallies[i].Exact = scores.tallies[i].Expected
 		}

@@ -26,10 +26,11 @@ type classifier struct {
 // filing is one message in the classifier's sort.
 type filing struct {
 	message
-	expected       bool
-	judged, paired bool // of an expected message
-	named, inScope bool // of its identity
-	valid          bool
+	expected                bool
+	owed                    standing // of an expected message
+	paired                  bool     // likewise
+	named, inScope, excused bool     // of its identity
+	valid                   bool
 }
 
 func newClassifier(c *Check, s *scores) *classifier {
@@ -69,7 +70,7 @@ func (c *classifier) fileOutput(p *pairing) error {
 	if p.pairs == c.check.got.count {
 		return nil
 	}
-	return c.check.got.each(func(position int64, m message, _ bool) {
+	return c.check.got.each(func(position int64, m message, _ standing) {
 		if !p.got.has(position) {
 			f := filing{message: m, valid: isObject(m.value)}
 			digest := c.digest(&f)
@@ -81,19 +82,22 @@ func (c *classifier) fileOutput(p *pairing) error {
 
 func (c *classifier) fileExpected(p *pairing) error {
 	anySuspects := p.pairs < c.check.got.count
-	return c.results.each(func(position int64, m message, judged bool) {
+	return c.results.each(func(position int64, m message, owed standing) {
 		if !c.check.selected[m.topic] {
 			return
 		}
-		f := filing{message: m, expected: true, judged: judged, paired: p.expected.has(position), valid: true}
+		f := filing{message: m, expected: true, owed: owed, paired: p.expected.has(position), valid: true}
 		if !f.paired || anySuspects {
 			if digest := c.digest(&f); !f.paired || c.suspects.has(int64(digest.Hi%c.suspectBits)) {
 				c.file(digest, f)
 				return
 			}
 		}
-		if judged {
+		switch owed {
+		case due:
 			c.scores.tallies[m.topic].Exact++
+		case pending:
+			c.scores.tallies[m.topic].add(Tally{Expected: 1, Exact: 1, Unchecked: -1})
 		}
 	})
 }
@@ -101,7 +105,7 @@ func (c *classifier) fileExpected(p *pairing) error {
 // digest hashes the message's identity, and notes in f what else the identity says.
 func (c *classifier) digest(f *filing) xxh3.Uint128 {
 	id := c.identify(f.message, f.valid)
-	f.named, f.inScope = id.named, id.inScope
+	f.named, f.inScope, f.excused = id.named, id.inScope, id.excused
 	seed := uint64(f.topic) << 1
 	if !f.valid {
 		seed++ // so that stray bytes cannot spell a result's identity
@@ -109,17 +113,18 @@ func (c *classifier) digest(f *filing) xxh3.Uint128 {
 	return xxh3.Hash128Seed(id.text, seed)
 }
 
-// file sorts an identity's expected messages first, the judged before the others, and equal ones together.
+// file sorts an identity's expected messages first, those that are due before the others, and equal ones together.
 func (c *classifier) file(digest xxh3.Uint128, f filing) {
 	entry := binary.BigEndian.AppendUint64(c.entry[:0], digest.Lo)
-	entry = appendMessage(appendFlag(appendFlag(entry, f.expected), f.judged), f.message)
+	entry = appendMessage(append(appendFlag(entry, f.expected), byte(f.owed)), f.message)
+	entry = appendFlag(entry, f.excused)
 	c.entry = appendFlag(appendFlag(appendFlag(appendFlag(entry, f.paired), f.named), f.inScope), f.valid)
 	c.sorter.add(digest.Hi, c.entry)
 }
 
 func (d *decoder) filing() filing {
 	return filing{
-		expected: d.flag(), judged: d.flag(), message: d.message(),
+		expected: d.flag(), owed: d.standing(), message: d.message(), excused: d.flag(),
 		paired: d.flag(), named: d.flag(), inScope: d.flag(), valid: d.flag(),
 	}
 }

@@ -29,17 +29,18 @@ type StreamCounts struct {
 	Late     int64 `json:"late"`
 	Dead     int64 `json:"dead"`
 	Emitted  int64 `json:"emitted"`
+	// DeadPanes counts the panes whose select or having failed, or that were too large.
+	DeadPanes int64 `json:"dead_panes"`
 }
 
 // Expected is the output that an app must give. Any number of Checks may use it, also at once.
 type Expected struct {
-	options      *Options
-	store        *store
-	results      ledger
-	topics       []*topic
-	sourceCounts map[string]*SourceCounts
-	streamCounts map[string]*StreamCounts
-	settled      map[string]int64 // each stream's lineage.settled
+	options *Options
+	store   *store
+	results ledger
+	topics  []*topic
+	sources map[string]*source
+	streams map[string]*stream
 }
 
 // The first two of Expected.topics. The sinks follow.
@@ -54,21 +55,24 @@ type topic struct {
 	// panes describes the windowed streams that write here, those with more group columns first.
 	panes []paneShape
 	// unsettledRows is set if some rows here are made from panes that may not be settled.
-	unsettledRows    bool
+	unsettledRows bool
+	// lostRows is set if some rows here may be made from lost input.
+	lostRows         bool
 	judged, unjudged int64
 }
 
 type paneShape struct {
 	group   []string
 	settled int64
+	streams []*stream
 }
 
 func newExpected(a *app.App, o *Options) *Expected {
 	s := newStore(o)
 	return &Expected{
 		options: o, store: s, results: newLedger(s, o),
-		topics:       []*topic{lateTopic: {name: a.LateTopic()}, deadTopic: {name: a.DeadTopic()}},
-		sourceCounts: map[string]*SourceCounts{}, streamCounts: map[string]*StreamCounts{}, settled: map[string]int64{},
+		topics:  []*topic{lateTopic: {name: a.LateTopic()}, deadTopic: {name: a.DeadTopic()}},
+		sources: map[string]*source{}, streams: map[string]*stream{},
 	}
 }
 
@@ -77,7 +81,8 @@ func (e *Expected) topicIndex(name string) int {
 }
 
 // addSink notes what the stream writes, and returns its topic's index.
-func (e *Expected) addSink(spec *app.Stream, settled int64) int {
+func (e *Expected) addSink(s *stream) int {
+	spec, settled := s.spec, s.settled
 	index := e.topicIndex(spec.To.Topic)
 	if index < 0 {
 		index, e.topics = len(e.topics), append(e.topics, &topic{name: spec.To.Topic})
@@ -85,38 +90,67 @@ func (e *Expected) addSink(spec *app.Stream, settled int64) int {
 	t := e.topics[index]
 	if spec.Window == nil {
 		t.unsettledRows = t.unsettledRows || settled < math.MaxInt64
+		t.lostRows = t.lostRows || s.lostInput()
 		return index
 	}
 	group := spec.Columns()[:len(spec.GroupBy)]
 	if i := slices.IndexFunc(t.panes, func(p paneShape) bool { return slices.Equal(p.group, group) }); i >= 0 {
 		t.panes[i].settled = min(t.panes[i].settled, settled)
+		t.panes[i].streams = append(t.panes[i].streams, s)
 		return index
 	}
-	t.panes = append(t.panes, paneShape{group: group, settled: settled})
+	t.panes = append(t.panes, paneShape{group: group, settled: settled, streams: []*stream{s}})
 	slices.SortStableFunc(t.panes, func(a, b paneShape) int { return len(b.group) - len(a.group) })
 	return index
 }
 
-// add expects a message. One that is not judged is kept too, so that its copy is not taken for Extra.
-func (e *Expected) add(m message, judged bool) {
-	if judged {
+// add expects a message.
+func (e *Expected) add(m message, owed standing) {
+	if owed == due {
 		e.topics[m.topic].judged++
 	} else {
 		e.topics[m.topic].unjudged++
 	}
-	e.results.add(m, judged)
+	e.results.add(m, owed)
 }
 
 // Counts returns the record counts.
 func (e *Expected) Counts() Counts {
 	c := Counts{Sources: map[string]SourceCounts{}, Streams: map[string]StreamCounts{}}
-	for name, counts := range e.sourceCounts {
-		c.Sources[name] = *counts
+	for name, s := range e.sources {
+		c.Sources[name] = s.counts
 	}
-	for name, counts := range e.streamCounts {
-		c.Streams[name] = *counts
+	for name, s := range e.streams {
+		c.Streams[name] = s.counts
 	}
 	return c
+}
+
+// LeastCounts is Counts without the panes that a Cut leaves pending, and the rows made from them.
+func (e *Expected) LeastCounts() Counts {
+	c := e.Counts()
+	for name, s := range e.streams {
+		c.Streams[name] = s.leastCounts
+	}
+	return c
+}
+
+// LostInput reports whether records were lost upstream of a source or stream, whose counts then lack them.
+func (e *Expected) LostInput(name string) bool {
+	if s := e.sources[name]; s != nil {
+		return s.lostInput()
+	}
+	s := e.streams[name]
+	return s != nil && s.lostInput()
+}
+
+// WholeFrom returns the start of a stream's first window that lost input cannot have cut into.
+// It is math.MinInt64 if nothing was lost, and math.MaxInt64 if no window is known to be whole.
+func (e *Expected) WholeFrom(stream string) int64 {
+	if s := e.streams[stream]; s != nil {
+		return s.wholeFrom
+	}
+	return math.MinInt64
 }
 
 // Topics names the topics that the app writes: the late topic, the dead topic, then the sinks.
@@ -131,8 +165,10 @@ func (e *Expected) Topics() []string {
 // Close removes the spill files. Checks that have not reported fail after it.
 func (e *Expected) Close() error { return e.store.close() }
 
-func (o *Options) ranged() bool { return o.From != 0 || o.To != 0 }
+func (o *Options) ranged() bool  { return o.hasFrom() || o.hasTo() }
+func (o *Options) hasFrom() bool { return o.From != 0 || o.FromEpoch }
+func (o *Options) hasTo() bool   { return o.To != 0 || o.ToEpoch }
 
 func (o *Options) inRange(t int64) bool {
-	return (o.From == 0 || t >= o.From) && (o.To == 0 || t < o.To)
+	return (!o.hasFrom() || t >= o.From) && (!o.hasTo() || t < o.To)
 }

@@ -13,6 +13,8 @@ type groupWindows struct {
 	columns []row.Value
 	// watermark is the final one of the step: windows that end after it give no pane.
 	watermark int64
+	// settled is the end of the last window whose pane is due.
+	settled int64
 	// open[i] is the state of window first+i, nil while it has no rows.
 	first int64
 	open  [][]accumulator
@@ -21,6 +23,7 @@ type groupWindows struct {
 // finish folds the contributions into panes, one group after another, each in time order.
 func (w *windowStep) finish() error {
 	w.contributions.seal()
+	w.wholeFrom = w.firstWholeStart()
 	var g groupWindows
 	lowest := w.lowestWatermark()
 	arguments := make([]row.Value, len(w.aggregates))
@@ -52,7 +55,7 @@ func (w *windowStep) lowestWatermark() int64 {
 	lowest := int64(math.MaxInt64)
 	for _, s := range w.sources {
 		for _, p := range s.partitions {
-			lowest = min(lowest, p.watermark)
+			lowest = min(lowest, p.finalWatermark())
 		}
 	}
 	return lowest
@@ -65,21 +68,19 @@ func (w *windowStep) beginGroup(g *groupWindows, encoded []byte, lowestWatermark
 	for range w.groupBy {
 		g.columns = append(g.columns, group.value())
 	}
-	switch {
-	case w.options.Flushed:
-		g.watermark = math.MaxInt64
-	case w.local:
-		g.watermark = w.sources[0].partitions[partition].watermark
-	default:
-		g.watermark = lowestWatermark
+	if w.local {
+		g.watermark = w.sources[0].partitions[partition].finalWatermark()
+	} else {
+		g.watermark, partition = lowestWatermark, -1
 	}
+	g.settled = w.options.Cut.settled(w.spec.Name, partition)
 }
 
 // closeBefore publishes the group's windows that come before window k.
 func (w *windowStep) closeBefore(g *groupWindows, k int64) {
 	for ; len(g.open) > 0 && g.first < k; g.first, g.open = g.first+1, g.open[1:] {
 		if state := g.open[0]; state != nil {
-			w.panes.publish(g.columns, w.grid.start(g.first), w.grid.end(g.first), state)
+			w.panes.publish(g, w.grid.start(g.first), w.grid.end(g.first), state)
 		}
 	}
 	g.first = k

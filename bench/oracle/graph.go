@@ -29,6 +29,9 @@ func (o *outlet) pass(it *item) {
 // lineage is what a step needs to know of everything upstream.
 type lineage struct {
 	sources []*source
+	// readsRecordsOf and readsPanesOf are where the rows began, with no window in between.
+	readsRecordsOf []*source
+	readsPanesOf   []*stream
 	// reshaped is set once a select or a window has replaced the sources' fields.
 	reshaped bool
 	// settled is the lowest Options.Settled on the way here.
@@ -36,13 +39,20 @@ type lineage struct {
 }
 
 func (l *lineage) merge(input lineage) {
-	for _, s := range input.sources {
-		if !slices.Contains(l.sources, s) {
-			l.sources = append(l.sources, s)
-		}
-	}
+	l.sources = union(l.sources, input.sources)
+	l.readsRecordsOf = union(l.readsRecordsOf, input.readsRecordsOf)
+	l.readsPanesOf = union(l.readsPanesOf, input.readsPanesOf)
 	l.reshaped = l.reshaped || input.reshaped
 	l.settled = min(l.settled, input.settled)
+}
+
+func union[T comparable](list, more []T) []T {
+	for _, member := range more {
+		if !slices.Contains(list, member) {
+			list = append(list, member)
+		}
+	}
+	return list
 }
 
 // connect builds a step for each stream, and joins it to its inputs.

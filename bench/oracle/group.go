@@ -22,7 +22,7 @@ type group struct {
 // want is a message that is expected a number of times.
 type want struct {
 	message
-	judged        bool
+	owed          standing
 	times, copies int64
 	weight        float64
 }
@@ -33,11 +33,15 @@ func (g *group) add(f filing) {
 		g.expect(f)
 		return
 	}
-	if w := g.match(f.message); w != nil {
+	if w := g.match(f.message); w != nil && (!f.excused || w.copies < w.times) {
 		w.copies++
 		return
 	}
 	switch tally := &g.scores.tallies[f.topic]; {
+	case f.excused:
+		if !slices.ContainsFunc(g.wants, func(w want) bool { return w.owed == ignored && w.copies < w.times }) {
+			tally.Unchecked++ // otherwise it is counted as that result
+		}
 	case f.named && len(g.wants) > 0:
 		if g.strays++; g.strays == 1 {
 			g.stray = f.clone()
@@ -51,8 +55,8 @@ func (g *group) add(f filing) {
 }
 
 func (g *group) expect(f filing) {
-	if n := len(g.wants); n == 0 || g.wants[n-1].judged != f.judged || !g.wants[n-1].equal(f.message) {
-		g.wants = append(g.wants, want{message: f.clone(), judged: f.judged})
+	if n := len(g.wants); n == 0 || g.wants[n-1].owed != f.owed || !g.wants[n-1].equal(f.message) {
+		g.wants = append(g.wants, want{message: f.clone(), owed: f.owed})
 	}
 	w := &g.wants[len(g.wants)-1]
 	w.times++
@@ -62,7 +66,7 @@ func (g *group) expect(f filing) {
 }
 
 // match returns the result that m is a right copy of. It prefers one that lacks a copy, and
-// among those one that is judged.
+// among those one that is due.
 func (g *group) match(m message) *want {
 	var best *want
 	candidates := g.candidates(m)
@@ -75,15 +79,11 @@ func (g *group) match(m message) *want {
 }
 
 func (w *want) need() int {
-	switch lacking := w.copies < w.times; {
-	case lacking && w.judged:
-		return 3
-	case lacking:
-		return 2
-	case w.judged:
-		return 1
+	need := int(ignored - w.owed)
+	if w.copies < w.times {
+		need += int(ignored) + 1
 	}
-	return 0
+	return need
 }
 
 // candidates keeps the search short when a tolerance gives many rows one identity.
@@ -111,7 +111,7 @@ func (g *group) settle() {
 	spoils := g.strays > 0 && !slices.ContainsFunc(g.wants, func(w want) bool { return w.copies < w.times })
 	for i := range g.wants {
 		w := &g.wants[i]
-		if !w.judged {
+		if w.owed == ignored {
 			continue
 		}
 		present := min(w.copies, w.times)
@@ -121,7 +121,11 @@ func (g *group) settle() {
 			present, wrong, spoils = present-1, 1, false
 		}
 		duplicated := min(max(w.copies-w.times, 0), present)
-		g.score(w, Tally{Exact: present - duplicated, Duplicated: duplicated, Wrong: wrong, Missing: w.times - present - wrong})
+		t := Tally{Exact: present - duplicated, Duplicated: duplicated, Wrong: wrong, Missing: w.times - present - wrong}
+		if w.owed == pending {
+			t.Expected, t.Unchecked, t.Missing = present+wrong, -present-wrong, 0
+		}
+		g.score(w, t)
 	}
 	g.wants, g.weighed, g.strays = g.wants[:0], false, 0
 }

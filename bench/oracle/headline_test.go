@@ -65,7 +65,7 @@ func feedHeadline(b *testing.B, o *Oracle) {
 
 func checkHeadline(b *testing.B, e *Expected, o CheckOptions, respell func(position int64, value []byte) []byte) {
 	c := e.Check(o)
-	err := e.results.each(func(position int64, m message, _ bool) {
+	err := e.results.each(func(position int64, m message, _ standing) {
 		if err := c.Output(&Record{Topic: "out", Key: m.key, Value: respell(position, m.value)}); err != nil {
 			b.Fatal(err)
 		}

@@ -61,7 +61,7 @@ func compute(t *testing.T, body string, o Options, input []Record) *Expected {
 func perfectOutput(t *testing.T, e *Expected) []Record {
 	t.Helper()
 	var output []Record
-	if err := e.results.each(func(_ int64, m message, _ bool) {
+	if err := e.results.each(func(_ int64, m message, _ standing) {
 		m = m.clone()
 		output = append(output, Record{Topic: e.topics[m.topic].name, Key: m.key, Value: m.value})
 	}); err != nil {

@@ -20,6 +20,8 @@ type identity struct {
 	named bool
 	// inScope says that the message is surely in the range and settled, so it is Extra if unexpected.
 	inScope bool
+	// excused says that lost input could explain the message, so it is no fault if unexpected.
+	excused bool
 }
 
 // comparer finds identities and compares values.
@@ -48,16 +50,16 @@ func (c *comparer) identify(m message, valid bool) identity {
 		}
 	}
 	c.identifyRow(c.left, m.key)
-	return identity{text: c.text, inScope: !c.options.ranged() && !t.unsettledRows}
+	return identity{text: c.text, inScope: !c.options.ranged() && !t.unsettledRows, excused: t.lostRows}
 }
 
 func (c *comparer) identifyNotice(o object) identity {
 	for _, name := range noticeIdentity {
 		c.text = appendCanonical(appendLabel(c.text, name), o.get(name))
 	}
-	settled, known := c.settled[jsonValue(o.get("stream")).String()]
-	fromUnsettledPane := known && settled < math.MaxInt64 && o.get("offset") == "null"
-	return identity{text: c.text, named: true, inScope: !c.options.ranged() && !fromUnsettledPane}
+	s := c.streams[jsonValue(o.get("stream")).String()]
+	fromUnsettledPane := s != nil && s.settled < math.MaxInt64 && o.get("offset") == "null"
+	return identity{text: c.text, named: true, inScope: !c.options.ranged() && !fromUnsettledPane, excused: c.mayBeOfLostInput(o)}
 }
 
 func (c *comparer) identifyPane(o object, shape paneShape) (identity, bool) {
@@ -71,7 +73,10 @@ func (c *comparer) identifyPane(o object, shape paneShape) (identity, bool) {
 	}
 	c.text = start.AppendFormat(appendLabel(c.text, app.WindowStart), time.RFC3339Nano)
 	c.text = end.AppendFormat(appendLabel(c.text, app.WindowEnd), time.RFC3339Nano)
-	return identity{text: c.text, named: true, inScope: end.UnixMilli() <= shape.settled && c.options.inRange(end.UnixMilli())}, true
+	return identity{
+		text: c.text, named: true, inScope: end.UnixMilli() <= shape.settled && c.options.inRange(end.UnixMilli()),
+		excused: slices.ContainsFunc(shape.streams, func(s *stream) bool { return start.UnixMilli() < s.wholeFrom }),
+	}, true
 }
 
 func (c *comparer) identifyRow(o object, key []byte) {
@@ -103,6 +108,15 @@ func appendCanonical(dst []byte, raw string) []byte {
 func instant(raw string) (time.Time, bool) {
 	t, err := time.Parse(time.RFC3339, strings.Trim(raw, `"`))
 	return t.UTC(), err == nil
+}
+
+// integer returns -1 for what is no integer.
+func integer(raw string) int64 {
+	n, err := strconv.ParseInt(raw, 10, 64)
+	if err != nil {
+		return -1
+	}
+	return n
 }
 
 func isNumber(raw string) bool { return raw[0] == '-' || raw[0] >= '0' && raw[0] <= '9' }

@@ -14,6 +14,9 @@ type item struct {
 	names  []string // of Row.Values
 	// judged is false for a row that is out of the range or not yet settled.
 	judged bool
+	// pending is set for a row that a Cut does not yet make due.
+	pending bool
+	origin  *partition // nil for a pane, and for a row made from one
 }
 
 // get returns a field or a column. A missing one is null.

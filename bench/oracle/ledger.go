@@ -27,8 +27,8 @@ func newLedger(s *store, o *Options) ledger {
 	return ledger{messages: tape{store: s}, index: newSorter(s, o.MemoryBudget/4)}
 }
 
-func (l *ledger) add(m message, judged bool) {
-	l.entry = appendMessage(appendFlag(l.entry[:0], judged), m)
+func (l *ledger) add(m message, owed standing) {
+	l.entry = appendMessage(append(l.entry[:0], byte(owed)), m)
 	l.messages.add(l.entry)
 
 	valuePrint, keyPrint := xxh3.Hash128Seed(m.value, uint64(m.topic)), uint64(0)
@@ -36,8 +36,8 @@ func (l *ledger) add(m message, judged bool) {
 		keyPrint = xxh3.Hash(m.key)
 	}
 	l.entry = binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(l.entry[:0], valuePrint.Lo), keyPrint)
-	// Among equal messages the judged ones sort first, and so are paired first.
-	l.entry = binary.AppendVarint(appendFlag(l.entry, judged), l.count)
+	// Among equal messages those that are due sort first, and so are paired first.
+	l.entry = binary.AppendVarint(append(l.entry, byte(owed)), l.count)
 	l.index.add(valuePrint.Hi, l.entry)
 	l.count++
 }
@@ -48,20 +48,21 @@ func (l *ledger) seal() {
 }
 
 // each visits the messages in order. A message is valid only during its visit.
-func (l *ledger) each(visit func(position int64, m message, judged bool)) error {
+func (l *ledger) each(visit func(position int64, m message, owed standing)) error {
 	r := l.messages.read()
 	for position := int64(0); r.next(); position++ {
 		entry := decoder(r.entry)
-		judged := entry.flag()
-		visit(position, entry.message(), judged)
+		owed := entry.standing()
+		visit(position, entry.message(), owed)
 	}
 	return r.err
 }
 
 // pairing marks, by position, the messages that have a byte-equal partner of their own.
 type pairing struct {
-	expected, got      bitset
-	pairs, judgedPairs int64
+	expected, got bitset
+	pairs         int64
+	byStanding    [ignored + 1]int64
 }
 
 func pair(expected, got *ledger, ignoreKeys bool) (*pairing, error) {
@@ -91,10 +92,8 @@ func pair(expected, got *ledger, ignoreKeys bool) (*pairing, error) {
 
 func (p *pairing) mark(expected, got decoder) {
 	p.pairs++
-	if expected.flag() {
-		p.judgedPairs++
-	}
-	got.flag()
+	p.byStanding[expected.standing()]++
+	got.standing()
 	p.expected.set(expected.varint())
 	p.got.set(got.varint())
 }

@@ -35,7 +35,7 @@ var (
 )
 
 // addNotice expects a late or dead record. The stream is empty for one that died at its source.
-func (e *Expected) addNotice(why reason, stream string, it *item, judged bool) {
+func (e *Expected) addNotice(why reason, stream string, it *item) {
 	name, topic, partition, offset := row.Null, row.Null, row.Null, row.Null
 	if stream != "" {
 		name = row.Text(stream)
@@ -47,7 +47,7 @@ func (e *Expected) addNotice(why reason, stream string, it *item, judged bool) {
 	if why == reasonLate {
 		m.topic = lateTopic
 	}
-	e.add(m, judged)
+	e.add(m, it.standing())
 }
 
 // trimNotice cuts an engine's late or dead record down to a notice. It leaves alone what is no JSON object.

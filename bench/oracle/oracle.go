@@ -43,6 +43,10 @@ type Options struct {
 	// From and To limit the judged results to those whose window end, or else event time, is in
 	// [From, To). 0 leaves that side open. All other results and output are Unchecked.
 	From, To int64
+	// FromEpoch and ToEpoch make a From or To of 0 the time that it spells.
+	FromEpoch, ToEpoch bool
+	// Cut, if set, says exactly what a live app owes. It needs neither Flushed nor Settled.
+	Cut *Cut
 	// TempDir holds the spill files. The default is the system's.
 	TempDir string
 	// MemoryBudget is roughly how many bytes the oracle, and each Check, buffers. The default is 256 MiB.

@@ -54,18 +54,21 @@ func columnIndex(columns []string, n *expr.Node) (int, bool) {
 	return i, i >= 0 && (n.Kind == expr.Field || n.Kind == expr.Fact)
 }
 
-// publish gives the pane of one group and window. A pane that fails is dead, and in no count.
-func (m *paneMaker) publish(group []row.Value, start, end int64, state []accumulator) {
+// publish gives the pane of one group and window. A pane that fails is dead.
+func (m *paneMaker) publish(g *groupWindows, start, end int64, state []accumulator) {
+	group := g.columns
 	copy(m.values, group)
 	m.values[len(group)], m.values[len(group)+1] = row.Time(start), row.Time(end)
 	m.pane = item{
 		// With no stamp, a pane is never late downstream.
-		Row:    row.Row{Values: m.values, Time: end - 1, Stamp: noWatermark, Key: kafkaKey(group)},
-		names:  m.columns,
-		judged: end <= m.settled && m.options.inRange(end),
+		Row:     row.Row{Values: m.values, Time: end - 1, Stamp: noWatermark, Key: kafkaKey(group)},
+		names:   m.columns,
+		judged:  end <= m.settled && m.options.inRange(end) && start >= m.wholeFrom,
+		pending: end > g.settled,
 	}
 	if why := m.complete(state); why != accepted && why != filtered {
-		m.expected.addNotice(why, m.spec.Name, &m.pane, m.pane.judged)
+		m.count(&m.pane, func(c *StreamCounts) { c.DeadPanes++ })
+		m.expected.addNotice(why, m.spec.Name, &m.pane)
 	}
 }
 

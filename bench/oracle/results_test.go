@@ -109,7 +109,7 @@ func TestWindowsOverPanes(t *testing.T) {
 			[]string{`{"t":11,"k":"a"}`, `{"t":16,"k":"a"}`})...))
 	wantOutput(t, e, "out - {00:00,00:10,total:3,last:00:09.999,key:b,at:null}",
 		"t.dead - {stream:fine,topic:null,partition:null,offset:null,reason:expression}")
-	wantCounts(t, e, "fine", StreamCounts{Used: 12, Emitted: 3})
+	wantCounts(t, e, "fine", StreamCounts{Used: 12, Emitted: 3, DeadPanes: 1})
 	wantCounts(t, e, "coarse", StreamCounts{Used: 3, Emitted: 1})
 }
 

@@ -18,7 +18,7 @@ type source struct {
 	spec       *app.Source
 	options    *Options
 	expected   *Expected
-	counts     *SourceCounts
+	counts     SourceCounts
 	partitions []partition
 	scope      scope
 	timeFrom   expr.Func // nil for the Kafka timestamp
@@ -31,21 +31,37 @@ type source struct {
 }
 
 type partition struct {
+	InputCut
 	nextOffset, watermark int64
+	// doubtedBefore is an offset after all the records that are lost, or that lost ones may have made late.
+	doubtedBefore int64
+}
+
+// finalWatermark is what closes windows once all the input is read.
+func (p *partition) finalWatermark() int64 {
+	if p.Flushed {
+		return endOfTime
+	}
+	return p.watermark
 }
 
 func newSource(spec *app.Source, options *Options, e *Expected) *source {
 	s := &source{
-		spec: spec, options: options, expected: e, counts: &SourceCounts{}, fields: fields{},
+		spec: spec, options: options, expected: e, fields: fields{},
 		partitions: make([]partition, options.Partitions[spec.Topic]),
 		timeFormat: timeFormat{unit: spec.TimeFormat.Unit, zone: spec.TimeFormat.Zone, layout: spec.TimeFormat.Layout},
 	}
 	for i := range s.partitions {
-		s.partitions[i] = partition{nextOffset: math.MinInt64, watermark: noWatermark}
+		p := partition{InputCut: options.Cut.input(spec.Topic, i), nextOffset: math.MinInt64, watermark: noWatermark}
+		p.Flushed = p.Flushed || options.Flushed
+		if p.Loss != nil {
+			p.doubtedBefore = p.Loss.Before
+		}
+		s.partitions[i] = p
 	}
-	s.lineage = lineage{sources: []*source{s}, settled: math.MaxInt64}
+	s.lineage = lineage{sources: []*source{s}, readsRecordsOf: []*source{s}, settled: math.MaxInt64}
 	s.timeFrom = s.scope.compile(spec.TimeFrom)
-	e.sourceCounts[spec.Name] = s.counts
+	e.sources[spec.Name] = s
 	return s
 }
 
@@ -66,10 +82,12 @@ func (s *source) read(r *Record) error {
 	s.record = row.Record{Offset: r.Offset, Timestamp: r.Timestamp, Key: r.Key, Value: r.Value, Headers: r.Headers}
 	s.item = item{Row: row.Row{Stamp: p.watermark, Key: r.Key, Record: &s.record, Topic: r.Topic, Partition: r.Partition}, fields: s.fields}
 	it := &s.item
+	it.origin, it.pending = p, r.Offset >= p.Due
 	if why := s.admit(it); why != accepted {
 		s.counts.Dead++
 		// Of these, only a record from the future has a time to place it by.
-		s.expected.addNotice(why, "", it, !s.options.ranged() || why == reasonFuture && s.options.inRange(it.Time))
+		it.judged = !s.options.ranged() || why == reasonFuture && s.options.inRange(it.Time)
+		s.expected.addNotice(why, "", it)
 		return nil
 	}
 	it.judged = s.options.inRange(it.Time)
@@ -109,5 +127,15 @@ func (s *source) isFuture(it *item) bool {
 	o, earliestClock := s.options, it.Time-s.spec.MaxAhead.Milliseconds()
 	return it.Record.Timestamp >= 0 && it.Record.Timestamp < earliestClock ||
 		o.Now != 0 && o.Now < earliestClock ||
-		o.RefusedByClock != nil && o.RefusedByClock(it.Topic, it.Partition, it.Record.Offset)
+		o.RefusedByClock != nil && o.RefusedByClock(it.Topic, it.Partition, it.Record.Offset) ||
+		s.plausiblyRefused(it, earliestClock)
+}
+
+func (s *source) plausiblyRefused(it *item, earliestClock int64) bool {
+	cut := s.options.Cut
+	if cut == nil || cut.RefusedAt == nil {
+		return false
+	}
+	clock, refused := cut.RefusedAt(s.spec.Name, it.Partition, it.Record.Offset)
+	return refused && clock < earliestClock
 }

@@ -1,6 +1,8 @@
 package oracle
 
 import (
+	"math"
+
 	"weir/app"
 	"weir/internal/expr"
 	"weir/internal/row"
@@ -14,16 +16,19 @@ type stream struct {
 	spec     *app.Stream
 	options  *Options
 	expected *Expected
-	counts   *StreamCounts
-	columns  []string
-	input    scope
-	where    expr.Func
-	topic    int    // the sink's index in expected
-	text     []byte // reused from row to row
+	// leastCounts leaves out what pending panes add to counts.
+	counts, leastCounts StreamCounts
+	// wholeFrom is the start of the first window that lost input cannot have cut into.
+	wholeFrom int64
+	columns   []string
+	input     scope
+	where     expr.Func
+	topic     int    // the sink's index in expected
+	text      []byte // reused from row to row
 }
 
 func newStream(spec *app.Stream, input lineage, options *Options, e *Expected) *stream {
-	s := &stream{spec: spec, options: options, expected: e, counts: &StreamCounts{}, columns: spec.Columns()}
+	s := &stream{spec: spec, options: options, expected: e, wholeFrom: math.MinInt64, columns: spec.Columns()}
 	s.where = s.input.compile(spec.Where)
 	s.lineage = input
 	s.reshaped = s.reshaped || len(s.columns) > 0
@@ -31,11 +36,21 @@ func newStream(spec *app.Stream, input lineage, options *Options, e *Expected) *
 		s.settled = min(s.settled, settled)
 	}
 	if spec.To != nil {
-		s.topic = e.addSink(spec, s.settled)
+		s.topic = e.addSink(s)
 	}
-	e.streamCounts[spec.Name] = s.counts
-	e.settled[spec.Name] = s.settled
+	if spec.Window != nil {
+		s.readsRecordsOf, s.readsPanesOf = nil, []*stream{s}
+	}
+	e.streams[spec.Name] = s
 	return s
+}
+
+// count adds to the counts on behalf of a row.
+func (s *stream) count(it *item, add func(*StreamCounts)) {
+	add(&s.counts)
+	if it.origin != nil || !it.pending {
+		add(&s.leastCounts)
+	}
 }
 
 // emit gives a row to the sink and to the streams that read this one, unless it is too large.
@@ -53,9 +68,9 @@ func (s *stream) emit(it *item) reason {
 		if len(key)+len(s.text) > maxOutputBytes {
 			return reasonTooLarge
 		}
-		s.expected.add(message{topic: s.topic, key: key, value: s.text}, it.judged)
+		s.expected.add(message{topic: s.topic, key: key, value: s.text}, it.standing())
 	}
-	s.counts.Emitted++
+	s.count(it, func(c *StreamCounts) { c.Emitted++ })
 	s.pass(it)
 	return accepted
 }
@@ -64,17 +79,17 @@ func (s *stream) emit(it *item) reason {
 func (s *stream) account(it *item, why reason) {
 	switch why {
 	case accepted:
-		s.counts.Used++
+		s.count(it, func(c *StreamCounts) { c.Used++ })
 	case filtered:
-		s.counts.Filtered++
+		s.count(it, func(c *StreamCounts) { c.Filtered++ })
 	case reasonLate:
-		s.counts.Late++
+		s.count(it, func(c *StreamCounts) { c.Late++ })
 		if !s.spec.DropLate {
-			s.expected.addNotice(why, s.spec.Name, it, it.judged)
+			s.expected.addNotice(why, s.spec.Name, it)
 		}
 	default:
-		s.counts.Dead++
-		s.expected.addNotice(why, s.spec.Name, it, it.judged)
+		s.count(it, func(c *StreamCounts) { c.Dead++ })
+		s.expected.addNotice(why, s.spec.Name, it)
 	}
 }
 
@@ -108,7 +123,7 @@ func (s *rowStep) apply(it *item) reason {
 		if err != nil {
 			return reasonExpression
 		}
-		s.result = item{Row: it.Row, names: s.columns, judged: it.judged}
+		s.result = item{Row: it.Row, names: s.columns, judged: it.judged, pending: it.pending, origin: it.origin}
 		s.result.Values, s.result.Object = values, ""
 		it = &s.result
 	}

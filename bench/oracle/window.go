@@ -48,11 +48,13 @@ type windowStep struct {
 	*stream
 	grid grid
 	// local is set when partitioned_by gives each partition windows of its own.
-	local         bool
-	groupBy       []expr.Func
-	aggregates    []aggregate
-	contributions *sorter
-	panes         paneMaker
+	local          bool
+	groupBy        []expr.Func
+	aggregates     []aggregate
+	contributions  *sorter
+	panes          paneMaker
+	upstream       lineage
+	lostWatermarks map[*partition]*lostWatermark
 
 	// Reused from row to row.
 	group, entry []byte
@@ -62,6 +64,7 @@ func newWindowStep(s *stream, input lineage, contributions *sorter) (*windowStep
 	window := s.spec.Window
 	w := &windowStep{
 		stream: s, contributions: contributions, local: isLocal(s.spec, input), panes: newPaneMaker(s),
+		upstream: input, lostWatermarks: map[*partition]*lostWatermark{},
 		grid: grid{size: window.Size.Milliseconds(), every: window.Every.Milliseconds(), offset: window.Offset.Milliseconds()},
 	}
 	if w.grid.size <= 0 || w.grid.every <= 0 {
@@ -99,29 +102,38 @@ func groupIndex(spec *app.Stream, n *expr.Node) int {
 	return slices.IndexFunc(spec.GroupBy, func(c app.Column) bool { return c.Expr.String() == spelling })
 }
 
-func (w *windowStep) take(it *item) { w.account(it, w.apply(it)) }
+func (w *windowStep) take(it *item) {
+	why, inDoubt := w.apply(it)
+	if inDoubt && why != accepted {
+		unjudged := *it
+		unjudged.judged = false
+		it = &unjudged
+	}
+	w.account(it, why)
+}
 
-func (w *windowStep) apply(it *item) reason {
+// apply also reports whether lost input may have made the row late instead.
+func (w *windowStep) apply(it *item) (why reason, inDoubt bool) {
 	r := w.input.bind(it)
-	why := verdict(holds(w.where, r))
+	why = verdict(holds(w.where, r))
 	if why == filtered {
-		return filtered
+		return filtered, false
 	}
 	first, last := w.grid.firstEndingAfter(it.Time), w.grid.lastStartingBy(it.Time)
 	if first > last { // in the gap between two windows
 		if why == accepted {
-			return filtered
+			return filtered, false
 		}
-		return why
+		return why, false
 	}
 	firstOpen := max(first, w.grid.firstEndingAfter(it.Stamp))
 	if why == accepted && firstOpen <= last {
 		why = w.contribute(r, firstOpen)
 	}
 	if firstOpen > first {
-		return reasonLate
+		return reasonLate, false
 	}
-	return why
+	return why, w.doubts(it, w.grid.end(first))
 }
 
 // contribute files the row's group, time, first open window and aggregate arguments, in that order.

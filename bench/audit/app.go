@@ -1,0 +1,167 @@
+package audit
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"weir/app"
+	"weir/bench/oracle"
+	"weir/eos"
+)
+
+// Verdict is an audit's answer.
+type Verdict string
+
+// The verdicts. Only Exact is a pass.
+const (
+	Exact        Verdict = "exact"
+	NotExact     Verdict = "not exact"
+	Inconclusive Verdict = "inconclusive"
+)
+
+// Options narrows an audit, and says where it may spill.
+type Options struct {
+	// From and To limit it to the event times in [From, To), in milliseconds. Nil leaves a side open.
+	From, To *int64
+	TempDir  string
+}
+
+// Report is the outcome of an app's audit.
+type Report struct {
+	App     string  `json:"app"`
+	Verdict Verdict `json:"verdict"`
+	Reason  string  `json:"reason"`
+	Findings
+	Counts []Account `json:"counts"`
+	// Notes says what was left unchecked, and why.
+	Notes []string `json:"notes"`
+}
+
+// Audit recomputes an app's results up to its committed position, and judges its output and its
+// counts. The app may be running. It changes nothing.
+func (au Auditor) Audit(ctx context.Context, a *app.App, o Options) (*Report, error) {
+	plan, _, err := au.Cluster.Plan(ctx, a)
+	if err != nil {
+		return nil, err
+	}
+	c, err := au.takeCut(ctx, plan)
+	if err != nil {
+		return nil, err
+	}
+	input, err := Whole(ctx, au.Cluster, sourceTopics(a)...)
+	if err != nil {
+		return nil, err
+	}
+	r := &Report{App: a.Name, Verdict: Inconclusive, Counts: []Account{}, Notes: []string{}}
+	r.Topics, r.Examples = map[string]oracle.Tally{}, []oracle.Example{}
+	if r.Reason = c.obstacle(input); r.Reason != "" {
+		return r, nil
+	}
+	var unread int64
+	for p, extent := range input {
+		next := c.after[p].Next
+		unread += extent.End - max(next, extent.Start)
+		extent.Start, extent.End = min(extent.Start, next), next
+		input[p] = extent
+	}
+	if err := au.judgeCut(ctx, c, input, o, r); err != nil {
+		return nil, err
+	}
+	if unread > 0 {
+		r.Notes = append(r.Notes, fmt.Sprintf("The input goes on for %d offsets after the app's committed position.", unread))
+	}
+	if o.From != nil || o.To != nil {
+		r.Notes = append(r.Notes, "Results outside the time range are unchecked. The counts cover all the input.")
+	}
+	r.Verdict, r.Reason = r.conclude()
+	return r, nil
+}
+
+func sourceTopics(a *app.App) []string {
+	var topics []string
+	for _, s := range a.Sources {
+		topics = append(topics, s.Topic)
+	}
+	return topics
+}
+
+// obstacle says why nothing can be recomputed. It is empty if something can.
+func (c *cut) obstacle(input Ranges) string {
+	if len(c.after) == 0 {
+		return "the app has no committed position: it has never run, has read nothing, was reset, or its group's offsets have expired"
+	}
+	for p, commit := range c.after {
+		if conflict := c.plan.Conflict(commit.Shape); conflict != "" {
+			return "the app file no longer matches the stored state: " + conflict
+		}
+		if extent, ok := input[p]; ok && (extent.TopicID != commit.InputID || extent.End < commit.Next) {
+			return fmt.Sprintf("the topic %s is not the one that the app read: it was created again, or cut short", p.Topic)
+		}
+	}
+	return ""
+}
+
+func (au Auditor) judgeCut(ctx context.Context, c *cut, input Ranges, o Options, r *Report) error {
+	a := c.plan.App
+	losses, err := au.findLosses(ctx, c, input)
+	if err != nil {
+		return err
+	}
+	refused, err := au.readRefusals(ctx, a.DeadTopic())
+	if err != nil {
+		return err
+	}
+	// What is too far ahead even now was so for the engine too.
+	options := oracle.Options{Cut: c.forOracle(losses), Now: time.Now().Add(clockSlack).UnixMilli(), TempDir: o.TempDir}
+	options.Cut.RefusedAt = refused.clock
+	if o.From != nil {
+		options.From, options.FromEpoch = *o.From, true
+	}
+	if o.To != nil {
+		options.To, options.ToEpoch = *o.To, true
+	}
+	expected, err := au.Expect(ctx, a, input, options)
+	if err != nil {
+		return err
+	}
+	defer expected.Close()
+
+	// Retention has had the whole recomputation to move the output's start.
+	present, err := Whole(ctx, au.Cluster, expected.Topics()...)
+	if err != nil {
+		return err
+	}
+	output := Ranges{}
+	for p, extent := range present {
+		end := c.output[p].End
+		output[p] = eos.Extent{Start: min(extent.Start, end), End: end}
+	}
+	findings, err := au.Judge(ctx, expected.Check(oracle.CheckOptions{}), output, nil)
+	if err != nil {
+		return err
+	}
+	r.Notes = append(append(r.Notes, describeLosses(a, losses, expected)...), findings.excuseRemoved(output)...)
+	if findings.Unchecked > 0 && !c.atRest() && len(r.Notes) == 0 && o.From == nil && o.To == nil {
+		r.Notes = append(r.Notes, "The app had work in hand. Results that it had yet to publish are unchecked.")
+	}
+	r.Findings, r.Counts = *findings, reconcile(a, expected, eos.TotalCounts(c.after))
+	return nil
+}
+
+func (r *Report) conclude() (Verdict, string) {
+	switch {
+	case !r.OK():
+		return NotExact, fmt.Sprintf("%d duplicated, %d wrong, %d missing and %d extra, with %d results judged", r.Duplicated, r.Wrong, r.Missing, r.Extra, r.Expected)
+	case slices.ContainsFunc(r.Counts, func(a Account) bool { return len(a.Faults) > 0 }):
+		return NotExact, "the committed record counts do not agree with the input"
+	case r.Expected == 0 && r.Unchecked > 0:
+		return Inconclusive, fmt.Sprintf("nothing was judged: all %d results are unchecked", r.Unchecked)
+	case r.Expected == 0:
+		return Inconclusive, "nothing was judged: the input that the app has committed gives no result yet"
+	case r.Unchecked > 0:
+		return Exact, fmt.Sprintf("all %d judged results were written once, and right; %d more are unchecked", r.Expected, r.Unchecked)
+	}
+	return Exact, fmt.Sprintf("all %d results were written once, and right", r.Expected)
+}

@@ -1,0 +1,172 @@
+package audit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+
+	"weir/bench/oracle"
+	"weir/changelog"
+	"weir/eos"
+	"weir/topology"
+)
+
+const (
+	// commitReads bounds the tries at reading commit records, which a running app trims away.
+	commitReads = 5
+	stablePoll  = 10 * time.Millisecond
+)
+
+// commits holds each task's commit record, by its input.
+type commits map[eos.Partition]changelog.Commit
+
+// cut is a consistent view of an app that may be running. All that was published at the commits
+// `before` is in output, and all of output follows from the input up to the commits `after`.
+type cut struct {
+	plan          *topology.Plan
+	before, after commits
+	output        Ranges
+	shuffles      Ranges
+}
+
+func (au Auditor) takeCut(ctx context.Context, plan *topology.Plan) (*cut, error) {
+	ctx, cancel := context.WithTimeout(ctx, scanPatience)
+	defer cancel()
+	c := &cut{plan: plan}
+	var err error
+	if c.before, err = au.lastCommits(ctx, plan); err != nil {
+		return nil, err
+	}
+	if c.output, err = Whole(ctx, au.Cluster, topicsWith(plan, topology.Output, topology.Late, topology.Dead)...); err != nil {
+		return nil, err
+	}
+	if c.shuffles, err = Whole(ctx, au.Cluster, topicsWith(plan, topology.Shuffle)...); err != nil {
+		return nil, err
+	}
+	// A transaction that is open within the output could otherwise commit later than `after`.
+	if err := au.awaitDecided(ctx, c.output); err != nil {
+		return nil, err
+	}
+	c.after, err = au.lastCommits(ctx, plan)
+	return c, err
+}
+
+func topicsWith(plan *topology.Plan, roles ...topology.Role) []string {
+	var names []string
+	for _, t := range plan.Topics {
+		if slices.Contains(roles, t.Role) {
+			names = append(names, t.Name)
+		}
+	}
+	return names
+}
+
+// lastCommits reads the last stage first, so that no task is seen ahead of those that feed it.
+func (au Auditor) lastCommits(ctx context.Context, plan *topology.Plan) (commits, error) {
+	all, log := commits{}, au.Cluster.NewLog(plan, "", 0)
+	existing, err := au.Cluster.Partitions(ctx, topicsWith(plan, topology.Changelog)...)
+	if err != nil {
+		return nil, err
+	}
+	for _, stage := range slices.Backward(plan.Stages) {
+		if existing[stage.Changelog] == 0 {
+			continue
+		}
+		var found commits
+		for range commitReads {
+			if found, err = eos.LastCommits(ctx, log, plan, stage); err == nil || ctx.Err() != nil {
+				break
+			}
+		}
+		if err != nil {
+			return nil, fmt.Errorf("reading the app's last commits: %w", err)
+		}
+		maps.Copy(all, found)
+	}
+	return all, nil
+}
+
+// awaitDecided waits until every transaction in the ranges has committed or aborted.
+func (au Auditor) awaitDecided(ctx context.Context, ranges Ranges) error {
+	topics := slices.Collect(maps.Keys(ranges.byTopic()))
+	for len(topics) > 0 {
+		stable, err := au.Cluster.Admin.ListCommittedOffsets(ctx, topics...)
+		open := firstUndecided(ranges, stable)
+		if open == nil {
+			break
+		}
+		select {
+		case <-time.After(stablePoll):
+		case <-ctx.Done():
+			return errors.Join(fmt.Errorf("waiting for an open transaction in %s to end: %w", open, ctx.Err()), err)
+		}
+	}
+	return nil
+}
+
+func firstUndecided(ranges Ranges, stable kadm.ListedOffsets) *eos.Partition {
+	for p, extent := range ranges {
+		if at, ok := stable.Lookup(p.Topic, p.Index); !ok || at.Err != nil || at.Offset < extent.End {
+			return &p
+		}
+	}
+	return nil
+}
+
+// atRest reports whether the app had nothing in hand, so that it owes every closed window
+// whatever it says it has settled. Positions do not show how far a flush has come.
+func (c *cut) atRest() bool {
+	for p, commit := range c.after {
+		if commit.Sequence != c.before[p].Sequence || commit.Published != commit.Next || commit.Flushed {
+			return false
+		}
+	}
+	for p, extent := range c.shuffles {
+		if c.after[p].Next < extent.End {
+			return false
+		}
+	}
+	return true
+}
+
+// forOracle says what is due.
+func (c *cut) forOracle(losses map[eos.Partition]*oracle.Loss) *oracle.Cut {
+	result := &oracle.Cut{Inputs: map[string][]oracle.InputCut{}, Settled: map[string][]int64{}}
+	atRest := c.atRest()
+	for _, stage := range c.plan.Stages {
+		tasks := eos.PartitionsOf(stage.Input, stage.Tasks)
+		if stage.Shuffled == nil {
+			for _, p := range tasks {
+				result.Inputs[p.Topic] = append(result.Inputs[p.Topic], oracle.InputCut{Due: c.before[p].Next, Flushed: c.after[p].Flushed, Loss: losses[p]})
+			}
+		}
+		for _, s := range stage.Streams {
+			if s.Window == nil || atRest {
+				continue
+			}
+			ends := c.settled(s.Name, tasks)
+			if stage.Shuffled != nil {
+				ends = []int64{slices.Min(ends)}
+			}
+			result.Settled[s.Name] = ends
+		}
+	}
+	return result
+}
+
+func (c *cut) settled(stream string, tasks []eos.Partition) []int64 {
+	ends := make([]int64, len(tasks))
+	for i, p := range tasks {
+		ends[i] = math.MinInt64
+		if closing, ok := c.before[p].Windows[stream]; ok {
+			ends[i] = closing.Settled
+		}
+	}
+	return ends
+}
