@@ -1,0 +1,2 @@
+#!/bin/sh
+exec "$BENCH_CACHE/venv/bin/python" -B job.py
