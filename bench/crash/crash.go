@@ -197,7 +197,7 @@ func (b *benchmark) result(p *product.Product, scenario Scenario, embedded bool)
 	i := slices.IndexFunc(section.Results, func(r Result) bool { return r.Product == p.Name && r.Scenario == scenario })
 	if i < 0 {
 		i, section.Results = len(section.Results), append(section.Results, Result{
-			Product: p.Name, Title: p.Title, Guarantee: p.Guarantee, CommitIntervalSeconds: p.CommitInterval.Seconds(),
+			Product: p.Name, Title: p.Title, Guarantee: p.Guarantee, CommitInterval: p.CommitInterval,
 			Scenario: scenario, Embedded: embedded,
 		})
 	}

@@ -49,7 +49,7 @@ func runPass(ctx context.Context, input *rig.Input, p *product.Product, scenario
 	defer job.Remove()
 	r := &pass{
 		fleet: fleet{Job: job, product: p, instances: map[string]*process.Process{}, logged: map[*process.Process]int{}},
-		hooks: hooks, random: rand.New(rand.NewPCG(input.Seed, 1)), patience: patience + 2*p.CommitInterval, began: time.Now(),
+		hooks: hooks, random: rand.New(rand.NewPCG(input.Seed, 1)), patience: patience + 2*p.Cycle, began: time.Now(),
 	}
 	defer r.killAll()
 
@@ -181,7 +181,7 @@ func (r *pass) awaitRecovery(ctx context.Context, partitions []int32) error {
 // settleAndAudit audits once the output has come to rest. That can be well after the
 // position reached the end, in a product that shuffles.
 func (r *pass) settleAndAudit(ctx context.Context) error {
-	quiet := time.Second + r.product.CommitInterval
+	quiet := time.Second + r.product.Cycle
 	finished := r.moved
 	for range mostAudits {
 		rested, err := r.awaitRest(ctx, quiet, &finished)

@@ -63,12 +63,12 @@ type Backlog struct {
 
 // Result is one product in one scenario. Each of its own figures is the worse seed's.
 type Result struct {
-	Product               string   `json:"product"`
-	Title                 string   `json:"title"`
-	Guarantee             string   `json:"guarantee"`
-	CommitIntervalSeconds float64  `json:"commit_interval_seconds"`
-	Scenario              Scenario `json:"scenario"`
-	Embedded              bool     `json:"embedded_broker"`
+	Product        string   `json:"product"`
+	Title          string   `json:"title"`
+	Guarantee      string   `json:"guarantee"`
+	CommitInterval string   `json:"commit_interval"`
+	Scenario       Scenario `json:"scenario"`
+	Embedded       bool     `json:"embedded_broker"`
 	Figures
 	Runs []Run `json:"runs"`
 }

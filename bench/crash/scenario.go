@@ -34,7 +34,7 @@ var strikes = map[Scenario]func(r *pass, ctx context.Context, k int) error{
 
 // strikeAtRandom counts from the commit that has just been seen.
 func (r *pass) strikeAtRandom(ctx context.Context, _ int) error {
-	at := r.moved.Add(time.Duration(r.random.Float64() * float64(r.product.CommitInterval)))
+	at := r.moved.Add(time.Duration(r.random.Float64() * float64(r.product.Cycle)))
 	if err := r.await(ctx, quickPoll, func() (bool, error) { return !time.Now().Before(at), nil }); err != nil {
 		return err
 	}

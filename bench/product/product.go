@@ -25,7 +25,9 @@ const (
 // Product is one stream processor in one configuration.
 type Product struct {
 	Name, Title, Guarantee string
-	CommitInterval         time.Duration
+	// CommitInterval is as the description words it. Cycle is about how long that is.
+	CommitInterval string
+	Cycle          time.Duration
 
 	Dir          string // where its commands run
 	Setup, Start []string
@@ -43,7 +45,7 @@ type Product struct {
 // Weir describes the binary at path, with the app's default settings.
 func Weir(path string, sessionTimeout time.Duration) *Product {
 	return &Product{
-		Name: "weir", Title: "Weir", Guarantee: ExactlyOnce, CommitInterval: 100 * time.Millisecond, Group: "${BENCH_GROUP}",
+		Name: "weir", Title: "Weir", Guarantee: ExactlyOnce, CommitInterval: "100ms", Cycle: 100 * time.Millisecond, Group: "${BENCH_GROUP}",
 		Start: []string{
 			path, "run", "${BENCH_APP_FILE}", "--brokers", "${BENCH_BROKERS}", "--instance", "${BENCH_INSTANCE}",
 			"--state-dir", "${BENCH_STATE_DIR}", "--session-timeout", sessionTimeout.String(), "--http", "off",
@@ -75,7 +77,13 @@ func (p *Product) Environment(v Variables) []string {
 	return env
 }
 
-var plainName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]*$`)
+var (
+	plainName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]*$`)
+	byCount   = regexp.MustCompile(`^\d[\d,]* records$`)
+)
+
+// countedCycle stands for the cycle of a product that commits by count, which cannot be known beforehand.
+const countedCycle = 100 * time.Millisecond
 
 // Load reads a description. Its error lists every mistake, one to a line.
 func Load(path string) (*Product, error) {
@@ -113,8 +121,11 @@ func (l loader) read(root *yaml.Node) {
 			}
 		},
 		"commit_interval": func(n *yaml.Node) {
-			if p.CommitInterval, _ = time.ParseDuration(n.Value); p.CommitInterval <= 0 {
-				l.Report(n, fmt.Sprintf("%q is not a duration", n.Value), "write it like 100ms or 5s")
+			if p.CommitInterval, p.Cycle = n.Value, countedCycle; byCount.MatchString(n.Value) {
+				return
+			}
+			if p.Cycle, _ = time.ParseDuration(n.Value); p.Cycle <= 0 {
+				l.Report(n, fmt.Sprintf("%q is not a commit interval", n.Value), "write it like 100ms, 5s or 1,000 records")
 			}
 		},
 		"setup": func(n *yaml.Node) { p.Setup = l.command(n) },

@@ -4,7 +4,6 @@ package report
 import (
 	"fmt"
 	"strconv"
-	"time"
 
 	"github.com/dustin/go-humanize"
 
@@ -66,7 +65,7 @@ func tables(b crash.Backlog) []table {
 		}
 		correctness.Rows = append(correctness.Rows, tableRow{Verdict: r.Verdict, Cells: append(cells, replays)})
 		speed.Rows = append(speed.Rows, tableRow{Cells: []string{
-			r.Product, scenarioLabel(r), time.Duration(r.CommitIntervalSeconds * float64(time.Second)).String(),
+			r.Product, scenarioLabel(r), r.CommitInterval,
 			seconds(r.RecoveryP50Seconds), seconds(r.RecoveryMaxSeconds), humanize.Comma(r.RecordsPerLife),
 			seconds(r.DrainSeconds), seconds(r.ControlSeconds), seconds(r.CostPerKillSeconds),
 		}})
