@@ -1,4 +1,4 @@
-# The default interval under exactly-once, and the default store, which survives a crash.
+# The default interval under exactly-once, and the default store.
 name: kafka-streams-100ms
 title: Kafka Streams 4.4.0, RocksDB state
 guarantee: exactly-once

@@ -24,7 +24,8 @@ final class Settings {
 
   private static void state(Properties conf) {
     conf.put("state.dir", Env.get("BENCH_STATE_DIR") + "/streams");
-    // Without this, a crash under exactly-once wipes the store and replays its whole changelog.
+    // Lets the store survive a crash under exactly-once. Streams still wipes it and replays the
+    // whole changelog if it finds no offsets in it.
     if (Env.get("GUARANTEE").equals("exactly_once_v2") && Env.get("STORE").equals("ROCKS_DB")) {
       conf.put("enable.transactional.statestores", "true");
     }
