@@ -58,7 +58,7 @@ func runPass(ctx context.Context, input *rig.Input, p *product.Product, scenario
 		err = r.settleAndAudit(ctx)
 	}
 	if stall, ok := errors.AsType[stallError](err); ok && ctx.Err() == nil {
-		r.stall, r.outcome.drain = stall, 0
+		r.stall, r.drain = stall, 0
 		r.endLife("stalled")
 		r.killAll()
 		// What it did commit is audited if it can be read.
@@ -181,33 +181,29 @@ func (r *pass) awaitRecovery(ctx context.Context, partitions []int32) error {
 // settleAndAudit audits once the output has come to rest. That can be well after the
 // position reached the end, in a product that shuffles.
 func (r *pass) settleAndAudit(ctx context.Context) error {
-	quiet := time.Second + r.product.Cycle
-	finished := r.moved
+	finished, due := r.moved, r.Panes()
 	for range mostAudits {
-		rested, err := r.awaitRest(ctx, quiet, &finished)
+		end, err := r.awaitRest(ctx, due, &finished)
 		if err != nil {
 			return err
 		}
 		if err := r.audit(ctx); err != nil {
 			return err
 		}
-		if r.findings.Missing == 0 {
+		if r.findings.Missing == 0 || end < due {
 			break
 		}
-		if later, err := r.awaitRest(ctx, 5*quiet, &finished); err != nil {
-			return err
-		} else if later == rested {
-			break
-		}
+		due = end + r.findings.Missing
 	}
 	r.endLife("drained")
-	r.outcome.drain, r.life().End = r.seconds(finished), max(r.seconds(finished), r.life().Recovered)
+	r.drain, r.life().End = r.seconds(finished), max(r.seconds(finished), r.life().Recovered)
 	return nil
 }
 
-// awaitRest waits until the output has had no open transaction and no new record for quiet,
-// and returns its end. It moves finished to when the output last became readable.
-func (r *pass) awaitRest(ctx context.Context, quiet time.Duration, finished *time.Time) (int64, error) {
+// awaitRest waits until the output has had no open transaction and no new record for a while,
+// and for much longer if it is short of the offset due. It returns the output's end, and
+// moves finished to when output last became readable.
+func (r *pass) awaitRest(ctx context.Context, due int64, finished *time.Time) (int64, error) {
 	last, err := r.Frontier(ctx)
 	for changed := time.Now(); err == nil; err = sleep(ctx, slowPoll) {
 		now, err := r.Frontier(ctx)
@@ -221,6 +217,10 @@ func (r *pass) awaitRest(ctx context.Context, quiet time.Duration, finished *tim
 			changed = time.Now()
 		}
 		last = now
+		quiet := time.Second
+		if now.Stable < due {
+			quiet = max(quiet, r.patience/2)
+		}
 		if rest := time.Since(changed); now.Open() == 0 && rest >= quiet {
 			return now.Stable, nil
 		} else if rest > max(r.patience, quiet) {
