@@ -6,7 +6,7 @@ TOOLS := $(or $(WEIR_CACHE),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/weir)/golangc
 # Runs a command on the broker in WEIR_TEST_BROKERS, or else on a real Kafka started for it.
 ON_KAFKA := $(if $(WEIR_TEST_BROKERS),,KAFKA_PORT=$(or $(KAFKA_PORT),29092) test/kafka/broker.sh with)
 
-.PHONY: build demo test lint kafka test-kafka test-rules bench-speed
+.PHONY: build demo test lint kafka test-kafka test-rules bench-speed bench
 
 build:
 	go build -o bin/weir ./cmd/weir
@@ -35,3 +35,13 @@ test-rules:
 
 bench-speed: build
 	$(ON_KAFKA) sh -c 'bin/weir bench speed --brokers "$$WEIR_TEST_BROKERS" $(FLAGS)'
+
+# Peers get shorter backlogs, each with Weir beside it, so that the whole takes under an hour on two cores.
+PEERS := \
+	flink/fast.yaml:2000000 flink/default.yaml:2000000 turbine/columnar.yaml:2000000 \
+	kafka-streams/at-least-once.yaml:600000 \
+	kafka-streams/default.yaml:200000 kafka-streams/tuned.yaml:200000 \
+	turbine/default.yaml:200000 turbine/fast.yaml:200000 quix/default.yaml:200000 quix/fast.yaml:200000
+
+bench: build
+	$(ON_KAFKA) sh -c 'bin/weir bench crash --brokers "$$WEIR_TEST_BROKERS" --out bench-report $(addprefix --peer bench/peers/,$(PEERS)) $(FLAGS)'
