@@ -67,7 +67,7 @@ func (e *Engine) recover(ctx context.Context, g Generation) (_ *session, err err
 	}
 	e.tasks = byInput
 	e.Logger.Info("running", "generation", g.ID, "instances", len(g.Instances), "tasks", len(tasks), "recovery", time.Since(began).Round(time.Millisecond))
-	return &session{Engine: e, writer: writer, tasks: tasks}, nil
+	return &session{Engine: e, writer: writer, tasks: tasks, lastCut: time.Now()}, nil
 }
 
 // planRestore works out which commit record is the truth for a task.

@@ -21,7 +21,7 @@ const (
 	hardCycleBytes = 48 << 20
 	hardCycleDelay = time.Second // past the commit interval
 
-	// lazyInterval is how long progress over transaction markers alone waits for a commit.
+	// lazyInterval is how long a task that has moved without any work waits for a commit.
 	lazyInterval = time.Second
 	// sendBytes is how much output a task gathers before it goes to the transaction.
 	sendBytes = 192 << 10
@@ -36,7 +36,8 @@ type session struct {
 	keeper    *keeper
 	committer *committer
 	inFlight  *cycle
-	lastCut   time.Time // zero until the first, which is made at once so that recovery shows soon
+	lastCut   time.Time // or the session's start
+	shown     bool      // some work has been cut. The first is cut at once, so that a recovery shows soon
 	began     time.Time // of the current cycle's work
 	sentBytes int
 
@@ -187,8 +188,10 @@ func (s *session) send(ctx context.Context, t *task) error {
 // cutDue returns when the cycle should end. Rule 5: with nothing changed there is none.
 func (s *session) cutDue() (time.Time, bool) {
 	interval := s.Plan.App.CommitInterval
-	switch {
-	case slices.ContainsFunc(s.tasks, func(t *task) bool { return t.changed }):
+	switch changed := slices.ContainsFunc(s.tasks, func(t *task) bool { return t.changed }); {
+	case changed && !s.shown:
+		interval = 0
+	case changed:
 	case !slices.ContainsFunc(s.tasks, (*task).moved):
 		return time.Time{}, false
 	case !s.Drain:
@@ -235,6 +238,7 @@ func (s *session) cut(ctx context.Context) error {
 		if err := s.send(ctx, t); err != nil {
 			return err
 		}
+		s.shown = s.shown || t.changed
 		t.changed, c.tasks, c.updates = false, append(c.tasks, t), append(c.updates, update)
 	}
 	if len(c.tasks) == 0 {

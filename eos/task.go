@@ -52,10 +52,12 @@ func (t *task) flushDue() bool { return t.flushAt >= 0 && t.position.Next >= t.f
 
 func (t *task) hasWork() bool { return t.position.Next < t.fetchedTo || !t.Settled() || t.flushDue() }
 
-// moved reports whether the task differs from its last commit, if only by transaction markers that it has passed.
+// moved reports whether the task differs from its last commit, if only by transaction markers
+// that it has passed. One that has read nothing commits where it began, or a later loss of its
+// input would go unnoticed.
 func (t *task) moved() bool {
 	head := t.ledger.Head()
-	return t.changed || head.Record != nil && t.position.Next != head.Commit.Next
+	return t.changed || head.Record == nil || t.position.Next != head.Commit.Next
 }
 
 func (t *task) step(now int64) error {
@@ -63,8 +65,7 @@ func (t *task) step(now int64) error {
 		t.Flush()
 		t.changed, t.unread, t.fetchedTo = true, nil, t.position.Next
 	}
-	// A first commit is never lazy, as there is no head to tell that the task has moved.
-	t.changed = t.changed || len(t.unread) > 0 || !t.Settled() || t.ledger.Head().Record == nil
+	t.changed = t.changed || len(t.unread) > 0 || !t.Settled()
 	taken, err := t.Step(t.unread, now, t.out)
 	if err != nil {
 		return &StopError{Cause: err.Error(), Fix: "only this app may write to that topic; " + resetFix}

@@ -12,6 +12,7 @@ import (
 
 	"weir/bench/oracle"
 	"weir/changelog"
+	"weir/eos"
 	"weir/internal/progress"
 )
 
@@ -182,6 +183,15 @@ func TestAFreezeDuringRecoveryIsNotMistakenForLostState(t *testing.T) {
 	sleeper.awaitLog("running")
 	w.caughtUp(a, w.prefix+"events")
 	w.requireExact(a, false)
+}
+
+func TestInputLostBeforeAnythingWasReadIsNoticed(t *testing.T) {
+	w := newWorld(t)
+	a := w.setUp(sums, 1)
+	w.drain(a, how{})
+	w.feed(0, 25, 1)
+	w.must(w.Cluster.Trim(w.ctx, map[eos.Partition]int64{{Topic: w.prefix + "events"}: 10}))
+	w.start(a, how{drain: true}).refuses("offsets 0 to 9")
 }
 
 func TestAnEditThatWouldMisreadStateIsRefused(t *testing.T) {
