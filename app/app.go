@@ -20,6 +20,15 @@ type App struct {
 	Sources        []*Source
 	Streams        []*Stream // each after the streams that it reads
 	Warnings       []string
+	// Guesses are the names that the app takes from sources with no `fields`.
+	Guesses []Guess
+}
+
+// Guess is a name that only the records can show to be right.
+type Guess struct {
+	Name    string
+	Sources []string // it is right if a record of any of them has it
+	At      string   // file, line and column
 }
 
 // LateTopic is where late records go.
@@ -28,54 +37,108 @@ func (a *App) LateTopic() string { return a.Name + ".late" }
 // DeadTopic is where dead records go.
 func (a *App) DeadTopic() string { return a.Name + ".dead" }
 
-// ShuffleTopic carries a stream's rows to the tasks that hold their groups.
-func (a *App) ShuffleTopic(stream string) string { return a.Name + ".shuffle." + stream }
+// JournalTopic holds what the wall clock decided, for the audit to repeat.
+func (a *App) JournalTopic() string { return a.Name + ".journal" }
 
-// ChangelogTopic holds the state of a stage, which is named after its stream, or "topic." and its input.
+// ShuffleTopic carries rows to the tasks of the step that holds their keys.
+func (a *App) ShuffleTopic(step string) string { return a.Name + ".shuffle." + step }
+
+// ChangelogTopic holds the state of a stage, which is named after its first step, or "topic." and its input.
 func (a *App) ChangelogTopic(stage string) string { return a.Name + ".changelog." + stage }
 
-// HoldsStateIn reports whether a topic has the name of one of the app's shuffles or changelogs.
+// HoldsStateIn reports whether a topic has the name of one of the app's shuffles or changelogs, or its journal.
 func (a *App) HoldsStateIn(topic string) bool {
 	shuffled, isShuffle := strings.CutPrefix(topic, a.ShuffleTopic(""))
 	stage, isChangelog := strings.CutPrefix(topic, a.ChangelogTopic(""))
-	return isShuffle && streamName.MatchString(shuffled) || isChangelog && (streamName.MatchString(stage) || strings.HasPrefix(stage, "topic."))
+	return topic == a.JournalTopic() || isShuffle && stepName.MatchString(shuffled) ||
+		isChangelog && (stepName.MatchString(stage) || strings.HasPrefix(stage, "topic."))
 }
 
 // Source is an input topic of JSON records.
 type Source struct {
 	Name, Topic   string
+	Start         Start
+	Fields        expr.FieldTypes // empty if the file declares none
 	PartitionedBy []*expr.Node
 	TimeFrom      *expr.Node // nil for the Kafka timestamp
 	TimeFormat    timestamp.Format
 	Delay         time.Duration
 	MaxAhead      time.Duration
+	Idle          time.Duration // or NeverIdle
+	Advance       bool          // with the wall clock, once all is idle
+}
+
+// NeverIdle is the Idle of a source whose partitions always hold windows open.
+const NeverIdle time.Duration = -1
+
+// Start is where a source begins on its first run. The zero Start is the earliest record.
+type Start struct {
+	Latest bool
+	At     *int64 // a Kafka timestamp, in milliseconds
 }
 
 // Stream is one SELECT.
 type Stream struct {
 	Name    string
 	From    []string
+	Dedup   *Dedup
 	Where   *expr.Node
 	Window  *Window
 	GroupBy []Column
-	// Select is empty if rows go on whole. In a windowed stream it is written over the group
+	// Select is empty if rows go on whole. In a grouped stream it is written over the group
 	// columns, the window's bounds and Aggregates.
 	Select []Column
-	// Having is written over the stream's own columns, and in a windowed stream also over what Select is.
+	// Having is written over the stream's own columns, and in a grouped stream also over what Select is.
 	Having     *expr.Node
 	Aggregates []*expr.Node // those in Select and Having, each once
-	DropLate   bool
+	Late       Late
 	To         *Sink
 }
 
-// The columns that a pane has between its group's and its select's.
+// Dedup drops a row if one with the same key, less than Within away, was passed before.
+type Dedup struct {
+	By     []*expr.Node
+	Within time.Duration
+}
+
+// Late says what happens to a late row. The zero Late routes it.
+type Late struct {
+	Do     LatePolicy
+	Within time.Duration // of Correct
+}
+
+// LatePolicy is a value of `late`.
+type LatePolicy uint8
+
+// The late policies.
 const (
-	WindowStart = "window_start"
-	WindowEnd   = "window_end"
+	Route LatePolicy = iota
+	Drop
+	NextWindow
+	Correct
 )
 
-// Columns names the stream's output columns in order. It is empty if rows go on whole.
-func (s *Stream) Columns() []string {
+// A pane has its bounds between its group's columns and its select's. A revised one ends with the other two.
+const (
+	WindowStart    = "window_start"
+	WindowEnd      = "window_end"
+	RevisionColumn = "_revision"
+	KindColumn     = "_kind"
+)
+
+// Grouped reports whether the stream's results stand for groups of rows.
+func (s *Stream) Grouped() bool { return s.Window != nil || s.Running() }
+
+// Running reports whether the stream aggregates with no window.
+func (s *Stream) Running() bool { return s.Window == nil && len(s.GroupBy)+len(s.Aggregates) > 0 }
+
+// Revised reports whether the stream may publish a pane more than once.
+func (s *Stream) Revised() bool {
+	return s.Window != nil && (s.Window.Early > 0 || s.Late.Do == Correct)
+}
+
+// PaneColumns names the columns that a grouped stream has before it selects any.
+func (s *Stream) PaneColumns() []string {
 	var names []string
 	for _, c := range s.GroupBy {
 		names = append(names, c.Name)
@@ -83,8 +146,17 @@ func (s *Stream) Columns() []string {
 	if s.Window != nil {
 		names = append(names, WindowStart, WindowEnd)
 	}
+	return names
+}
+
+// Columns names the stream's output columns in order. It is empty if rows go on whole.
+func (s *Stream) Columns() []string {
+	names := s.PaneColumns()
 	for _, c := range s.Select {
 		names = append(names, c.Name)
+	}
+	if s.Revised() {
+		names = append(names, RevisionColumn, KindColumn)
 	}
 	return names
 }
@@ -95,17 +167,12 @@ type Column struct {
 	Expr *expr.Node
 }
 
-// Window describes windows of one size that start at Offset and at every multiple of Every
-// from there. A tumbling window has Every equal to Size.
-type Window struct {
-	Size, Every, Offset time.Duration
-}
-
 // Sink is an output topic.
 type Sink struct {
 	Topic      string
 	Key        []string // columns; empty for the default key
 	Partitions int      // for creating the topic; 0 for the default
+	Provenance bool
 }
 
 // Source returns the source with this name.

@@ -2,26 +2,29 @@ package app
 
 import (
 	"fmt"
+	"maps"
 	"slices"
+
+	"gopkg.in/yaml.v3"
 
 	"weir/internal/expr"
 	"weir/internal/suggest"
 )
 
-// checkPane collects a windowed stream's aggregates, and checks that select and having
+// checkPane collects a grouped stream's aggregates, and checks that select and having
 // use nothing that a pane does not have.
 func (l *loader) checkPane(d *draft) {
 	// SQL users repeat the group columns in select. The pane has them already.
 	d.Select = slices.DeleteFunc(d.Select, func(c Column) bool {
 		repeatsItsName := c.Expr.Kind == expr.Field && c.Expr.Name == c.Name
-		return repeatsItsName && (c.Name == WindowStart || c.Name == WindowEnd) ||
+		return repeatsItsName && d.Window != nil && (c.Name == WindowStart || c.Name == WindowEnd) ||
 			slices.ContainsFunc(d.GroupBy, func(g Column) bool {
 				return g.Name == c.Name && (repeatsItsName || g.Expr.String() == c.Expr.String())
 			})
 	})
 	columns := d.Columns()
 	for _, c := range d.Select {
-		l.checkOverPane(d, c.Expr, columns[:len(d.GroupBy)+2])
+		l.checkOverPane(d, c.Expr, d.PaneColumns())
 	}
 	l.checkOverPane(d, d.Having, columns)
 	if len(d.Aggregates) > maxAggregates {
@@ -44,7 +47,7 @@ func (l *loader) checkOverPane(d *draft, root *expr.Node, columns []string) {
 		case n.Kind == expr.Field && !slices.Contains(columns, n.Name):
 			l.reportIn(root, n, fmt.Sprintf("a pane has no %q", n.Name),
 				fmt.Sprintf("add it to group_by, aggregate it as in max(%s), or name a column: %s", n.Name, suggest.Fix(n.Name, columns)))
-		case n.Kind == expr.Fact && n.Name != "_time" || n.Kind == expr.Call && n.Name == "header":
+		case n.Kind == expr.Fact && (n.Name != "_time" || d.Window == nil) || n.Kind == expr.Call && n.Name == "header":
 			l.reportIn(root, n, "a pane has no "+n.Name+", as it stands for many records", "add it to group_by, or aggregate it")
 		}
 		return true
@@ -52,7 +55,7 @@ func (l *loader) checkOverPane(d *draft, root *expr.Node, columns []string) {
 }
 
 func (l *loader) checkColumnNames(d *draft) {
-	seen := map[string]bool{WindowStart: d.Window != nil, WindowEnd: d.Window != nil}
+	seen := map[string]bool{WindowStart: d.Window != nil, WindowEnd: d.Window != nil, RevisionColumn: d.Revised(), KindColumn: d.Revised()}
 	for _, c := range slices.Concat(d.GroupBy, d.Select) {
 		if seen[c.Name] {
 			l.reportIn(c.Expr, c.Expr, fmt.Sprintf("the stream already has a column %q", c.Name), "give this one another name, as in `x as name`")
@@ -65,6 +68,19 @@ func (l *loader) checkColumnNames(d *draft) {
 type shape struct {
 	columns []string
 	open    bool
+	sources []string // that make it open, by declaring no fields
+}
+
+func shapeOf(s *Source) shape {
+	if len(s.Fields.Of) == 0 {
+		return shape{open: true, sources: []string{s.Name}}
+	}
+	return shape{columns: slices.Sorted(maps.Keys(s.Fields.Of))}
+}
+
+func (s shape) union(other shape) shape {
+	merged := func(a, b []string) []string { return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b)))) }
+	return shape{columns: merged(s.columns, other.columns), open: s.open || other.open, sources: merged(s.sources, other.sources)}
 }
 
 // checkNames reports fields that no input of d has, and returns the shape of d's rows.
@@ -73,13 +89,18 @@ func (l *loader) checkNames(d *draft, in shape) shape {
 	if columns := d.Columns(); len(columns) > 0 || d.badColumn {
 		out = shape{columns: columns, open: d.badColumn}
 	}
+	if d.Dedup != nil {
+		for _, key := range d.Dedup.By {
+			l.checkFields(key, key, in)
+		}
+	}
 	l.checkFields(d.Where, d.Where, in)
 	for _, g := range d.GroupBy {
 		l.checkFields(g.Expr, g.Expr, in)
 	}
 	for _, root := range d.outputExpressions() {
 		switch {
-		case d.Window != nil:
+		case d.grouped():
 			root.Walk(func(n *expr.Node) bool {
 				if n.Kind == expr.Aggregate {
 					l.checkFields(root, n, in)
@@ -93,18 +114,26 @@ func (l *loader) checkNames(d *draft, in shape) shape {
 		}
 	}
 	for i, at := range d.sinkKeys {
-		if name := d.To.Key[i]; !out.open && !slices.Contains(out.columns, name) {
-			l.Report(at, fmt.Sprintf("the stream has no column %q", name), suggest.Fix(name, out.columns))
-		}
+		l.checkName(at, d.To.Key[i], out, "the stream has no column %q")
 	}
 	return out
 }
 
 func (l *loader) checkFields(root, part *expr.Node, in shape) {
 	part.Walk(func(n *expr.Node) bool {
-		if n.Kind == expr.Field && !in.open && !slices.Contains(in.columns, n.Name) {
-			l.reportIn(root, n, fmt.Sprintf("there is no column %q here", n.Name), suggest.Fix(n.Name, in.columns))
+		if n.Kind == expr.Field {
+			l.checkName(within(l.written[root], n.Offset), n.Name, in, "there is no column %q here")
 		}
 		return true
 	})
+}
+
+func (l *loader) checkName(at *yaml.Node, name string, in shape, unknown string) {
+	switch {
+	case slices.Contains(in.columns, name):
+	case !in.open:
+		l.Report(at, fmt.Sprintf(unknown, name), suggest.Fix(name, in.columns))
+	case !slices.ContainsFunc(l.app.Guesses, func(g Guess) bool { return g.Name == name && slices.Equal(g.Sources, in.sources) }):
+		l.app.Guesses = append(l.app.Guesses, Guess{Name: name, Sources: in.sources, At: fmt.Sprintf("%s:%d:%d", l.Name, at.Line, at.Column)})
+	}
 }

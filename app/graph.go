@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"gopkg.in/yaml.v3"
+
 	"weir/internal/suggest"
 )
 
@@ -29,7 +31,7 @@ func (l *loader) connect() {
 		paths: map[string]int{}, read: map[string]bool{}, visiting: map[string]bool{},
 	}
 	for _, s := range l.app.Sources {
-		g.shapes[s.Name], g.paths[s.Name] = shape{open: true}, 1
+		g.shapes[s.Name], g.paths[s.Name] = shapeOf(s), 1
 	}
 	for _, d := range l.drafts {
 		g.byName[d.Name] = d
@@ -71,20 +73,35 @@ func (g *graph) visit(d *draft) {
 			g.Report(d.from[i], name+" is listed twice, so its rows would count twice", "remove one")
 		case g.byName[name] != nil:
 			g.visit(g.byName[name])
+			g.checkReadable(d.from[i], g.byName[name])
 		}
 		input, known := g.shapes[name]
-		in = shape{columns: append(in.columns, input.columns...), open: in.open || input.open || !known}
+		in = in.union(input).union(shape{open: !known})
 		paths += g.paths[name]
 	}
 	if paths > maxPaths {
 		g.Report(d.keys["from"], fmt.Sprintf("rows reach this stream by more than %d paths", maxPaths), "use fewer unions of unions")
 	}
-	if d.Window != nil || paths > maxPaths {
+	if d.Grouped() || paths > maxPaths {
 		paths = 1
 	}
-	in.columns = slices.Compact(slices.Sorted(slices.Values(in.columns)))
 	g.visiting[d.Name], g.paths[d.Name], g.shapes[d.Name] = false, paths, g.checkNames(d, in)
 	g.app.Streams = append(g.app.Streams, d.Stream)
+}
+
+// checkReadable reports a stream whose rows cannot serve another as events.
+func (g *graph) checkReadable(at *yaml.Node, input *draft) {
+	switch {
+	case input.Running():
+		g.Report(at, input.Name+" is a running aggregate: each row replaces an earlier one, so a stream that read them would count twice",
+			"give it a window, or read its input instead")
+	case input.Revised():
+		g.Report(at, fmt.Sprintf("%s revises its panes (%s), so a stream that read them would count twice", input.Name, input.revisedBy()),
+			"read a copy of that stream that publishes each pane once")
+	case input.Window != nil && input.Window.Kind == Count:
+		g.warn(at, "an unfinished run of "+input.Name+" holds back the windows that read it, until more records or a flush end that run",
+			"use a window of time if groups can go quiet")
+	}
 }
 
 func (g *graph) checkSink(d *draft) {

@@ -1,11 +1,13 @@
 package app
 
 import (
+	"fmt"
 	"time"
 
 	"gopkg.in/yaml.v3"
 
 	"weir/internal/expr"
+	"weir/internal/row"
 	"weir/internal/timestamp"
 	"weir/internal/yamlfile"
 )
@@ -16,16 +18,12 @@ var timeUnits = map[string]time.Duration{
 }
 
 func (l *loader) source(name, body *yaml.Node) {
-	s := &Source{Name: name.Value, Delay: 5 * time.Second, MaxAhead: time.Hour}
+	s := &Source{Name: name.Value, Delay: 5 * time.Second, MaxAhead: time.Hour, Idle: time.Minute}
 	found := l.Section(body, "the source "+s.Name, yamlfile.Keys{
 		"topic":  func(n *yaml.Node) { s.Topic = l.kafkaName(n, "topic", maxTopicLength) },
 		"format": func(n *yaml.Node) { l.choice(n, "format", []string{"json"}, "avro", "protobuf", "debezium-json") },
-		"start": func(n *yaml.Node) {
-			if text, ok := l.text(n, "start"); ok && text != "earliest" {
-				l.Report(n, "`start: "+text+"` is not supported in this version", "use earliest")
-			}
-		},
-		"fields": nil,
+		"start":  func(n *yaml.Node) { s.Start = l.start(n) },
+		"fields": func(n *yaml.Node) { s.Fields.Of = l.fields(n) },
 		"partitioned_by": func(n *yaml.Node) {
 			for _, item := range l.items(n, "partitioned_by") {
 				s.PartitionedBy = append(s.PartitionedBy, l.rowExpression(item, "partitioned_by"))
@@ -36,7 +34,35 @@ func (l *loader) source(name, body *yaml.Node) {
 	if found["topic"] == nil {
 		s.Topic = l.kafkaName(name, "a source's name", maxTopicLength)
 	}
+	s.Fields.Times = s.TimeFormat
+	for _, root := range append([]*expr.Node{s.TimeFrom}, s.PartitionedBy...) {
+		l.checkFields(root, root, shapeOf(s))
+	}
 	l.app.Sources = append(l.app.Sources, s)
+}
+
+func (l *loader) start(n *yaml.Node) Start {
+	text, ok := l.text(n, "start")
+	if !ok || text == "earliest" || text == "latest" {
+		return Start{Latest: text == "latest"}
+	}
+	var format timestamp.Format
+	at, err := format.Read(row.Text(text))
+	if err != nil {
+		l.Report(n, fmt.Sprintf("start cannot be %q", text), "use earliest, latest, or a time like 2026-03-02T10:00:00Z")
+	}
+	return Start{At: &at}
+}
+
+func (l *loader) fields(body *yaml.Node) map[string]string {
+	types := map[string]string{}
+	for _, e := range l.Entries(body, "fields") {
+		types[e.Key.Value] = l.choice(e.Value, "the type of "+e.Key.Value, []string{"string", "number", "bool", "timestamp", "json"})
+	}
+	if len(types) == 0 && (body.Kind == yaml.MappingNode || yamlfile.IsNull(body)) {
+		l.Report(body, "fields is empty", "write it like {amount: number}, or remove it")
+	}
+	return types
 }
 
 func (l *loader) sourceTime(s *Source, body *yaml.Node) {
@@ -44,7 +70,7 @@ func (l *loader) sourceTime(s *Source, body *yaml.Node) {
 		l.Report(body, "time must be a mapping", "write `time: {from: "+body.Value+"}`")
 		return
 	}
-	l.Section(body, "time", yamlfile.Keys{
+	found := l.Section(body, "time", yamlfile.Keys{
 		"from": func(n *yaml.Node) {
 			s.TimeFrom = l.rowExpression(n, "time.from")
 			s.TimeFrom.Walk(func(part *expr.Node) bool {
@@ -57,24 +83,20 @@ func (l *loader) sourceTime(s *Source, body *yaml.Node) {
 		"delay":     func(n *yaml.Node) { s.Delay = l.duration(n, "delay") },
 		"max_ahead": func(n *yaml.Node) { s.MaxAhead = l.duration(n, "max_ahead") },
 		"idle": func(n *yaml.Node) {
-			if text, ok := l.text(n, "idle"); ok && text != "never" && l.duration(n, "idle") >= 0 {
-				l.warn(n, "idle has no effect in this version", "a partition with no new records holds windows open")
+			if text, ok := l.text(n, "idle"); text == "never" {
+				s.Idle = NeverIdle
+			} else if ok {
+				s.Idle = l.duration(n, "idle")
 			}
 		},
-		"when_quiet": func(n *yaml.Node) { l.choice(n, "when_quiet", []string{"wait"}, "advance") },
+		"when_quiet": func(n *yaml.Node) { s.Advance = l.choice(n, "when_quiet", []string{"wait", "advance"}) == "advance" },
 		"unit": func(n *yaml.Node) {
 			text, ok := l.text(n, "unit")
 			if s.TimeFormat.Unit = timeUnits[text]; ok && s.TimeFormat.Unit == 0 {
 				l.Report(n, "unit cannot be "+text, "use s, ms, us or ns")
 			}
 		},
-		"zone": func(n *yaml.Node) {
-			text, ok := l.text(n, "zone")
-			zone, err := timestamp.LoadZone(text)
-			if s.TimeFormat.Zone = zone; ok && err != nil {
-				l.Report(n, err.Error(), "use a name like Europe/Berlin, or an offset like +05:30")
-			}
-		},
+		"zone": func(n *yaml.Node) { s.TimeFormat.Zone = l.zone(n) },
 		"layout": func(n *yaml.Node) {
 			text, ok := l.text(n, "layout")
 			s.TimeFormat.Layout = text
@@ -83,4 +105,7 @@ func (l *loader) sourceTime(s *Source, body *yaml.Node) {
 			}
 		},
 	})
+	if s.Advance && s.Idle == NeverIdle {
+		l.warn(found["when_quiet"], "advance has no effect on partitions that are never idle", "give idle a duration")
+	}
 }

@@ -3,7 +3,6 @@ package app
 import (
 	"fmt"
 	"regexp"
-	"slices"
 
 	"gopkg.in/yaml.v3"
 
@@ -11,14 +10,14 @@ import (
 	"weir/internal/yamlfile"
 )
 
-// MaxWindowsPerRecord bounds how many hopping windows overlap.
-const MaxWindowsPerRecord = 100_000
-
 // maxAggregates keeps one group's state within one changelog record.
 const maxAggregates = 200
 
 // A stream's name goes into topic names after a dot, so it has none itself.
-var streamName = regexp.MustCompile(`^[A-Za-z0-9_-]+$`)
+var (
+	streamName = regexp.MustCompile(`^[A-Za-z0-9_-]+$`)
+	stepName   = regexp.MustCompile(`^[A-Za-z0-9_-]+(\.dedup)?$`)
+)
 
 // draft is a stream with the positions that later checks point at.
 type draft struct {
@@ -55,27 +54,18 @@ func (l *loader) stream(name, body *yaml.Node) {
 		},
 		"select": func(n *yaml.Node) { l.selectList(d, n) },
 		"having": func(n *yaml.Node) { d.Having = l.expression(n, "having") },
-		"late": func(n *yaml.Node) {
-			policy := func(n *yaml.Node) {
-				d.DropLate = l.choice(n, "late", []string{"route", "drop"}, "next_window", "correct") == "drop"
-			}
-			if n.Kind == yaml.MappingNode {
-				l.Section(n, "late", yamlfile.Keys{"do": policy, "within": nil})
-			} else {
-				policy(n)
-			}
-		},
-		"to":    func(n *yaml.Node) { l.sink(d, n) },
-		"dedup": nil, "join": nil, "top": nil,
+		"late":   func(n *yaml.Node) { d.Late = l.late(n) },
+		"dedup":  func(n *yaml.Node) { d.Dedup = l.dedup(n) },
+		"to":     func(n *yaml.Node) { l.sink(d, n) },
+		"join":   nil, "top": nil,
 	})
 	if d.keys["from"] == nil {
 		l.Report(name, "the stream "+d.Name+" has no from", "name the source or stream that it reads")
 	}
-	if d.Window != nil {
+	if d.grouped() {
 		l.checkPane(d)
-	} else {
-		l.checkUnwindowed(d)
 	}
+	l.checkLate(d)
 	l.checkColumnNames(d)
 	l.drafts = append(l.drafts, d)
 }
@@ -103,35 +93,18 @@ func (l *loader) selectList(d *draft, n *yaml.Node) {
 	}
 }
 
-func (l *loader) window(body *yaml.Node) *Window {
-	w := &Window{}
-	if body.Kind != yaml.MappingNode {
-		l.Report(body, "window must be a mapping", "write it like {tumbling: 1m} or {hopping: 10m, every: 1m}")
-		return w
-	}
-	found := l.Section(body, "window", yamlfile.Keys{
-		"tumbling": func(n *yaml.Node) { w.Size = l.positiveDuration(n, "tumbling") },
-		"hopping":  func(n *yaml.Node) { w.Size = l.positiveDuration(n, "hopping") },
-		"every":    func(n *yaml.Node) { w.Every = l.positiveDuration(n, "every") },
-		"offset":   func(n *yaml.Node) { w.Offset = l.duration(n, "offset") },
-		"zone":     nil, "early": nil, "cumulate": nil, "session": nil, "max": nil, "sliding": nil, "count": nil,
+func (l *loader) dedup(body *yaml.Node) *Dedup {
+	d := &Dedup{}
+	found := l.Section(body, "dedup", yamlfile.Keys{
+		"by": func(n *yaml.Node) {
+			for _, item := range l.items(n, "by") {
+				d.By = append(d.By, l.rowExpression(item, "dedup.by"))
+			}
+		},
+		"within": func(n *yaml.Node) { d.Within = l.positiveDuration(n, "within") },
 	})
-	switch tumbling, hopping, every := found["tumbling"], found["hopping"], found["every"]; {
-	case tumbling != nil && hopping != nil:
-		l.Report(hopping, "a window has one kind", "remove tumbling or hopping")
-	case tumbling != nil && every != nil:
-		l.Report(every, "a tumbling window has no every", "use hopping for windows that overlap")
-	case tumbling != nil:
-		w.Every = w.Size
-	case hopping != nil && every == nil:
-		l.Report(hopping, "a hopping window needs every", "write it like {hopping: 10m, every: 1m}")
-	case hopping != nil && w.Every > 0 && w.Size > 0 && (w.Size-1)/w.Every >= MaxWindowsPerRecord:
-		l.Report(every, fmt.Sprintf("each record would be in more than %d windows", MaxWindowsPerRecord), "make every longer")
-	case hopping == nil && len(found) == len(body.Content)/2 && !slices.ContainsFunc([]string{"cumulate", "session", "sliding", "count"},
-		func(kind string) bool { return found[kind] != nil }):
-		l.Report(body, "the window has no kind", "add tumbling or hopping")
-	}
-	return w
+	l.require(body, found, "dedup", "{by: [id], within: 1h}", "by", "within")
+	return d
 }
 
 func (l *loader) sink(d *draft, body *yaml.Node) {
@@ -152,25 +125,22 @@ func (l *loader) sink(d *draft, body *yaml.Node) {
 		},
 		"format":     func(n *yaml.Node) { l.choice(n, "format", []string{"json"}, "avro", "protobuf") },
 		"partitions": func(n *yaml.Node) { d.To.Partitions = l.count(n, "partitions", maxPartitions) },
-		"provenance": func(n *yaml.Node) { l.choice(n, "provenance", []string{"false"}, "true") },
+		"provenance": func(n *yaml.Node) { d.To.Provenance = l.flag(n, "provenance") },
 	})
 	if found["topic"] == nil {
 		l.Report(body, "to has no topic", "add `topic: name`")
 	}
 }
 
-func (l *loader) checkUnwindowed(d *draft) {
-	const message, fix = "running aggregates are not supported in this version", "add a window, such as `window: {tumbling: 1m}`"
-	if at := d.keys["late"]; at != nil && d.keys["dedup"] == nil && d.keys["join"] == nil {
-		l.warn(at, "late has no effect without a window", "remove it")
-	}
-	if len(d.GroupBy) > 0 {
-		l.Report(d.keys["group_by"], message, fix)
-		return
-	}
+func (d *draft) grouped() bool {
+	grouped := d.Window != nil || len(d.GroupBy) > 0 || d.badGroup
 	for _, root := range d.outputExpressions() {
-		l.forbidAggregates(root, message, fix)
+		root.Walk(func(n *expr.Node) bool {
+			grouped = grouped || n.Kind == expr.Aggregate
+			return !grouped
+		})
 	}
+	return grouped
 }
 
 func (d *draft) outputExpressions() []*expr.Node {

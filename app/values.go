@@ -15,6 +15,7 @@ import (
 
 	"weir/internal/expr"
 	"weir/internal/suggest"
+	"weir/internal/timestamp"
 	"weir/internal/yamlfile"
 )
 
@@ -147,6 +148,24 @@ func parseDuration(text string) (total time.Duration, ok bool) {
 	return total, total%time.Millisecond == 0
 }
 
+// FormatDuration spells a duration as an app file does.
+func FormatDuration(d time.Duration) string {
+	if d < time.Millisecond {
+		return "0s"
+	}
+	var text strings.Builder
+	for _, unit := range []struct {
+		name string
+		size time.Duration
+	}{{"d", 24 * time.Hour}, {"h", time.Hour}, {"m", time.Minute}, {"s", time.Second}, {"ms", time.Millisecond}} {
+		if d >= unit.size {
+			fmt.Fprint(&text, int64(d/unit.size), unit.name)
+			d %= unit.size
+		}
+	}
+	return text.String()
+}
+
 // expression returns nil for a bad one.
 func (l *loader) expression(n *yaml.Node, what string) *expr.Node {
 	text, ok := l.text(n, what)
@@ -227,4 +246,34 @@ func (l *loader) items(n *yaml.Node, what string) []*yaml.Node {
 		l.Report(n, what+" is empty", "give it a value, or remove it")
 	}
 	return items
+}
+
+// require reports each of the keys that a mapping lacks.
+func (l *loader) require(body *yaml.Node, found map[string]*yaml.Node, what, example string, keys ...string) {
+	if body.Kind != yaml.MappingNode && !yamlfile.IsNull(body) || len(found) < len(body.Content)/2 {
+		return // reported already, and likely the same mistake
+	}
+	for _, key := range keys {
+		if found[key] == nil {
+			l.Report(body, what+" has no "+key, "write it like "+example)
+		}
+	}
+}
+
+func (l *loader) flag(n *yaml.Node, what string) bool {
+	text, ok := l.text(n, what)
+	set := strings.EqualFold(text, "true")
+	if ok && !set && !strings.EqualFold(text, "false") {
+		l.Report(n, fmt.Sprintf("%s cannot be %q", what, text), "use true or false")
+	}
+	return set
+}
+
+func (l *loader) zone(n *yaml.Node) *time.Location {
+	text, ok := l.text(n, "zone")
+	zone, err := timestamp.LoadZone(text)
+	if ok && err != nil {
+		l.Report(n, err.Error(), "use a name like Europe/Berlin, or an offset like +05:30")
+	}
+	return zone
 }

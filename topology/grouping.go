@@ -72,7 +72,7 @@ func (g *grouping) push(r *row.Row) {
 	case !wanted && err == nil:
 		g.counts.Filtered++
 	case late:
-		if g.counts.Late++; !g.stream.DropLate {
+		if g.counts.Late++; g.stream.Late.Do != app.Drop {
 			g.task.rejects.late(g.stream.Name, r, g.in)
 		}
 	case err != nil:

@@ -84,7 +84,7 @@ func (s *stream) account(it *item, why reason) {
 		s.count(it, func(c *StreamCounts) { c.Filtered++ })
 	case reasonLate:
 		s.count(it, func(c *StreamCounts) { c.Late++ })
-		if !s.spec.DropLate {
+		if s.spec.Late.Do != app.Drop {
 			s.expected.addNotice(why, s.spec.Name, it)
 		}
 	default:

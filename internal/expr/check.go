@@ -9,11 +9,9 @@ import (
 	"weir/internal/suggest"
 )
 
-// aggregates lists the contract's aggregates, and whether this version has each.
-var aggregates = map[string]bool{
-	"count": true, "sum": true, "avg": true, "min": true, "max": true,
-	"stddev": false, "variance": false, "bool_or": false, "bool_and": false, "first": false, "last": false,
-	"collect": false, "approx_count_distinct": false, "approx_percentile": false,
+var aggregates = []string{
+	"count", "sum", "avg", "min", "max", "stddev", "variance", "bool_or", "bool_and", "first", "last",
+	"collect", "approx_count_distinct", "approx_percentile",
 }
 
 // check finds the mistakes that do not depend on where an expression stands.
@@ -38,7 +36,7 @@ func check(root *Node) (errs []*Error) {
 func checkCall(n *Node) (message, fix string) {
 	f, ok := lookup(n.Name)
 	if !ok {
-		known := slices.AppendSeq(slices.Collect(maps.Keys(functions)), maps.Keys(aggregates))
+		known := append(slices.Collect(maps.Keys(functions)), aggregates...)
 		return fmt.Sprintf("unknown function %q", n.Name), suggest.Fix(n.Name, known)
 	}
 	if len(n.Args) < f.least || len(n.Args) > f.most {
@@ -68,14 +66,20 @@ func checkAggregate(n *Node) (message, fix string) {
 		return true
 	})
 	switch {
-	case !aggregates[n.Name]:
-		return fmt.Sprintf("the aggregate %s is not supported in this version", n.Name), "use count, sum, avg, min or max"
 	case nested:
 		return "an aggregate cannot stand inside another", "compute the inner one in a stream of its own"
-	case len(n.Args) > 1 || len(n.Args) == 0 && n.Name != "count":
+	case n.Name == "approx_percentile" && !n.Distinct:
+		if len(n.Args) != 2 || !isFraction(n.Args[1]) {
+			return "approx_percentile takes a value, and a constant from 0 to 1", "write approx_percentile(x, 0.95)"
+		}
+	case len(n.Args) > 1 && !n.Distinct || len(n.Args) == 0 && n.Name != "count":
 		return n.Name + " takes one argument", "write " + n.Name + "(x)"
-	case n.Distinct && n.Name != "count":
-		return "only count takes distinct", "remove distinct"
+	case n.Distinct && (n.Name != "count" || len(n.Args) > 1):
+		return "only count takes distinct, and of one value", "write count(distinct x)"
 	}
 	return "", ""
+}
+
+func isFraction(n *Node) bool {
+	return n.Kind == Literal && n.Value.Kind() == row.KindNumber && n.Value.Sign() >= 0 && row.Order(n.Value, row.Int(1)) <= 0
 }

@@ -31,6 +31,9 @@ func Compile(n *Node, resolve Resolver) Func {
 		for i, arg := range n.Args {
 			args[i] = Compile(arg, resolve)
 		}
+		if n.times != nil {
+			return toTimeIn(n.times)(args)
+		}
 		f, _ := lookup(n.Name)
 		return f.build(args)
 	default:

@@ -2,6 +2,7 @@ package expr
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"weir/internal/row"
@@ -156,7 +157,7 @@ func (l *lowering) caseWhen(s *caseSyntax, offset int) *Node {
 
 func (l *lowering) function(name string, s *callSyntax, offset int) *Node {
 	n := &Node{Kind: Call, Name: name, Args: l.list(s.Args), Distinct: s.Distinct, Offset: offset}
-	_, aggregate := aggregates[name]
+	aggregate := slices.Contains(aggregates, name)
 	switch {
 	case name == "cast" && s.Type != nil && len(n.Args) == 1:
 		n.Name = "cast " + strings.ToLower(*s.Type)

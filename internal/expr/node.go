@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"weir/internal/row"
+	"weir/internal/timestamp"
 )
 
 // Kind is the form of a Node.
@@ -30,6 +31,8 @@ type Node struct {
 	Distinct bool
 	Filter   *Node
 	Offset   int // in the expression's text, in bytes
+
+	times *timestamp.Format // of the cast of a declared field
 }
 
 // Error is a mistake in an expression's text.

@@ -1,0 +1,76 @@
+package app
+
+import (
+	"fmt"
+	"slices"
+
+	"gopkg.in/yaml.v3"
+
+	"weir/internal/yamlfile"
+)
+
+var latePolicies = []string{Route: "route", Drop: "drop", NextWindow: "next_window", Correct: "correct"}
+
+func (p LatePolicy) String() string { return latePolicies[p] }
+
+func (l *loader) late(body *yaml.Node) (late Late) {
+	named := false
+	policy := func(n *yaml.Node) {
+		if i := slices.Index(latePolicies, l.choice(n, "late", latePolicies)); i >= 0 {
+			late.Do, named = LatePolicy(i), true
+		}
+	}
+	found := map[string]*yaml.Node{"do": body}
+	if body.Kind == yaml.MappingNode {
+		found = l.Section(body, "late", yamlfile.Keys{
+			"do":     policy,
+			"within": func(n *yaml.Node) { late.Within = l.duration(n, "within") },
+		})
+	} else {
+		policy(body)
+	}
+	const example = "write `late: {do: correct, within: 3d}`"
+	switch within := found["within"]; {
+	case late.Do == Correct && within == nil:
+		l.Report(body, "correct needs within, which is how long a closed window is kept", example)
+	case late.Do != Correct && within != nil && (named || found["do"] == nil):
+		l.Report(within, "only correct takes within", example)
+	}
+	return late
+}
+
+// checkLate holds a stream's late policy and early panes against the rest of it.
+func (l *loader) checkLate(d *draft) {
+	at, w := d.keys["late"], d.Window
+	switch {
+	case w != nil && w.Kind == "":
+		return
+	case d.Late.Do == NextWindow && (w == nil || w.Kind != Tumbling):
+		l.Report(at, "next_window needs a tumbling window", "use route or drop")
+		return
+	case d.Late.Do == Correct && (w == nil || !w.OnGrid()):
+		l.Report(at, "correct needs a tumbling, hopping or cumulate window", "use route or drop")
+		return
+	case at != nil && w == nil && d.keys["dedup"] == nil && d.keys["join"] == nil:
+		l.warn(at, "late has no effect without a window, dedup or join", "remove it")
+	}
+	if !d.Revised() {
+		return
+	}
+	for _, key := range []string{"having", "top"} {
+		if d.keys[key] != nil {
+			l.Report(d.keys[key], fmt.Sprintf("%s cannot go with %s, as a published pane cannot be withdrawn", key, d.revisedBy()),
+				fmt.Sprintf("remove one of them, or use two streams, one with %s and one with %s", key, d.revisedBy()))
+		}
+	}
+	if w.overlaps(maxRevisedWindowsPerRecord) {
+		l.Report(d.keys["window"], fmt.Sprintf("with %s a record may be in at most %d windows", d.revisedBy(), maxRevisedWindowsPerRecord), "make every longer")
+	}
+}
+
+func (s *Stream) revisedBy() string {
+	if s.Late.Do == Correct {
+		return "`late: correct`"
+	}
+	return "early"
+}
