@@ -146,8 +146,9 @@ func (c *cut) forOracle(losses map[eos.Partition]*oracle.Loss) *oracle.Cut {
 				result.Inputs[p.Topic] = append(result.Inputs[p.Topic], oracle.InputCut{Due: c.before[p].Next, Flushed: c.after[p].Flushed, Loss: losses[p]})
 			}
 		}
-		for _, s := range stage.Streams {
-			if s.Window == nil || atRest {
+		for _, step := range stage.Steps {
+			s := step.Stream
+			if step.Kind != topology.Group || s.Window == nil || atRest {
 				continue
 			}
 			ends := c.settled(s.Name, tasks)
@@ -164,7 +165,7 @@ func (c *cut) settled(stream string, tasks []eos.Partition) []int64 {
 	ends := make([]int64, len(tasks))
 	for i, p := range tasks {
 		ends[i] = math.MinInt64
-		if closing, ok := c.before[p].Windows[stream]; ok {
+		if closing, ok := c.before[p].Steps[stream]; ok {
 			ends[i] = closing.Settled
 		}
 	}
