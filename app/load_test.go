@@ -134,7 +134,7 @@ streams:
 		"brokers":    slices.Equal(a.Brokers, []string{"a:1", "b:2", "[::1]:3"}),
 		"source":     source.Topic == "y" && source.Delay == 5*time.Second && source.MaxAhead == time.Hour,
 		"order":      first.Name == "first" && second.Name == "second",
-		"window":     *first.Window == Window{Size: 36 * time.Hour, Every: 90 * time.Minute},
+		"window":     *first.Window == Window{Kind: Hopping, Size: 36 * time.Hour, Every: 90 * time.Minute},
 		"columns":    slices.Equal(first.Columns(), []string{"city", "n", "window_start", "window_end", "c", "twice"}),
 		"aggregates": len(first.Aggregates) == 2,
 		"escape":     second.Select[1].Expr.String() == "'${x}'",

@@ -59,7 +59,7 @@ func TestReplayOnTopOfALocalCopy(t *testing.T) {
 		t.Fatal(err)
 	}
 	live, u, err := replayFrom(&r, log, 2)
-	if live != "b1b2" || err != nil || len(u.Put) != 2 || len(u.Delete) != 1 || u.Head.Pointer() != heads[2].Pointer() {
+	if live != "b1b2" || err != nil || len(u.Put) != 2 || len(u.Delete) != 1 || !heads[2].Pointer().Names(u.Head) {
 		t.Errorf("%q, %+v, %v", live, u, err)
 	}
 	if err := new(Replay).Seed(heads[1].Offset, heads[1].Record, log[:1]); !errors.Is(err, ErrChecksum) {

@@ -44,18 +44,31 @@ type Delta struct {
 
 // Progress is the part of a task's state that is small enough to be in every commit record.
 type Progress struct {
-	Watermarks map[string]int64   `json:"watermarks,omitempty"` // by source
-	Windows    map[string]Closing `json:"windows,omitempty"`    // by stream
-	Senders    map[string][]int64 `json:"senders,omitempty"`    // by sending stage and task
-	Counts     map[string]Counts  `json:"counts,omitempty"`     // by source or stream
-	Flushed    bool               `json:"flushed,omitempty"`
+	Sources map[string]Reading `json:"sources,omitempty"`
+	Steps   map[string]Closing `json:"steps,omitempty"`   // by keyed step
+	Senders map[string][]int64 `json:"senders,omitempty"` // by sending stage and task
+	Counts  map[string]Counts  `json:"counts,omitempty"`  // by source or stream
+	Flushed bool               `json:"flushed,omitempty"`
+	// StateBytes estimates the stored size of the task's state, and PeakBytes the most that it has been.
+	StateBytes int `json:"state_bytes,omitempty"`
+	PeakBytes  int `json:"peak_bytes,omitempty"`
 }
 
-// Closing is how far a stream has closed its windows.
+// Reading is how far a source has come in one partition.
+type Reading struct {
+	Start     int64 `json:"start,omitempty"` // the source does not read the offsets before this
+	Watermark int64 `json:"watermark"`
+	// Risen says that idleness has raised the watermark since the last record. The journal is told when the next one comes.
+	Risen    bool   `json:"risen,omitempty"`
+	Highest  int64  `json:"highest"`            // event time
+	Disorder []byte `json:"disorder,omitempty"` // see watermark.Disorder
+}
+
+// Closing is how far a keyed step has come.
 type Closing struct {
 	Closed  int64 `json:"closed"`           // the end of the last window that gave all its panes
-	Cursor  int   `json:"cursor,omitempty"` // panes that the next one has given
-	Settled int64 `json:"settled"`          // no window that ends at or before this has a pane to come
+	Cursor  int   `json:"cursor,omitempty"` // where the close of the next one stands
+	Settled int64 `json:"settled"`          // the step's output watermark
 }
 
 // Counts accounts for a source's records or a stream's rows.
@@ -64,6 +77,7 @@ type Counts struct {
 	Skipped   int64 `json:"skipped,omitempty"`
 	Used      int64 `json:"used,omitempty"`
 	Filtered  int64 `json:"filtered,omitempty"`
+	Duplicate int64 `json:"duplicate,omitempty"`
 	Late      int64 `json:"late,omitempty"`
 	Dead      int64 `json:"dead,omitempty"`
 	Emitted   int64 `json:"emitted,omitempty"`
@@ -76,15 +90,15 @@ func AddCounts(total, task map[string]Counts) {
 		c := total[name]
 		total[name] = Counts{
 			Read: c.Read + d.Read, Skipped: c.Skipped + d.Skipped, Used: c.Used + d.Used, Filtered: c.Filtered + d.Filtered,
-			Late: c.Late + d.Late, Dead: c.Dead + d.Dead, Emitted: c.Emitted + d.Emitted, DeadPanes: c.DeadPanes + d.DeadPanes,
+			Duplicate: c.Duplicate + d.Duplicate, Late: c.Late + d.Late, Dead: c.Dead + d.Dead, Emitted: c.Emitted + d.Emitted, DeadPanes: c.DeadPanes + d.DeadPanes,
 		}
 	}
 }
 
 // Shape is what an app must keep for its stored state to stay valid.
 type Shape struct {
-	Partitions map[string]int    `json:"partitions,omitempty"` // of each topic that feeds a window
-	Streams    map[string]string `json:"streams,omitempty"`    // a fingerprint of each windowed stream
+	Partitions map[string]int    `json:"partitions,omitempty"` // of each topic that feeds a keyed step
+	Streams    map[string]string `json:"streams,omitempty"`    // a fingerprint of each keyed step
 }
 
 // Position is where a task stands, and in what.
@@ -95,7 +109,9 @@ type Position struct {
 	Published   int64  `json:"published"`
 	InputID     string `json:"input_id"`
 	ChangelogID string `json:"changelog_id"`
-	Shape       Shape  `json:"shape"`
+	// FirstPartitions is how many partitions the input had at the app's first run.
+	FirstPartitions int   `json:"first_partitions,omitempty"`
+	Shape           Shape `json:"shape"`
 }
 
 // Commit is the last record that a transaction writes to a task's changelog. It is the truth about the task.

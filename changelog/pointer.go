@@ -26,16 +26,38 @@ type Pointer struct {
 	ChangelogID string `json:"changelog_id"`
 	// Finished says that a flush has reached the task, and that it has given all its panes.
 	Finished bool `json:"finished,omitempty"`
+	// Watermarks, by source, lets other instances follow the task without reading its changelog.
+	Watermarks map[string]int64 `json:"watermarks,omitempty"`
+	// FirstPartitions is that of Position.
+	FirstPartitions int `json:"first_partitions,omitempty"`
 }
+
+// maxPointerBytes is within a broker's default limit on offset metadata.
+const maxPointerBytes = 4000
 
 // Pointer returns the pointer to a head.
 func (h Head) Pointer() Pointer {
 	c := h.Commit
-	finished := c.Flushed || len(c.Senders) > 0
-	for _, w := range c.Windows {
-		finished = finished && w.Settled == watermark.End
+	p := Pointer{
+		Offset: h.Offset, Hash: xxh3.Hash(h.Record), Oldest: c.Oldest, ChangelogID: c.ChangelogID,
+		Finished:   (c.Flushed || len(c.Senders) > 0) && c.Published == c.Next,
+		Watermarks: map[string]int64{}, FirstPartitions: c.FirstPartitions,
 	}
-	return Pointer{Offset: h.Offset, Hash: xxh3.Hash(h.Record), Oldest: c.Oldest, ChangelogID: c.ChangelogID, Finished: finished}
+	for _, step := range c.Steps {
+		p.Finished = p.Finished && step.Settled == watermark.End
+	}
+	for name, source := range c.Sources {
+		p.Watermarks[name] = source.Watermark
+	}
+	if len(p.String()) > maxPointerBytes {
+		p.Watermarks = nil // others then wait for the task, which is safe
+	}
+	return p
+}
+
+// Names reports whether the pointer is to this head.
+func (p Pointer) Names(h Head) bool {
+	return p.Offset == h.Offset && p.Hash == xxh3.Hash(h.Record) && p.ChangelogID == h.Commit.ChangelogID
 }
 
 const pointerPrefix = "weir"

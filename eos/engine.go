@@ -32,7 +32,8 @@ type Engine struct {
 
 	goal  *drainGoal
 	tasks map[Partition]*task // level with their last commit, between sessions
-	doubt string              // the StopError that the last recovery found
+	names nameCheck
+	doubt string // the StopError that the last recovery found
 }
 
 // ErrInterrupted reports a drain that was stopped before its end.

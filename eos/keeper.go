@@ -38,7 +38,7 @@ func (k *keeper) note(t *task, c changelog.Commit) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	k.trimmable[t.changelog] = c.Oldest
-	if t.shuffled {
+	if t.stage.Shuffled != nil {
 		k.trimmable[t.input] = c.Published
 	}
 }
@@ -89,7 +89,7 @@ func (k *keeper) checkInputs(ctx context.Context) error {
 		if planned := k.Plan.StageOf(p.Topic).Tasks; extent.Partitions > planned {
 			return &StopError{
 				Cause: fmt.Sprintf("the topic %s has grown from %d to %d partitions", p.Topic, planned, extent.Partitions),
-				Fix:   "start the app again; if the topic feeds a window, first " + resetFix,
+				Fix:   "start the app again; if the topic feeds a step with state, first " + resetFix,
 			}
 		}
 	}

@@ -40,6 +40,12 @@ type Extent struct {
 	Partitions int // of the topic
 }
 
+// End is where a partition ends now.
+type End struct {
+	High   int64 // past all that is written
+	Stable int64 // before any open transaction
+}
+
 // Generation is this instance's place in the group between two rebalances.
 type Generation struct {
 	ID        int32
@@ -61,6 +67,10 @@ type Log interface {
 	// Committed leaves out partitions with no offset. If stable, it waits for pending commits.
 	Committed(ctx context.Context, partitions []Partition, stable bool) (map[Partition]Offset, error)
 	Extents(ctx context.Context, partitions []Partition) (map[Partition]Extent, error)
+	// Ends asks each partition's leader.
+	Ends(ctx context.Context, partitions []Partition) (map[Partition]End, error)
+	// OffsetsAt returns the first offset whose timestamp is at or after a time, or a negative one if there is none.
+	OffsetsAt(ctx context.Context, partitions []Partition, millis int64) (map[Partition]int64, error)
 	// NewReader reads committed records.
 	NewReader(from map[Partition]int64) (Reader, error)
 	Trim(ctx context.Context, before map[Partition]int64) error
@@ -80,8 +90,10 @@ type Writer interface {
 
 // Reader reads partitions in order.
 type Reader interface {
-	// Poll waits for something to read. The records are valid until release is called.
-	Poll(ctx context.Context) (batches []Batch, release func(), err error)
+	// Poll waits for something to read.
+	Poll(ctx context.Context) ([]Batch, error)
+	// Hold stops or resumes the fetching of a partition. It may be called during a Poll.
+	Hold(p Partition, held bool)
 	Close()
 }
 
@@ -89,7 +101,8 @@ type Reader interface {
 type Batch struct {
 	Partition Partition
 	Records   []row.Record
-	Next      int64 // after the records, and any transaction markers that follow them
+	Next      int64  // after the records, and any transaction markers that follow them
+	Release   func() // ends the use of the records
 }
 
 // Store is the local copy of committed state, by changelog partition. It may lose recent updates, but only whole ones.

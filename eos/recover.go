@@ -42,7 +42,7 @@ func (e *Engine) recover(ctx context.Context, g Generation) (_ *session, err err
 			return nil, err
 		}
 		// Rule 6: another instance may have owned a task between two generations of ours.
-		if kept := e.tasks[input]; kept != nil && r.pointer != nil && kept.ledger.Head().Pointer() == *r.pointer {
+		if kept := e.tasks[input]; kept != nil && r.pointer != nil && r.pointer.Names(kept.ledger.Head()) {
 			tasks = append(tasks, kept)
 		} else {
 			restores = append(restores, r)
@@ -63,11 +63,17 @@ func (e *Engine) recover(ctx context.Context, g Generation) (_ *session, err err
 		// Offsets that have expired, or that a tool wrote back, are committed again at once.
 		head := t.ledger.Head()
 		t.changed = head.Record != nil && offset.Metadata != head.Pointer().String()
-		t.unread, t.fetchedTo, byInput[t.input] = nil, t.position.Next, t
+		byInput[t.input] = t
+	}
+	if err := e.beginSources(ctx, tasks, extents); err != nil {
+		return nil, err
+	}
+	for _, t := range tasks {
+		t.intake = intake{fetchedTo: t.position.Next}
 	}
 	e.tasks = byInput
 	e.Logger.Info("running", "generation", g.ID, "instances", len(g.Instances), "tasks", len(tasks), "recovery", time.Since(began).Round(time.Millisecond))
-	return &session{Engine: e, writer: writer, tasks: tasks, lastCut: time.Now()}, nil
+	return &session{Engine: e, writer: writer, tasks: tasks, pacer: newPacer(e, extents), lastCut: time.Now()}, nil
 }
 
 // planRestore works out which commit record is the truth for a task.

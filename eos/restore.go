@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"weir/changelog"
 )
@@ -126,7 +127,7 @@ func readUntil(ctx context.Context, log Log, from map[Partition]int64, take func
 	}
 	defer reader.Close()
 	for done := map[Partition]bool{}; len(done) < len(from); {
-		batches, release, err := reader.Poll(ctx)
+		batches, err := reader.Poll(ctx)
 		if err != nil {
 			return err
 		}
@@ -134,8 +135,8 @@ func readUntil(ctx context.Context, log Log, from map[Partition]int64, take func
 			if !done[b.Partition] && take(b) {
 				done[b.Partition] = true
 			}
+			b.Release()
 		}
-		release()
 	}
 	return nil
 }
@@ -152,22 +153,22 @@ func (e *Engine) finish(r *restore) (*task, error) {
 	stage, head := e.Plan.StageOf(r.input.Topic), ledger.Head()
 	t := &task{
 		Task:  e.Plan.NewTask(stage, r.input.Index),
-		input: r.input, changelog: r.changelog, shuffled: stage.Shuffled != nil,
+		input: r.input, changelog: r.changelog, stage: stage,
 		ledger: ledger, position: head.Commit.Position, flushAt: e.flushAt(r.input), out: newOutput(),
 	}
 	switch {
-	case r.pointer != nil && head.Pointer() != *r.pointer:
+	case r.pointer != nil && !r.pointer.Names(head):
 		return nil, fmt.Errorf("offset %d is not the commit record that the group names", r.pointer.Offset)
-	case head.Record == nil && (r.extent.Start > 0 || t.shuffled && r.inputExtent.Start > 0):
+	case head.Record == nil && (r.extent.Start > 0 || stage.Shuffled != nil && r.inputExtent.Start > 0):
 		return nil, errors.New("its records have been deleted")
 	case head.Record == nil:
 		start := r.inputExtent.Start
-		t.position = changelog.Position{Next: start, Published: start, InputID: r.inputExtent.TopicID, ChangelogID: r.extent.TopicID}
+		t.position = changelog.Position{Next: start, Published: start, InputID: r.inputExtent.TopicID, ChangelogID: r.extent.TopicID, FirstPartitions: stage.Tasks}
 	default:
 		if conflict := e.Plan.Conflict(head.Commit.Shape); conflict != "" {
 			return nil, &StopError{Cause: conflict, Fix: "undo that if you can, or " + resetFix}
 		}
-		if err := t.Restore(head.Commit.Progress, blocks); err != nil {
+		if err := t.Restore(head.Commit.Progress, blocks, time.Now().UnixMilli()); err != nil {
 			return nil, err
 		}
 		e.Logger.Info("restored", "task", r.input, "offset", t.position.Next, "local", r.seeded, "replayed", r.replayed)

@@ -33,6 +33,7 @@ type session struct {
 	writer Writer
 	tasks  []*task
 
+	pacer     *pacer
 	keeper    *keeper
 	committer *committer
 	inFlight  *cycle
@@ -41,13 +42,8 @@ type session struct {
 	began     time.Time // of the current cycle's work
 	sentBytes int
 
-	fetches chan fetch
-	release func() // the fetch that the tasks are reading
-}
-
-type fetch struct {
-	batches []Batch
-	release func()
+	reader  Reader
+	fetches chan []Batch
 }
 
 // run works until ending, and then commits what it has. Its helpers report errors through fail, which ends ctx.
@@ -58,31 +54,32 @@ func (s *session) run(ctx context.Context, fail context.CancelCauseFunc, ending 
 			from[t.input] = t.position.Next
 		}
 	}
-	reader, err := s.Log.NewReader(from)
-	if err != nil {
+	var err error
+	if s.reader, err = s.Log.NewReader(from); err != nil {
 		return err
 	}
-	defer reader.Close()
+	defer s.reader.Close()
 
 	var helpers sync.WaitGroup
 	defer helpers.Wait()
 	defer fail(nil)
 	s.keeper = newKeeper(s.Engine, s.tasks)
-	s.committer, s.fetches = newCommitter(s.Engine, s.writer, s.keeper), make(chan fetch)
+	s.committer, s.fetches = newCommitter(s.Engine, s.writer, s.keeper), make(chan []Batch)
 	helpers.Go(func() { fail(s.committer.run(ctx)) })
-	helpers.Go(func() { fail(s.prefetch(ctx, reader)) })
+	helpers.Go(func() { fail(s.prefetch(ctx)) })
 	helpers.Go(func() { fail(s.keeper.run(ctx)) })
+	helpers.Go(func() { s.pacer.serve(ctx) })
 	return s.work(ctx, ending)
 }
 
-func (s *session) prefetch(ctx context.Context, reader Reader) error {
+func (s *session) prefetch(ctx context.Context) error {
 	for {
-		batches, release, err := reader.Poll(ctx)
+		batches, err := s.reader.Poll(ctx)
 		if err != nil {
 			return err
 		}
 		select {
-		case s.fetches <- fetch{batches, release}:
+		case s.fetches <- batches:
 		case <-ctx.Done():
 			return nil
 		}
@@ -97,14 +94,13 @@ func (s *session) work(ctx context.Context, ending <-chan struct{}) error {
 		if s.inFlight != nil {
 			committed = s.committer.committed
 		}
-		busy := slices.ContainsFunc(s.tasks, (*task).hasWork)
+		now := time.Now()
+		s.pacer.pace(now)
 		fetches, wake := s.fetches, timer.C
-		if busy {
+		if slices.ContainsFunc(s.tasks, func(t *task) bool { return t.hasWork(now.UnixMilli()) }) {
 			fetches, wake = nil, alwaysReady
-		} else if due, ok := s.cutDue(); ok && s.inFlight == nil {
-			timer.Reset(time.Until(due))
 		} else {
-			wake = nil
+			timer.Reset(time.Until(s.nextWake(now)))
 		}
 
 		var err error
@@ -112,14 +108,17 @@ func (s *session) work(ctx context.Context, ending <-chan struct{}) error {
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		case <-ending:
+			s.warnOfNames(s.tasks, true)
 			if err := s.cut(ctx); err != nil {
 				return err
 			}
 			return s.awaitCommit(ctx)
 		case c := <-committed:
 			s.confirm(c)
-		case f := <-fetches:
-			err = s.accept(f)
+		case batches := <-fetches:
+			err = s.accept(batches)
+		case found := <-s.pacer.answers:
+			s.pacer.learn(found)
 		case <-wake:
 			err = s.step(ctx)
 		}
@@ -138,15 +137,31 @@ var alwaysReady = func() <-chan time.Time {
 	return c
 }()
 
-func (s *session) accept(f fetch) error {
-	if s.release != nil {
-		s.release()
+// nextWake returns when the clock alone will give the session something to do.
+func (s *session) nextWake(now time.Time) time.Time {
+	wake := now.Add(time.Hour)
+	sooner := func(at time.Time, set bool) {
+		if set && at.Before(wake) {
+			wake = at
+		}
 	}
-	s.release = f.release
-	for _, b := range f.batches {
-		if err := s.Engine.tasks[b.Partition].accept(b); err != nil {
+	if s.inFlight == nil {
+		sooner(s.cutDue())
+	}
+	sooner(s.pacer.surveyDue())
+	for _, t := range s.tasks {
+		sooner(time.UnixMilli(t.Alarm()), t.Alarm() != 0)
+	}
+	return wake
+}
+
+func (s *session) accept(batches []Batch) error {
+	for _, b := range batches {
+		t := s.Engine.tasks[b.Partition]
+		if err := t.accept(b); err != nil {
 			return err
 		}
+		t.throttle(s.reader)
 	}
 	return nil
 }
@@ -154,7 +169,7 @@ func (s *session) accept(f fetch) error {
 // step gives every task with work one bounded turn, on as many cores as there are.
 func (s *session) step(ctx context.Context) error {
 	now := time.Now()
-	busy := slices.DeleteFunc(slices.Clone(s.tasks), func(t *task) bool { return !t.hasWork() })
+	busy := slices.DeleteFunc(slices.Clone(s.tasks), func(t *task) bool { return !t.hasWork(now.UnixMilli()) })
 	if len(busy) == 0 {
 		return nil
 	}
@@ -167,6 +182,7 @@ func (s *session) step(ctx context.Context) error {
 		return err
 	}
 	for _, t := range busy {
+		t.throttle(s.reader)
 		if t.changed && s.began.IsZero() {
 			s.began = now
 		}
@@ -191,6 +207,8 @@ func (s *session) cutDue() (time.Time, bool) {
 	switch changed := slices.ContainsFunc(s.tasks, func(t *task) bool { return t.changed }); {
 	case changed && !s.shown:
 		interval = 0
+	case changed && s.pacer.waitingForOthers:
+		interval = min(interval, briskSurvey) // they may be waiting for this commit
 	case changed:
 	case !slices.ContainsFunc(s.tasks, (*task).moved):
 		return time.Time{}, false
@@ -224,6 +242,7 @@ func (s *session) cut(ctx context.Context) error {
 	if err := s.awaitCommit(ctx); err != nil {
 		return err
 	}
+	s.warnOfNames(s.tasks, false)
 	c := &cycle{}
 	for _, t := range s.tasks {
 		if !t.moved() {

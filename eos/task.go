@@ -2,6 +2,7 @@ package eos
 
 import (
 	"fmt"
+	"slices"
 	"sync"
 
 	"weir/changelog"
@@ -12,16 +13,24 @@ import (
 // task is a topology task with its place in the log.
 type task struct {
 	*topology.Task
+	intake
+	stage            *topology.Stage
 	input, changelog Partition
-	shuffled         bool
 	ledger           *changelog.Ledger
 	position         changelog.Position
 
-	unread    []row.Record
+	flushAt int64 // the offset at which the input is declared finished, or -1
+	changed bool  // since the last cut
+	out     *row.Output
+}
+
+// intake is what a session has fetched for a task.
+type intake struct {
+	unread    []Batch
 	fetchedTo int64
-	flushAt   int64 // the offset at which the input is declared finished, or -1
-	changed   bool  // since the last cut
-	out       *row.Output
+	taken     int  // records since the pacer last looked
+	paused    bool // for a slower partition
+	held      bool // its partition is not being fetched
 }
 
 // outputBytes has room for a send's worth and a step's worth, so that an output seldom grows.
@@ -39,18 +48,33 @@ func recycle(out *row.Output) {
 
 func (t *task) accept(b Batch) error {
 	if t.Flushed() {
+		b.Release()
 		return nil
 	}
 	if b.Next < t.fetchedTo || len(b.Records) > 0 && b.Records[0].Offset < t.fetchedTo {
 		return fmt.Errorf("the offsets of %s went back from %d", t.input, t.fetchedTo)
 	}
-	t.unread, t.fetchedTo = b.Records, b.Next
+	t.unread, t.fetchedTo = append(t.unread, b), b.Next
 	return nil
+}
+
+// throttle bounds what a paused task gathers. The client drops what it has fetched ahead
+// of a partition that is held, so a short pause holds nothing.
+func (t *task) throttle(reader Reader) {
+	const holdAt, resumeAt = 3, 1
+	if t.held && len(t.unread) <= resumeAt || !t.held && len(t.unread) >= holdAt {
+		t.held = !t.held
+		reader.Hold(t.input, t.held)
+	}
 }
 
 func (t *task) flushDue() bool { return t.flushAt >= 0 && t.position.Next >= t.flushAt && !t.Flushed() }
 
-func (t *task) hasWork() bool { return t.position.Next < t.fetchedTo || !t.Settled() || t.flushDue() }
+func (t *task) alarmed(now int64) bool { return t.Alarm() != 0 && t.Alarm() <= now }
+
+func (t *task) hasWork(now int64) bool {
+	return len(t.unread) > 0 && !t.paused || !t.Settled() || t.flushDue() || t.alarmed(now)
+}
 
 // moved reports whether the task differs from its last commit, if only by transaction markers
 // that it has passed. One that has read nothing commits where it began, or a later loss of its
@@ -65,15 +89,21 @@ func (t *task) step(now int64) error {
 		t.Flush()
 		t.changed, t.unread, t.fetchedTo = true, nil, t.position.Next
 	}
-	t.changed = t.changed || len(t.unread) > 0 || !t.Settled()
-	taken, err := t.Step(t.unread, now, t.out)
+	var records []row.Record
+	reading := len(t.unread) > 0 && !t.paused
+	if reading {
+		records = t.unread[0].Records
+	}
+	t.changed = t.changed || len(records) > 0 || !t.Settled() || t.alarmed(now)
+	taken, err := t.Step(records, now, t.out)
 	if err != nil {
 		return &StopError{Cause: err.Error(), Fix: "only this app may write to that topic; " + resetFix}
 	}
-	if t.unread = t.unread[taken:]; len(t.unread) > 0 {
-		t.position.Next = t.unread[0].Offset
-	} else {
-		t.position.Next = t.fetchedTo
+	if t.taken += taken; taken < len(records) {
+		t.unread[0].Records, t.position.Next = records[taken:], records[taken].Offset
+	} else if reading {
+		t.unread[0].Release()
+		t.position.Next, t.unread = t.unread[0].Next, slices.Delete(t.unread, 0, 1)
 	}
 	// Rule 12: the group's offset passes a record only with the panes that the record closed.
 	if t.Settled() {

@@ -4,56 +4,57 @@ import (
 	"fmt"
 
 	"weir/app"
-	"weir/changelog"
 	"weir/internal/aggregate"
 	"weir/internal/expr"
+	"weir/internal/lineage"
 	"weir/internal/row"
 	"weir/window"
 )
 
-// maxKeptBytes bounds a group's key and each value that an aggregate keeps, so that a
-// group always fits one changelog record.
+// maxKeptBytes bounds a key and each value that an aggregate keeps, so that a group always fits one changelog record.
 const maxKeptBytes = 32 << 10
 
-var errKeptTooLarge = tooLarge(fmt.Sprintf("a group's key, or a value for min, max or count(distinct), has more than %d bytes", maxKeptBytes))
+var errKeptTooLarge = tooLarge(fmt.Sprintf("a key, or a value that an aggregate keeps, has more than %d bytes", maxKeptBytes))
 
-// accumulator is where grouped rows go: the windows themselves, or a shuffle towards them.
-type accumulator interface {
-	Add(span window.Span, key []byte, args []row.Value)
+func (s *Step) aggregates() *aggregate.Set {
+	w := s.Stream.Window
+	return aggregate.NewSet(s.Stream.Aggregates, s.traced, w != nil && w.Kind == app.Count)
 }
 
-// grouping is the first half of a windowed stream. It settles each row's outcome where
+// grouping is the first half of a grouped stream. It settles each row's outcome where
 // the row is, as that depends only on the row and its stamp.
 type grouping struct {
-	task   *Task
-	stream *app.Stream
-	counts *changelog.Counts
-	in     *layout
-	into   accumulator
+	judge
+	into window.Accumulator // the windows themselves, or a shuffle towards them
 
-	grid       window.Grid
+	assign     window.Assigner
 	aggregates *aggregate.Set
 	where      expr.Func
 	groupBy    []expr.Func
 	inputs     []aggregateInput
 
-	key  []byte
-	args []row.Value
+	key, lineage []byte
+	args         []row.Value
 }
 
 type aggregateInput struct{ filter, argument expr.Func }
 
-func (t *Task) newGrouping(s *app.Stream, in *layout, into accumulator) *grouping {
+func (t *Task) newGrouping(step *Step, in *layout) *grouping {
+	s := step.Stream
 	g := &grouping{
-		task: t, stream: s, counts: t.countsOf(s.Name), in: in, into: into,
-		grid: window.NewGrid(s.Window), aggregates: aggregate.NewSet(s.Aggregates),
-		where: compile(s.Where, in.slot), groupBy: compileColumns(s.GroupBy, in.slot),
-		args: make([]row.Value, len(s.Aggregates)),
+		judge: t.newJudge(step, in), assign: window.NewAssigner(s), aggregates: step.aggregates(),
+		where: in.compile(s.Where), groupBy: in.compileAll(step.keys()),
+	}
+	g.args = make([]row.Value, g.aggregates.Args())
+	if sender := t.senderTo(step); sender != nil {
+		g.into = sender.groups
+	} else {
+		g.into = t.machineOf(step).(*paneStep).Windows
 	}
 	for _, a := range s.Aggregates {
-		input := aggregateInput{filter: compile(a.Filter, in.slot)}
+		input := aggregateInput{filter: in.compile(a.Filter)}
 		if len(a.Args) > 0 {
-			input.argument = compile(a.Args[0], in.slot)
+			input.argument = in.compile(a.Args[0])
 		}
 		g.inputs = append(g.inputs, input)
 	}
@@ -62,22 +63,22 @@ func (t *Task) newGrouping(s *app.Stream, in *layout, into accumulator) *groupin
 
 func (g *grouping) push(r *row.Row) {
 	wanted, err := passes(g.where, r)
-	span, late := g.grid.Assign(r.Time, r.Stamp)
+	span, late := g.assign(r.Time, r.Stamp)
 	if wanted && !span.Empty() {
 		if err = g.prepare(r); err == nil {
 			g.into.Add(span, g.key, g.args)
 		}
 	}
+	moved := late && g.stream.Late.Do == app.NextWindow
 	switch {
 	case !wanted && err == nil:
 		g.counts.Filtered++
-	case late:
-		if g.counts.Late++; g.stream.Late.Do != app.Drop {
-			g.task.rejects.late(g.stream.Name, r, g.in)
-		}
+	case moved && err == nil:
+		g.counts.Late++
+	case late && !moved:
+		g.late(r)
 	case err != nil:
-		g.counts.Dead++
-		g.task.rejects.dead(err, g.stream.Name, r, g.in)
+		g.dead(err, r)
 	case span.Empty(): // in the gap between two hopping windows
 		g.counts.Filtered++
 	default:
@@ -85,14 +86,9 @@ func (g *grouping) push(r *row.Row) {
 	}
 }
 
-func (g *grouping) prepare(r *row.Row) error {
-	g.key = g.key[:0]
-	for _, column := range g.groupBy {
-		v, err := column(r)
-		if err != nil {
-			return err
-		}
-		g.key = v.AppendKey(g.key)
+func (g *grouping) prepare(r *row.Row) (err error) {
+	if g.key, _, err = appendKey(g.key[:0], g.groupBy, r); err != nil {
+		return err
 	}
 	tooBig := len(g.key) > maxKeptBytes
 	for i := range g.inputs {
@@ -107,6 +103,17 @@ func (g *grouping) prepare(r *row.Row) error {
 	}
 	if tooBig {
 		return errKeptTooLarge
+	}
+	if g.aggregates.Traced {
+		g.lineage = lineage.Append(g.lineage[:0], r)
+		g.args[len(g.inputs)] = row.Text(row.View(g.lineage))
+	}
+	if g.aggregates.Ranked {
+		rank := g.args[g.aggregates.Results():]
+		rank[0], rank[1], rank[2] = row.Int(r.Time), row.Int(-1), row.Int(-1)
+		if r.Record != nil {
+			rank[1], rank[2] = row.Int(int64(r.Partition)), row.Int(r.Record.Offset)
+		}
 	}
 	return nil
 }

@@ -3,11 +3,9 @@ package topology
 import (
 	"fmt"
 
-	"weir/app"
 	"weir/changelog"
 	"weir/internal/codec"
 	"weir/internal/expr"
-	"weir/internal/jsonscan"
 	"weir/internal/row"
 )
 
@@ -21,19 +19,24 @@ type outlet struct {
 	name    string
 	counts  *changelog.Counts
 	layout  *layout
-	readers []inlet
+	readers inlets
 
-	topic     int32 // -1 if there is none
-	key       []expr.Func
-	keyValues []row.Value
+	topic      int32 // -1 if there is none
+	key        []expr.Func
+	keyValues  []row.Value
+	provenance *provenance
 }
 
-func (t *Task) newOutlet(s *app.Stream, out *layout) *outlet {
-	o := &outlet{task: t, name: s.Name, counts: t.countsOf(s.Name), layout: out, readers: t.readersOf(s.Name, out), topic: -1}
+func (t *Task) newOutlet(step *Step, out *layout) *outlet {
+	s := step.Stream
+	o := &outlet{task: t, name: s.Name, counts: t.countsOf(s.Name), layout: out, readers: t.readersOf(step.Name, out), topic: -1}
 	if s.To != nil {
 		o.topic, o.keyValues = t.plan.TopicIndex(s.To.Topic), make([]row.Value, len(s.To.Key))
 		for _, column := range s.To.Key {
-			o.key = append(o.key, expr.Compile(&expr.Node{Kind: expr.Field, Name: column}, out.slot))
+			o.key = append(o.key, out.compile(&expr.Node{Kind: expr.Field, Name: column}))
+		}
+		if s.To.Provenance {
+			o.provenance = &provenance{stream: t.plan.App.Name + "\x00" + s.Name}
 		}
 	}
 	return o
@@ -46,9 +49,7 @@ func (o *outlet) emit(r *row.Row) error {
 		}
 	}
 	o.counts.Emitted++
-	for _, reader := range o.readers {
-		reader.push(r)
-	}
+	o.readers.push(r)
 	return nil
 }
 
@@ -63,18 +64,19 @@ func (o *outlet) write(r *row.Row) error {
 		data, keyed = codec.AppendKey(data, o.keyValues)
 	}
 	keyEnd := len(data)
-	if data = o.layout.appendRow(data, r); len(data)-start > maxMessageBytes {
-		return tooLarge(fmt.Sprintf("the output would have %d bytes, and the limit is %d", len(data)-start, maxMessageBytes))
+	data = o.layout.appendJSON(data, r)
+	size := len(data) - start
+	if o.provenance != nil {
+		size += o.provenance.describe(r, data[start:], o.task.closingAt)
+	}
+	if size > maxMessageBytes {
+		return tooLarge(fmt.Sprintf("the output would have %d bytes, and the limit is %d", size, maxMessageBytes))
 	}
 	// A row with a null key follows its input's partition, which keeps the order. A pane's is 0.
 	out.Data = data
 	out.Add(o.topic, r.Partition, start, keyEnd, keyed)
-	return nil
-}
-
-func (l *layout) appendRow(dst []byte, r *row.Row) []byte {
-	if l.open {
-		return jsonscan.AppendOneLine(dst, r.Object)
+	if o.provenance != nil {
+		o.provenance.addHeaders(out)
 	}
-	return l.encoder.Append(dst, r.Values)
+	return nil
 }

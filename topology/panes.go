@@ -1,6 +1,7 @@
 package topology
 
 import (
+	"errors"
 	"slices"
 
 	"weir/app"
@@ -8,51 +9,52 @@ import (
 	"weir/internal/codec"
 	"weir/internal/expr"
 	"weir/internal/row"
+	"weir/internal/state"
+	"weir/internal/wire"
 	"weir/watermark"
 	"weir/window"
 )
 
-// windowStep is the second half of a windowed stream: it holds the windows, and turns closed ones into rows.
-type windowStep struct {
-	*window.Windows
+// paneStep is the second half of a grouped stream: it holds the windows, and turns their panes into rows.
+type paneStep struct {
+	window.Windows
 	*outlet
-	input func() int64 // the watermark that closes the windows
+	from            window.Outlet
+	groups          int
+	revised, traced bool
 
-	// A pane's slots are the group's columns, the two bounds, the aggregates, then the selected columns.
-	pane     row.Row
-	bare     *layout // the group's columns and the bounds
-	groups   int
-	selected []row.Value
-	columns  []expr.Func
-	having   expr.Func
-
-	result row.Row
-	key    []byte
+	// A pane's slots are the stream's columns, then the aggregates.
+	pane, result row.Row
+	bare         *layout // the group's columns and the bounds
+	columns      []expr.Func
+	having       expr.Func
+	key          []byte
 }
 
-func (t *Task) newWindowStep(s *app.Stream) *windowStep {
-	names := s.Columns()
-	bare := len(s.GroupBy) + 2
-	w := &windowStep{
-		Windows: window.New(s, aggregate.NewSet(s.Aggregates)), outlet: t.newOutlet(s, newLayout(names)),
-		input: t.inputWatermark(s), bare: newLayout(names[:bare]), groups: len(s.GroupBy), key: []byte{},
-		pane:   row.Row{Values: make([]row.Value, len(names)+len(s.Aggregates)), Stamp: watermark.None},
-		result: row.Row{Values: make([]row.Value, len(names)), Stamp: watermark.None},
+func (t *Task) newPaneStep(step *Step, store *state.Store) *paneStep {
+	s, aggregates := step.Stream, step.aggregates()
+	names, bare := s.Columns(), s.PaneColumns()
+	values := make([]row.Value, len(names)+aggregates.Results())
+	p := &paneStep{
+		outlet: t.newOutlet(step, newLayout(names)), groups: len(s.GroupBy), revised: s.Revised(), traced: step.traced,
+		pane: row.Row{Values: values, Stamp: watermark.None}, result: row.Row{Values: values[:len(names)], Stamp: watermark.None},
+		bare: newLayout(bare), key: []byte{},
 	}
-	w.selected = w.pane.Values[bare+len(s.Aggregates):]
-	w.columns = compileColumns(s.Select, paneSlots(s, names[:bare]))
-	w.having = compile(s.Having, paneSlots(s, names))
-	return w
+	p.from = window.Outlet{Pane: window.Pane{Results: values[len(names):]}, Publish: p.publish}
+	p.Windows = window.New(s, aggregates, store, &p.from)
+	for _, c := range s.Select {
+		p.columns = append(p.columns, expr.Compile(c.Expr, paneSlots(s, bare)))
+	}
+	if s.Having != nil {
+		p.having = expr.Compile(s.Having, paneSlots(s, names))
+	}
+	return p
 }
 
 // paneSlots resolves the visible columns by name, and group expressions and aggregates by their spelling.
 func paneSlots(s *app.Stream, visible []string) expr.Resolver {
-	bare := len(s.GroupBy) + 2
 	return func(n *expr.Node) (int, bool) {
 		if i := slices.Index(visible, n.Name); i >= 0 && n.Kind == expr.Field {
-			if i >= bare {
-				i += len(s.Aggregates)
-			}
 			return i, true
 		}
 		spelling := n.String()
@@ -60,35 +62,50 @@ func paneSlots(s *app.Stream, visible []string) expr.Resolver {
 			return i, true
 		}
 		i := slices.IndexFunc(s.Aggregates, func(a *expr.Node) bool { return a.String() == spelling })
-		return bare + i, i >= 0
+		return len(s.Columns()) + i, i >= 0
 	}
 }
 
-func (w *windowStep) emitPane() {
-	if err := w.publish(); err != nil {
-		w.counts.DeadPanes++
-		w.task.rejects.dead(err, w.name, &w.pane, w.bare)
+func (p *paneStep) publish() bool {
+	from, values := &p.from.Pane, p.pane.Values
+	key := wire.NewReader(from.Key)
+	for i := range p.groups {
+		values[i] = row.ReadStored(&key)
 	}
-	w.Pop()
+	if p.pane.Time = from.Time; len(p.bare.names) > p.groups {
+		values[p.groups], values[p.groups+1] = row.Time(from.Start), row.Time(from.End)
+	}
+	if n := len(p.result.Values); p.revised {
+		values[n-2], values[n-1] = row.Int(from.Revision), row.Text(string(from.Kind))
+	}
+	err := from.Err
+	if err == nil {
+		err = p.finish()
+	} else if errors.Is(err, aggregate.ErrTooLarge) {
+		err = tooLarge(err.Error())
+	}
+	if err != nil && from.Kind != window.Early {
+		p.counts.DeadPanes++
+		p.task.rejects.dead(err, p.name, &p.pane, p.bare)
+	}
+	return err == nil
 }
 
-func (w *windowStep) publish() error {
-	if err := w.Pane(&w.pane); err != nil {
+func (p *paneStep) finish() error {
+	if err := evaluate(p.columns, &p.pane, p.pane.Values[len(p.bare.names):]); err != nil {
 		return err
 	}
-	if err := evaluate(w.columns, &w.pane, w.selected); err != nil {
+	if ok, err := passes(p.having, &p.pane); !ok {
 		return err
 	}
-	if ok, err := passes(w.having, &w.pane); !ok {
-		return err
-	}
-	r := &w.result
-	copy(r.Values, w.pane.Values[:w.groups+2])
-	copy(r.Values[w.groups+2:], w.selected)
+	r := &p.result
 	var keyed bool
-	w.key, keyed = codec.AppendKey(w.key[:0], r.Values[:w.groups])
-	if r.Time, r.Key = w.pane.Time, nil; keyed {
-		r.Key = w.key
+	p.key, keyed = codec.AppendKey(p.key[:0], r.Values[:p.groups])
+	if r.Time, r.Key = p.pane.Time, nil; keyed {
+		r.Key = p.key
 	}
-	return w.emit(r)
+	if p.traced {
+		r.Lineage = p.pane.Values[len(p.pane.Values)-1].String()
+	}
+	return p.emit(r)
 }

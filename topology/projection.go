@@ -1,7 +1,6 @@
 package topology
 
 import (
-	"weir/app"
 	"weir/internal/expr"
 	"weir/internal/row"
 )
@@ -15,13 +14,17 @@ type projection struct {
 	selected      row.Row
 }
 
-func (t *Task) newProjection(s *app.Stream, in *layout) *projection {
-	p := &projection{in: in, where: compile(s.Where, in.slot), columns: compileColumns(s.Select, in.slot)}
+func (t *Task) newProjection(step *Step, in *layout) *projection {
+	s := step.Stream
+	p := &projection{in: in, where: in.compile(s.Where)}
+	for _, c := range s.Select {
+		p.columns = append(p.columns, in.compile(c.Expr))
+	}
 	out := in
 	if len(s.Select) > 0 {
 		out, p.selected.Values = newLayout(s.Columns()), make([]row.Value, len(s.Select))
 	}
-	p.having, p.outlet = compile(s.Having, out.slot), t.newOutlet(s, out)
+	p.having, p.outlet = out.compile(s.Having), t.newOutlet(step, out)
 	return p
 }
 

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"unicode/utf8"
 
+	"weir/app"
+	"weir/changelog"
 	"weir/internal/jsonscan"
 	"weir/internal/row"
 )
@@ -35,6 +37,29 @@ const (
 	maxExcerptBytes   = 128 << 10
 )
 
+// judge gives the rows of one inlet their outcomes.
+type judge struct {
+	task   *Task
+	stream *app.Stream
+	counts *changelog.Counts
+	in     *layout
+}
+
+func (t *Task) newJudge(step *Step, in *layout) judge {
+	return judge{task: t, stream: step.Stream, counts: t.countsOf(step.Stream.Name), in: in}
+}
+
+func (j *judge) late(r *row.Row) {
+	if j.counts.Late++; j.stream.Late.Do != app.Drop {
+		j.task.rejects.late(j.stream.Name, r, j.in)
+	}
+}
+
+func (j *judge) dead(cause error, r *row.Row) {
+	j.counts.Dead++
+	j.task.rejects.dead(cause, j.stream.Name, r, j.in)
+}
+
 // rejects writes the records of the late and dead topics.
 type rejects struct {
 	task                 *Task
@@ -62,7 +87,7 @@ func (x rejects) late(stream string, r *row.Row, in *layout) {
 }
 
 func (x rejects) row(topic int32, head []byte, stream string, r *row.Row, in *layout) {
-	x.write(topic, jsonscan.AppendQuoted(append(head, `,"stream":`...), stream), r, in.appendRow(nil, r), true)
+	x.write(topic, jsonscan.AppendQuoted(append(head, `,"stream":`...), stream), r, in.appendJSON(nil, r), true)
 }
 
 func appendReason(why reason, detail string) []byte {

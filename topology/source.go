@@ -3,6 +3,7 @@ package topology
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"weir/app"
 	"weir/changelog"
@@ -23,17 +24,19 @@ type source struct {
 	decoder   *codec.Decoder
 	time      expr.Func
 	maxAhead  int64
+	start     int64
 	watermark watermark.Source
+	risen     bool // by idleness, since the last record
 	row       row.Row
-	readers   []inlet
+	readers   inlets
 }
 
 func (t *Task) newSource(spec *app.Source) *source {
-	fields := &layout{open: true}
+	fields := &layout{source: spec}
 	s := &source{
 		Source: spec, task: t, counts: t.countsOf(spec.Name),
-		time: compile(spec.TimeFrom, fields.slot), maxAhead: spec.MaxAhead.Milliseconds(),
-		watermark: watermark.Source{Delay: spec.Delay.Milliseconds(), Current: watermark.None},
+		time: fields.compile(spec.TimeFrom), maxAhead: spec.MaxAhead.Milliseconds(),
+		watermark: watermark.NewSource(spec.Delay.Milliseconds()),
 		readers:   t.readersOf(spec.Name, fields),
 	}
 	s.decoder = codec.NewDecoder(fields.names)
@@ -42,6 +45,14 @@ func (t *Task) newSource(spec *app.Source) *source {
 }
 
 func (s *source) read(record *row.Record) {
+	if s.risen {
+		rise := changelog.Rise{Source: s.Name, Partition: s.task.partition, Offset: record.Offset, Watermark: s.watermark.Current}
+		s.task.out.AddValue(s.task.plan.TopicIndex(s.task.plan.App.JournalTopic()), 0, rise.Encode())
+		s.risen = false
+	}
+	if record.Offset < s.start {
+		return
+	}
 	s.counts.Read++
 	if record.Value == nil {
 		s.counts.Skipped++
@@ -55,9 +66,7 @@ func (s *source) read(record *row.Record) {
 		return
 	}
 	r.Stamp = s.watermark.Stamp(r.Time)
-	for _, reader := range s.readers {
-		reader.push(r)
-	}
+	s.readers.push(r)
 }
 
 func (s *source) decode(r *row.Row) (why reason, err error) {
@@ -102,3 +111,37 @@ func (s *source) eventTime(r *row.Row) (int64, error) {
 func (s *source) tooFarAhead(time int64, what string, reference int64) error {
 	return fmt.Errorf("its time %s is more than time.max_ahead (%s) after %s, %s", row.Time(time), s.MaxAhead, what, row.Time(reference))
 }
+
+func (s *source) reading() changelog.Reading {
+	w := &s.watermark
+	return changelog.Reading{Start: s.start, Watermark: w.Current, Risen: s.risen, Highest: w.Highest, Disorder: w.Disorder.Append(nil)}
+}
+
+func (s *source) restore(r changelog.Reading) error {
+	s.start, s.risen, s.watermark.Current, s.watermark.Highest = r.Start, r.Risen, r.Watermark, r.Highest
+	return s.watermark.Disorder.Merge(r.Disorder)
+}
+
+func (t *Task) source(spec *app.Source) *source {
+	return t.sources[slices.Index(t.stage.Sources, spec)]
+}
+
+// Begin makes one of the task's sources pass over the records before an offset.
+func (t *Task) Begin(s *app.Source, offset int64) { t.source(s).start = offset }
+
+// Watermark returns that of one of the task's sources.
+func (t *Task) Watermark(s *app.Source) int64 { return t.source(s).watermark.Current }
+
+// Raise raises the watermark of a source whose partition is idle, and reports whether that changed it.
+func (t *Task) Raise(spec *app.Source, to int64) bool {
+	s := t.source(spec)
+	if to <= s.watermark.Current {
+		return false
+	}
+	s.watermark.Current, s.risen = to, true
+	t.advance()
+	return true
+}
+
+// Disorder returns how far out of order the records of one of the task's sources have been.
+func (t *Task) Disorder(s *app.Source) *watermark.Disorder { return &t.source(s).watermark.Disorder }

@@ -13,10 +13,8 @@ import (
 const (
 	stepRecords = 2048
 	stepBytes   = 256 << 10
+	stepWork    = 4 * stepRecords
 )
-
-// copyBytes is how much old state one cycle writes again, per stream.
-const copyBytes = 4 << 20
 
 // Task runs one partition of a stage.
 type Task struct {
@@ -26,16 +24,18 @@ type Task struct {
 
 	sources  []*source
 	receiver *receiver
-	windows  []*windowStep // each after those that feed it
+	steps    []*keyed // each after those that feed it
 	senders  []*sender
 	counts   map[string]*changelog.Counts
 	rejects  rejects
 
-	flushed, copying bool
+	flushed, copying      bool
+	peakBytes, unmeasured int
 
 	// Set for the length of a call.
-	out *row.Output
-	now int64
+	out       *row.Output
+	now       int64
+	closingAt int64 // the watermark of the step that is giving rows
 }
 
 // NewTask returns a task that has read nothing.
@@ -57,49 +57,59 @@ func (t *Task) Step(records []row.Record, now int64, out *row.Output) (taken int
 		}
 	}
 	// Results do not depend on how soon a window closes, so once per step is enough.
-	panes := 4 * stepRecords
-	for _, w := range t.windows {
-		w.Apply()
-		for w.Advance(w.input()); w.Due() && panes > 0 && len(out.Data) < full; panes-- {
-			w.emitPane()
+	work := stepWork
+	for _, k := range t.steps {
+		t.closingAt = k.input()
+		for k.Advance(t.closingAt, now); work > 0 && len(out.Data) < full && k.Due(); work-- {
+			k.Work()
 		}
 	}
 	for _, s := range t.senders {
-		s.Apply()
 		s.drainIfFull()
 	}
 	return taken, nil
 }
 
-func (t *Task) take(records []row.Record, full int) (int, error) {
+func (t *Task) take(records []row.Record, full int) (taken int, err error) {
+	if t.receiver != nil {
+		t.closingAt = t.receiver.heard.Lowest()
+	}
 	received := 0
-	for i := range records {
-		if len(t.out.Data) >= full || received >= stepBytes {
-			return i, nil
-		}
+	for ; taken < len(records) && len(t.out.Data) < full && received < stepBytes; taken++ {
 		for _, s := range t.sources {
-			s.read(&records[i])
+			s.read(&records[taken])
 		}
 		if t.receiver != nil {
-			received += len(records[i].Value)
-			if err := t.receiver.read(records[i].Value); err != nil {
-				return i, err
+			received += len(records[taken].Value)
+			if err := t.receiver.read(records[taken].Value); err != nil {
+				return taken, err
 			}
 		}
 	}
-	return len(records), nil
+	t.notePeak(taken + received/16)
+	return taken, nil
 }
 
 // Settled reports whether every pane that the records so far have closed is out.
 func (t *Task) Settled() bool {
-	return !slices.ContainsFunc(t.windows, func(w *windowStep) bool { return w.Due() })
+	return !slices.ContainsFunc(t.steps, func(k *keyed) bool { return k.Due() })
+}
+
+// Alarm returns the wall time at which the task wants a Step even with no records, or 0.
+func (t *Task) Alarm() (at int64) {
+	for _, k := range t.steps {
+		if alarm := k.Alarm(); alarm != 0 && (at == 0 || alarm < at) {
+			at = alarm
+		}
+	}
+	return at
 }
 
 // Flush declares the input of a source task finished. The next Steps close every window.
 func (t *Task) Flush() {
 	t.flushed = true
 	for _, s := range t.sources {
-		s.watermark.Current = watermark.End
+		s.watermark.Current, s.risen = watermark.End, false
 	}
 	t.advance()
 }
@@ -108,95 +118,21 @@ func (t *Task) Flush() {
 func (t *Task) Flushed() bool { return t.flushed }
 
 func (t *Task) advance() {
-	for _, w := range t.windows {
-		w.Advance(w.input())
+	for _, k := range t.steps {
+		k.Advance(k.input(), t.now)
 	}
 }
 
-// PendingBytes estimates what a Cut would add to the transaction.
-func (t *Task) PendingBytes() (size int) {
-	for _, w := range t.windows {
-		size += w.DirtyBytes()
-	}
-	for _, s := range t.senders {
-		size += s.DirtyBytes()
-	}
-	return size
-}
-
-// Cut ends a cycle. It adds what the shuffles are owed to out, and returns the ledger's
-// entry for the task's changes.
-func (t *Task) Cut(out *row.Output, ledger *changelog.Ledger, at changelog.Position) changelog.Update {
+// EndCycle adds to out what each commit is owed: the rows of running aggregates, and all that the shuffles hold back.
+func (t *Task) EndCycle(out *row.Output) {
 	t.out = out
+	for _, k := range t.steps {
+		t.closingAt = k.input()
+		k.EndCycle()
+	}
 	for _, s := range t.senders {
-		s.cut()
+		s.drain()
 	}
-	d := changelog.Delta{Copied: t.copyForward(ledger), Progress: changelog.Progress{
-		Watermarks: map[string]int64{}, Windows: map[string]changelog.Closing{},
-		Counts: t.Counts(), Flushed: t.flushed,
-	}}
-	for _, s := range t.sources {
-		d.Progress.Watermarks[s.Name] = s.watermark.Current
-	}
-	for _, w := range t.windows {
-		closed, cursor := w.Cut(&d)
-		d.Progress.Windows[w.name] = changelog.Closing{Closed: closed, Cursor: cursor, Settled: w.OutputWatermark()}
-	}
-	if t.receiver != nil {
-		d.Progress.Senders = cloneSenders(t.receiver.heard)
-	}
-	at.Shape = t.plan.Shape
-	return ledger.Append(d, at)
-}
-
-// copyForward writes long-lived state again a slice at a time, when the ledger asks for it.
-func (t *Task) copyForward(ledger *changelog.Ledger) (done bool) {
-	if !t.copying {
-		live := 0
-		for _, w := range t.windows {
-			live += w.LiveBytes()
-		}
-		if !ledger.BeginCopy(live) {
-			return false
-		}
-		for _, w := range t.windows {
-			w.BeginCopy()
-		}
-	}
-	done = true
-	for _, w := range t.windows {
-		done = w.Copy(copyBytes) && done
-	}
-	t.copying = !done
-	return done
-}
-
-// Restore gives a new task the state of its last commit.
-func (t *Task) Restore(p changelog.Progress, blocks []changelog.Block) error {
-	t.flushed = p.Flushed
-	for name, counts := range p.Counts {
-		*t.countsOf(name) = counts
-	}
-	for _, s := range t.sources {
-		if stored, ok := p.Watermarks[s.Name]; ok {
-			s.watermark.Current = stored
-		}
-	}
-	for _, w := range t.windows {
-		if stored, ok := p.Windows[w.name]; ok {
-			if err := w.Restore(blocks, stored.Closed, stored.Cursor); err != nil {
-				return err
-			}
-		}
-	}
-	if t.receiver != nil && p.Senders != nil {
-		t.receiver.heard = cloneSenders(p.Senders)
-	}
-	t.advance()
-	for _, s := range t.senders {
-		s.sent = s.input()
-	}
-	return nil
 }
 
 // Counts returns the record counts of the task's sources and streams.
@@ -213,12 +149,4 @@ func (t *Task) countsOf(name string) *changelog.Counts {
 		t.counts[name] = &changelog.Counts{}
 	}
 	return t.counts[name]
-}
-
-func cloneSenders(senders map[string][]int64) map[string][]int64 {
-	clone := make(map[string][]int64, len(senders))
-	for stage, tasks := range senders {
-		clone[stage] = slices.Clone(tasks)
-	}
-	return clone
 }

@@ -4,6 +4,8 @@ package watermark
 import (
 	"math"
 	"slices"
+
+	"weir/internal/row"
 )
 
 const (
@@ -13,16 +15,34 @@ const (
 	End int64 = math.MaxInt64
 )
 
-// Source is the watermark of one source partition: its highest event time, less the delay.
-type Source struct {
-	Delay   int64
-	Current int64
+// Format spells a watermark for people.
+func Format(watermark int64) string {
+	switch watermark {
+	case None:
+		return "none"
+	case End:
+		return "end"
+	}
+	return row.Time(watermark).String()
 }
+
+// Source is the watermark of one source partition: its highest event time, less the delay,
+// unless idleness has raised it further.
+type Source struct {
+	Current  int64
+	Highest  int64
+	Disorder Disorder
+	delay    int64
+}
+
+// NewSource returns the watermark of a partition that nothing has been read from.
+func NewSource(delay int64) Source { return Source{Current: None, Highest: None, delay: delay} }
 
 // Stamp returns the watermark as it stood before a record with this time, then moves it.
 func (s *Source) Stamp(time int64) int64 {
 	stamp := s.Current
-	s.Current = max(stamp, time-s.Delay)
+	s.Current, s.Highest = max(stamp, time-s.delay), max(s.Highest, time)
+	s.Disorder.add(s.Highest - time)
 	return stamp
 }
 

@@ -1,9 +1,11 @@
-// Package window assigns rows to windows, accumulates them, and closes windows into panes.
 package window
 
-import "weir/app"
+import (
+	"weir/app"
+)
 
 // Span is the run of windows that a row counts in, named by the first one's end and the last one's.
+// Where the rows set the bounds, both are the row's time.
 //
 // Rows with equal spans share their accumulators, so a row is added once however many
 // windows overlap. A row that is late for some windows simply has a shorter span.
@@ -12,35 +14,111 @@ type Span struct{ First, Last int64 }
 // Empty reports whether the span holds no window.
 func (s Span) Empty() bool { return s.First > s.Last }
 
-// Grid is the bounds of a stream's windows, in milliseconds.
-type Grid struct {
-	size, every int64
-	anEnd       int64
-}
+// Assigner returns the windows that a row counts in, and whether its stamp made it miss any of its own.
+type Assigner func(time, stamp int64) (span Span, late bool)
 
-// NewGrid returns the grid of a tumbling or hopping window.
-func NewGrid(w *app.Window) Grid {
-	return Grid{size: w.Size.Milliseconds(), every: w.Every.Milliseconds(), anEnd: (w.Offset + w.Size).Milliseconds()}
-}
-
-// Assign returns the windows that a row counts in, and whether its stamp made it miss any.
-func (g Grid) Assign(time, stamp int64) (span Span, late bool) {
-	span.First = g.endAfter(time)
-	span.Last = span.First
-	if g.size != g.every {
-		span.Last = g.endAfter(time+g.size) - g.every
+// NewAssigner returns a grouped stream's assigner, which one goroutine may use.
+func NewAssigner(s *app.Stream) Assigner {
+	switch {
+	case s.Window == nil:
+		return func(int64, int64) (Span, bool) { return Span{}, false }
+	case !s.Window.OnGrid():
+		return func(time, stamp int64) (Span, bool) {
+			if time < stamp {
+				return Span{First: time + 1, Last: time}, true
+			}
+			return Span{First: time, Last: time}, false
+		}
 	}
-	if span.First > stamp || span.Empty() {
-		return span, false
+	g, grace := newGrid(s.Window), s.Late.Within.Milliseconds()
+	return func(time, stamp int64) (Span, bool) {
+		span := g.span(time)
+		if span.First+grace > stamp || span.Empty() {
+			return span, false
+		}
+		if span.First = g.endAfter(stamp - grace); s.Late.Do == app.NextWindow {
+			span.Last = span.First
+		}
+		return span, true
 	}
-	span.First = g.endAfter(stamp)
-	return span, true
 }
 
-func (g Grid) endAfter(time int64) int64 {
-	past := (time - g.anEnd) % g.every
+// grid is the bounds of tumbling, hopping or cumulate windows, in milliseconds.
+type grid struct {
+	cumulates           bool
+	size, every, offset int64
+	clock               *localClock // nil for UTC
+}
+
+const hour = 3_600_000
+
+func newGrid(w *app.Window) *grid {
+	g := &grid{cumulates: w.Kind == app.Cumulate, size: w.Size.Milliseconds(), every: w.Every.Milliseconds(), offset: w.Offset.Milliseconds()}
+	if w.Zone != nil {
+		// Nobody wants the hourly window of a clock change to last two hours.
+		if g.clock = newLocalClock(w.Zone); g.size <= hour {
+			g.offset, g.clock = g.offset-g.clock.usual, nil
+		}
+	}
+	return g
+}
+
+// overlaps reports whether a row can be in several windows.
+func (g *grid) overlaps() bool { return g.size > g.every }
+
+func (g *grid) span(time int64) Span {
+	end := g.endAfter(time)
+	switch {
+	case g.size == g.every:
+		return Span{First: end, Last: end}
+	case g.cumulates:
+		return Span{First: end, Last: g.instant(g.tickAfter(time, g.size, g.offset))}
+	}
+	lastStart := g.tickAfter(time, g.every, g.offset) - g.every
+	return Span{First: end, Last: g.instant(lastStart + g.size)}
+}
+
+func (g *grid) endAfter(time int64) int64 {
+	if !g.cumulates {
+		return g.instant(g.tickAfter(time, g.every, g.offset+g.size))
+	}
+	periodEnd := g.tickAfter(time, g.size, g.offset)
+	return min(multipleAfter(time, g.every, g.instant(periodEnd-g.size)), g.instant(periodEnd))
+}
+
+func (g *grid) startOf(end int64) int64 {
+	if g.cumulates {
+		return g.instant(g.tickAfter(end-1, g.size, g.offset) - g.size)
+	}
+	return g.instant(g.tickAfter(end-1, g.every, g.offset+g.size) - g.size)
+}
+
+// tickAfter returns the first reading of the clock, a whole number of steps from anchor, that comes after time.
+func (g *grid) tickAfter(time, step, anchor int64) int64 {
+	if g.clock == nil {
+		return multipleAfter(time, step, anchor)
+	}
+	tick := multipleAfter(time+g.clock.usual, step, anchor)
+	for g.clock.instant(tick-step) > time {
+		tick -= step
+	}
+	for g.clock.instant(tick) <= time {
+		tick += step
+	}
+	return tick
+}
+
+func (g *grid) instant(reading int64) int64 {
+	if g.clock == nil {
+		return reading
+	}
+	return g.clock.instant(reading)
+}
+
+func multipleAfter(time, step, anchor int64) int64 {
+	past := (time - anchor) % step
 	if past < 0 {
-		past += g.every
+		past += step
 	}
-	return time - past + g.every
+	return time - past + step
 }

@@ -1,95 +1,131 @@
 package window
 
 import (
+	"encoding/binary"
 	"errors"
-	"math/bits"
 
-	"github.com/zeebo/xxh3"
-
+	"weir/app"
 	"weir/internal/aggregate"
+	"weir/internal/row"
 	"weir/internal/wire"
 )
 
-// Partials are a run of items, each after a tag: an entry of the groups or members table,
-// or the span of the entries that follow.
-const spanTag = 2
+// Route returns where to append the next piece of what goes to the task that holds a group.
+// fresh says that the piece will not follow the last one for that task, so it must stand alone.
+type Route func(key []byte) (data *[]byte, receiver int, fresh bool)
 
-// Combiner aggregates rows ahead of a shuffle, so that a hot key sends one entry per cycle.
-type Combiner struct {
+// Sender is a grouped stream's end of a shuffle. What it sends is for Windows.Merge.
+type Sender interface {
+	Accumulator
+	// Held estimates the bytes that Drain would send.
+	Held() int
+	Drain()
+}
+
+// NewSender returns the sender of a shuffle with that many receivers.
+func NewSender(s *app.Stream, aggregates *aggregate.Set, receivers int, route Route) Sender {
+	if s.Window != nil && !s.Window.OnGrid() {
+		return &forwarder{route: route}
+	}
+	return &combiner{buckets: buckets{set: aggregates}, route: route, spanSent: make([]*bucket, receivers)}
+}
+
+var errBehindWatermark = errors.New("rows came for a window that their sender's watermark had closed")
+
+// forwarder sends packed rows, each after its length.
+type forwarder struct {
+	route  Route
+	packed []byte
+}
+
+func (f *forwarder) Add(span Span, key []byte, args []row.Value) {
+	f.packed = appendRow(f.packed[:0], span.First, key, args)
+	data, _, _ := f.route(key)
+	*data = wire.AppendBytes(*data, f.packed)
+}
+
+func (*forwarder) Held() int { return 0 }
+func (*forwarder) Drain()    {}
+
+// Partials are a run of pieces, each after a tag: the span of those that follow, a group's key
+// and its scalars, or a group's key and one item of its bags.
+const (
+	scalarsTag = iota
+	itemTag
+	spanTag
+)
+
+// combiner aggregates rows ahead of a shuffle, so that a hot key sends one piece per cycle.
+type combiner struct {
 	buckets
-	pending []partials // by receiver
+	route    Route
+	spanSent []*bucket // by receiver
 }
 
-type partials struct {
-	data   []byte
-	bucket *bucket // that the last span in data belongs to
-}
-
-// NewCombiner returns a combiner for a shuffle with that many receivers.
-func NewCombiner(aggregates *aggregate.Set, receivers int) *Combiner {
-	return &Combiner{buckets: buckets{aggregates: aggregates}, pending: make([]partials, receivers)}
-}
-
-// receiverOf places a group. State lives where this says, so it is part of the stored format.
-func receiverOf(key []byte, receivers int) int {
-	receiver, _ := bits.Mul64(xxh3.Hash(key), uint64(receivers))
-	return int(receiver)
-}
-
-// Drain empties the combiner into send, whose data is valid only during the call.
-func (c *Combiner) Drain(send func(receiver int, data []byte)) {
-	flush := func(receiver int) {
-		if p := &c.pending[receiver]; len(p.data) > 0 {
-			send(receiver, p.data)
-			*p = partials{data: p.data[:0]}
-		}
-	}
+func (c *combiner) Held() (size int) {
+	c.apply()
 	for _, b := range c.sorted {
-		for table, t := range b.tables() {
-			for i := range t.Len() {
-				group := t.Key(i)
-				if table == membersTable {
-					group, _ = splitMember(group)
-				}
-				receiver := receiverOf(group, len(c.pending))
-				p := &c.pending[receiver]
-				if p.bucket != b {
-					p.bucket, p.data = b, appendSpan(append(p.data, spanTag), b.span)
-				}
-				if p.data = c.appendEntry(append(p.data, byte(table)), b, table, i); len(p.data) >= blockBytes {
-					flush(receiver)
-				}
+		size += b.Bytes()
+	}
+	return size
+}
+
+func (c *combiner) Drain() {
+	for c.apply(); len(c.sorted) > 0; c.dropFirst() {
+		b := c.sorted[0]
+		for i := range b.All() {
+			data := c.begin(b, scalarsTag, b.Key(i))
+			*data = b.AppendScalars(*data, i)
+			for name, weight := range b.Items(i) {
+				data = c.begin(b, itemTag, b.Key(i))
+				*data = binary.AppendUvarint(wire.AppendBytes(*data, name), weight)
 			}
 		}
-		c.release(b)
-	}
-	c.sorted, c.dirty = c.sorted[:0], c.dirty[:0]
-	for receiver := range c.pending {
-		flush(receiver)
 	}
 }
 
-// Merge adds partials that a Combiner sent.
-func (w *Windows) Merge(data []byte) error {
-	var b *bucket
-	r := wire.NewReader(data)
-	for r.More() {
-		switch tag := r.Byte(); {
-		case tag == spanTag:
-			span := readSpan(&r)
-			if span.First <= w.watermark {
-				return errors.New("rows came for a window that their sender's watermark had closed")
+func (c *combiner) begin(b *bucket, tag byte, key []byte) *[]byte {
+	data, receiver, fresh := c.route(key)
+	if fresh || c.spanSent[receiver] != b {
+		*data, c.spanSent[receiver] = appendSpan(append(*data, spanTag), b.span), b
+	}
+	*data = wire.AppendBytes(append(*data, tag), key)
+	return data
+}
+
+// partial is one piece of a group. It can be merged into several tables.
+type partial struct {
+	tag        byte
+	key        []byte
+	body, rest wire.Reader // before and after it
+}
+
+func (p *partial) mergeInto(t *aggregate.Table) (group int) {
+	group, _ = t.Upsert(p.key)
+	if p.rest = p.body; p.tag == scalarsTag {
+		t.MergeScalars(group, &p.rest)
+	} else if !t.MergeItem(group, p.rest.Bytes(), p.rest.Uint()) {
+		p.rest.Fail()
+	}
+	return group
+}
+
+// readPartials gives each piece to merge, which must merge it at least once. No window may end at or before closed.
+func readPartials(data []byte, closed int64, merge func(Span, *partial)) error {
+	p, span := &partial{rest: wire.NewReader(data)}, Span{First: 1}
+	for r := &p.rest; r.More(); {
+		switch p.tag = r.Byte(); {
+		case p.tag == spanTag:
+			if span = readSpan(r); span.First <= closed {
+				return errBehindWatermark
 			}
-			b = w.find(span)
-		case tag == groupsTable && b != nil:
-			i, _ := b.groups.Upsert(r.Bytes())
-			w.aggregates.MergeStored(b.groups, i, &r)
-			w.markDirty(b, b.groups, i)
-		case tag == membersTable && b != nil:
-			w.addMember(b, r.Bytes())
-		default:
+		case p.tag > spanTag || span.Empty():
 			r.Fail()
+		default:
+			p.key = r.Bytes()
+			p.body = *r
+			merge(span, p)
 		}
 	}
-	return r.Err()
+	return p.rest.Err()
 }

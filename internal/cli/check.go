@@ -12,7 +12,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"weir/app"
-	"weir/eos"
 	"weir/internal/kafka"
 	"weir/topology"
 )
@@ -56,7 +55,7 @@ type checkStage struct {
 	Name     string   `json:"name"`
 	Reads    string   `json:"reads"`
 	Steps    []string `json:"steps"`
-	Shuffles []string `json:"shuffles"` // the streams that it sends rows to
+	Shuffles []string `json:"shuffles"` // the steps that it sends rows to
 }
 
 type checkTopic struct {
@@ -83,26 +82,19 @@ func checkOnline(ctx context.Context, a *app.App, config kafka.Config) (checkRep
 		return checkReport{}, err
 	}
 	defer cluster.Close()
-	plan, existing, err := cluster.Plan(ctx, a)
+	stored, err := cluster.Stored(ctx, a)
 	if err != nil {
 		return checkReport{}, err
 	}
-	var stored []*topology.Stage
-	for _, stage := range plan.Stages {
-		if existing[stage.Changelog] > 0 {
-			stored = append(stored, stage)
-		}
-	}
-	commits, err := eos.LastCommits(ctx, cluster.NewLog(plan, "", 0), plan, stored...)
-	r := describePlan(plan, existing)
+	r := describePlan(stored.Plan, stored.Existing)
 	r.State = "none"
-	for _, c := range commits {
-		if r.State, r.Conflict = "kept", plan.Conflict(c.Shape); r.Conflict != "" {
+	for _, c := range stored.Commits {
+		if r.State, r.Conflict = "kept", stored.Plan.Conflict(c.Shape); r.Conflict != "" {
 			r.State = "unusable"
 			break
 		}
 	}
-	return r, err
+	return r, nil
 }
 
 func describePlan(plan *topology.Plan, existing map[string]int) checkReport {
@@ -110,10 +102,10 @@ func describePlan(plan *topology.Plan, existing map[string]int) checkReport {
 	for _, stage := range plan.Stages {
 		described := checkStage{Name: stage.Name, Reads: stage.Input, Shuffles: []string{}}
 		for _, s := range stage.Sources {
-			described.Steps = append(described.Steps, fmt.Sprintf("source %s: decode and stamp, delay %s", s.Name, s.Delay))
+			described.Steps = append(described.Steps, fmt.Sprintf("source %s: decode and stamp, delay %s", s.Name, app.FormatDuration(s.Delay)))
 		}
-		for _, s := range stage.Streams {
-			described.Steps = append(described.Steps, describeStream(s))
+		for _, step := range stage.Steps {
+			described.Steps = append(described.Steps, describeStep(step))
 		}
 		for _, s := range stage.Sends {
 			described.Shuffles = append(described.Shuffles, s.Name)
@@ -130,15 +122,19 @@ func describePlan(plan *topology.Plan, existing map[string]int) checkReport {
 	return r
 }
 
-func describeStream(s *app.Stream) string {
-	text := "stream " + s.Name + ": from " + strings.Join(s.From, " and ")
+func describeStep(step *topology.Step) string {
+	s := step.Stream
+	text := "stream " + s.Name + ": from " + strings.Join(step.Inputs, " and ")
+	if step.Kind == topology.Dedup {
+		return text + ", dedup within " + app.FormatDuration(s.Dedup.Within)
+	}
 	if s.Where != nil {
 		text += ", filter"
 	}
-	if w := s.Window; w != nil && w.Size == w.Every {
-		text += ", tumbling " + w.Size.String()
-	} else if w != nil {
-		text += fmt.Sprintf(", hopping %s every %s", w.Size, w.Every)
+	if s.Window != nil {
+		text += ", " + s.Window.String()
+	} else if s.Running() {
+		text += ", running aggregate"
 	}
 	if columns := s.Columns(); len(columns) > 0 {
 		text += ", columns (" + strings.Join(columns, ", ") + ")"
@@ -157,7 +153,7 @@ func (r checkReport) WriteText(w io.Writer) {
 			fmt.Fprintln(w, " ", step)
 		}
 		for _, stream := range stage.Shuffles {
-			fmt.Fprintf(w, "  shuffle to the stream %s, by group\n", stream)
+			fmt.Fprintf(w, "  shuffle to %s, by key\n", stream)
 		}
 	}
 	fmt.Fprintln(w, "\nTopics")

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"weir/internal/service"
+	"weir/internal/status"
 	"weir/internal/store"
 )
 
@@ -53,7 +54,7 @@ share its partitions. Each needs a state directory of its own.`,
 		o.Kafka, o.Logger = brokers.or(o.App), slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: level}))
 		counts, err := service.Run(cmd.Context(), o)
 		if counts != nil {
-			writeCounts(cmd.ErrOrStderr(), o.App, counts)
+			status.WriteCounts(cmd.ErrOrStderr(), o.App, counts)
 		}
 		return failed(err)
 	}

@@ -19,6 +19,7 @@ import (
 	"weir/internal/jsonscan"
 	"weir/internal/local"
 	"weir/internal/row"
+	"weir/internal/status"
 	"weir/topology"
 )
 
@@ -28,7 +29,7 @@ func tryCommand() *cobra.Command {
 		Short: "Run an app on files, with no broker",
 		Long: `Run an app on JSON-lines files, close every window, and print the results as JSON lines.
 If the app has several output topics, each line starts with its _topic.
-Counts, late records and dead records go to standard error.`,
+Counts, late and dead records, and how far out of order the input is, go to standard error.`,
 		Example: `  weir try app.yaml --input events=events.jsonl
   cat events.jsonl | weir try app.yaml --input events=-`,
 		Args: takes(1, 1<<10, "one app file"),
@@ -117,7 +118,15 @@ func try(a *app.App, files []inputFile, stdout, stderr io.Writer) error {
 		}
 	}
 	err := runner.Flush()
-	writeCounts(rejects, a, runner.Counts())
+	for _, warning := range runner.UnknownNames() {
+		fmt.Fprintln(rejects, "warning:", warning)
+	}
+	status.WriteCounts(rejects, a, runner.Counts())
+	for _, s := range a.Sources {
+		if disorder := status.DescribeDisorder(s, runner.Disorder(s, 0)); disorder.Records > 0 && len(plan.MergedWith(s)) > 0 {
+			fmt.Fprintf(rejects, "source %s is %s\n", s.Name, disorder)
+		}
+	}
 	return failed(errors.Join(err, show()))
 }
 

@@ -23,15 +23,26 @@ const (
 	// Bounds on what a decoder remembers of the last record.
 	maxPredictions   = 256
 	maxPredictedSize = 128
+
+	// maxNameBytes bounds the names that a decoder remembers of all records.
+	maxNameBytes = 32 << 10
 )
 
 // Decoder reads the fields in use out of JSON objects, in one pass that validates all of the text.
 type Decoder struct {
-	slots map[string]int
+	// fields has those in use, and the others that have been seen.
+	fields    map[string]field
+	nameBytes int
+	decoded   int
 	// Records of a topic mostly share a layout, so the text before each value is first
 	// compared with what stood there last time. That saves scanning and looking up names.
 	predictions []prediction
 	unescaped   []byte
+}
+
+type field struct {
+	slot int
+	seen bool
 }
 
 type prediction struct {
@@ -61,9 +72,9 @@ func (p *prediction) holds(s string) bool {
 
 // NewDecoder returns a decoder that puts fields[i] into slot i.
 func NewDecoder(fields []string) *Decoder {
-	d := &Decoder{slots: map[string]int{}}
+	d := &Decoder{fields: map[string]field{}}
 	for slot, name := range fields {
-		d.slots[name] = slot
+		d.fields[name] = field{slot: slot}
 	}
 	return d
 }
@@ -80,6 +91,7 @@ func (d *Decoder) Decode(data []byte, values []row.Value) (object string, err er
 	if end < 0 || jsonscan.Space(s, end) != len(s) {
 		return "", explain(s)
 	}
+	d.decoded++
 	return s[start:end], nil
 }
 
@@ -141,10 +153,7 @@ func (d *Decoder) learn(s string, start, position int) (value, slot int) {
 	if escaped {
 		name = d.unescape(name)
 	}
-	slot, ok := d.slots[name]
-	if !ok {
-		slot = unused
-	}
+	slot = d.see(name)
 	if position <= len(d.predictions) && position < maxPredictions && value-start <= maxPredictedSize {
 		if position == len(d.predictions) {
 			d.predictions = append(d.predictions, prediction{})
@@ -153,6 +162,32 @@ func (d *Decoder) learn(s string, start, position int) (value, slot int) {
 	}
 	return value, slot
 }
+
+func (d *Decoder) see(name string) (slot int) {
+	f, known := d.fields[name]
+	if !known {
+		f.slot = unused
+		d.nameBytes = min(d.nameBytes+len(name)+1, maxNameBytes)
+	}
+	if !f.seen && (known || d.nameBytes < maxNameBytes) {
+		d.fields[strings.Clone(name)] = field{slot: f.slot, seen: true}
+	}
+	return f.slot
+}
+
+// Names returns the top-level names that records have had, and whether those are all of them.
+func (d *Decoder) Names() (names []string, all bool) {
+	for name, f := range d.fields {
+		if f.seen {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names, d.nameBytes < maxNameBytes
+}
+
+// Decoded is how many records were valid.
+func (d *Decoder) Decoded() int { return d.decoded }
 
 func (d *Decoder) unescape(s string) string {
 	start := len(d.unescaped)

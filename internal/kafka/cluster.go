@@ -163,7 +163,7 @@ var fixes = map[*kerr.Error]string{
 	kerr.TopicAuthorizationFailed:           "allow Weir to use that topic",
 	kerr.GroupAuthorizationFailed:           "allow Weir to use the consumer group that has the app's name",
 	kerr.TransactionalIDAuthorizationFailed: "allow Weir to use the transactional ids that start with the app's name",
-	kerr.MessageTooLarge:                    "raise max.message.bytes on that topic to at least 1 MiB, or 8 MiB if it is a changelog or shuffle",
+	kerr.MessageTooLarge:                    "raise max.message.bytes on that topic to at least 1 MiB, or 16 MiB if it is a changelog or shuffle",
 	kerr.RecordListTooLarge:                 "raise segment.bytes on that topic",
 	kerr.InvalidRecord:                      "if the topic is compacted, every record needs a key: set to.key, or use another topic",
 	kerr.InvalidSessionTimeout:              "choose a --session-timeout within the broker's group.min.session.timeout.ms and group.max.session.timeout.ms",

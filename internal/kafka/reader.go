@@ -3,7 +3,6 @@ package kafka
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/klauspost/compress/s2"
@@ -29,7 +28,8 @@ func ReadOptions(from map[eos.Partition]int64) []kgo.Opt {
 		kgo.KeepControlRecords(), // or the position could never pass a transaction's marker
 		kgo.ConsumeResetOffset(kgo.NoResetOffset()),
 		kgo.FetchMaxWait(100 * time.Millisecond),
-		kgo.FetchMaxPartitionBytes(512 << 10),
+		// Each partition that waits for a slower one keeps a few fetches.
+		kgo.FetchMaxPartitionBytes(int32(min(max(4<<20/max(len(from), 1), 32<<10), 512<<10))),
 		kgo.FetchMaxBytes(4 << 20),
 		kgo.WithPools(&fetchPool{}),
 	}
@@ -46,38 +46,44 @@ func (c *Cluster) NewReader(from map[eos.Partition]int64) (eos.Reader, error) {
 // Close does not wait for the fetch that is on its way, which would add its wait to every recovery.
 func (r reader) Close() { go r.client.Close() }
 
+func (r reader) Hold(p eos.Partition, held bool) {
+	if partition := (map[string][]int32{p.Topic: {p.Index}}); held {
+		r.client.PauseFetchPartitions(partition)
+	} else {
+		r.client.ResumeFetchPartitions(partition)
+	}
+}
+
 var rowRecords slicePool[row.Record]
 
-func (r reader) Poll(ctx context.Context) (batches []eos.Batch, release func(), err error) {
+func (r reader) Poll(ctx context.Context) (batches []eos.Batch, err error) {
 	fetches := r.client.PollFetches(ctx)
 	if ctx.Err() != nil {
-		return nil, nil, context.Cause(ctx)
+		return nil, context.Cause(ctx)
 	}
 	fetches.EachError(func(topic string, partition int32, cause error) {
 		err = errors.Join(err, classify("reading "+eos.Partition{Topic: topic, Index: partition}.String(), cause))
 	})
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 
 	fetches.EachPartition(func(p kgo.FetchTopicPartition) {
 		if len(p.Records) == 0 {
 			return
 		}
-		// After a change of leader, one poll can hold two runs of a partition.
-		partition := eos.Partition{Topic: p.Topic, Index: p.Partition}
-		i := slices.IndexFunc(batches, func(b eos.Batch) bool { return b.Partition == partition })
-		if i < 0 {
-			i, batches = len(batches), append(batches, eos.Batch{Partition: partition, Records: rowRecords.get(len(p.Records))})
-		}
-		batches[i].Records, batches[i].Next = appendRecords(batches[i].Records, p.Records), p.Records[len(p.Records)-1].Offset+1
+		records := appendRecords(rowRecords.get(len(p.Records)), p.Records)
+		batches = append(batches, eos.Batch{
+			Partition: eos.Partition{Topic: p.Topic, Index: p.Partition}, Records: records, Next: p.Records[len(p.Records)-1].Offset + 1,
+			Release: func() {
+				rowRecords.put(records)
+				for _, r := range p.Records {
+					r.Recycle()
+				}
+			},
+		})
 	})
-	return batches, func() {
-		for _, b := range batches {
-			rowRecords.put(b.Records)
-		}
-		fetches.EachRecord((*kgo.Record).Recycle)
-	}, nil
+	return batches, nil
 }
 
 func appendRecords(dst []row.Record, records []*kgo.Record) []row.Record {

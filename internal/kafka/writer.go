@@ -168,6 +168,11 @@ func (w *writer) Write(ctx context.Context, out *row.Output, done func()) error 
 	for i, m := range out.Messages {
 		topic := &w.log.plan.Topics[m.Topic]
 		slab[i] = kgo.Record{Topic: topic.Name, Partition: m.Partition, Key: out.Key(m), Value: out.Value(m), Timestamp: now}
+		if m.HasHeaders() {
+			for _, h := range out.Headers(m) {
+				slab[i].Headers = append(slab[i].Headers, kgo.RecordHeader{Key: h.Name, Value: h.Value})
+			}
+		}
 		if topic.HoldsState() {
 			w.client.Produce(context.Background(), &slab[i], w.placed(m.Partition, promise))
 		} else {

@@ -2,9 +2,13 @@
 package local
 
 import (
+	"slices"
+
+	"weir/app"
 	"weir/changelog"
 	"weir/internal/row"
 	"weir/topology"
+	"weir/watermark"
 )
 
 // syncRecords is how many records may pass before the shuffles are sent on.
@@ -21,9 +25,9 @@ type Runner struct {
 
 type task struct {
 	*topology.Task
-	ledger changelog.Ledger
-	next   int64
-	out    row.Output
+	unbegun []*app.Source // that start at a time which no record has reached
+	next    int64
+	out     row.Output
 }
 
 // New returns a runner that gives emit each message of an output, late or dead topic.
@@ -32,7 +36,9 @@ func New(plan *topology.Plan, now func() int64, emit func(topic topology.Topic, 
 	r := &Runner{plan: plan, now: now, emit: emit, tasks: map[string][]*task{}}
 	for _, stage := range plan.Stages {
 		for i := range stage.Tasks {
-			r.tasks[stage.Input] = append(r.tasks[stage.Input], &task{Task: plan.NewTask(stage, int32(i))})
+			t := &task{Task: plan.NewTask(stage, int32(i))}
+			t.unbegun = slices.DeleteFunc(slices.Clone(stage.Sources), func(s *app.Source) bool { return s.Start.At == nil })
+			r.tasks[stage.Input] = append(r.tasks[stage.Input], t)
 		}
 	}
 	return r
@@ -51,11 +57,18 @@ func (r *Runner) Feed(topic string, partition int32, record row.Record) error {
 
 func (r *Runner) deliver(t *task, record row.Record) error {
 	record.Offset, t.next = t.next, t.next+1
+	t.unbegun = slices.DeleteFunc(t.unbegun, func(s *app.Source) bool {
+		begins := record.Timestamp >= *s.Start.At
+		if !begins {
+			t.Begin(s, t.next)
+		}
+		return begins
+	})
 	return r.run(t, []row.Record{record})
 }
 
 func (r *Runner) run(t *task, records []row.Record) error {
-	for len(records) > 0 || !t.Settled() {
+	for first := true; first || len(records) > 0 || !t.Settled(); first = false {
 		taken, err := t.Step(records, r.now(), &t.out)
 		if err == nil {
 			err = r.route(&t.out)
@@ -88,10 +101,7 @@ func (r *Runner) Sync() error {
 			if err := r.run(t, nil); err != nil {
 				return err
 			}
-			if len(stage.Sends) == 0 {
-				continue
-			}
-			t.Cut(&t.out, &t.ledger, changelog.Position{})
+			t.EndCycle(&t.out)
 			if err := r.route(&t.out); err != nil {
 				return err
 			}
@@ -121,4 +131,21 @@ func (r *Runner) Counts() map[string]changelog.Counts {
 		}
 	}
 	return total
+}
+
+// Disorder returns how far out of order a source's records have been in one partition.
+func (r *Runner) Disorder(s *app.Source, partition int32) *watermark.Disorder {
+	return r.tasks[s.Topic][partition].Disorder(s)
+}
+
+// UnknownNames describes each name in the app that no record has had.
+func (r *Runner) UnknownNames() []string {
+	var all []*topology.Task
+	for _, tasks := range r.tasks {
+		for _, t := range tasks {
+			all = append(all, t.Task)
+		}
+	}
+	warnings, _ := r.plan.UnknownNames(all, 1)
+	return warnings
 }

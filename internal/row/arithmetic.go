@@ -103,6 +103,14 @@ func Divide(a, b Value) (Value, error) {
 	return checked(&d, err)
 }
 
+// Sqrt returns the root of a number that is not negative, with a quotient's digits.
+func Sqrt(v Value) (Value, error) {
+	var d apd.Decimal
+	_, err := apd.BaseContext.WithPrecision(quotientDigits).Sqrt(&d, v.decimal())
+	d.Reduce(&d)
+	return checked(&d, err)
+}
+
 func divideSmall(a, b Value) (Value, bool) {
 	x, y := magnitude(a.n), magnitude(b.n)
 	if a.s != "" || b.s != "" || x >= pow10[quotientDigits] || y >= pow10[quotientDigits] {

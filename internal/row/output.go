@@ -1,8 +1,10 @@
 package row
 
+import "weir/internal/wire"
+
 // Output collects the messages that a task produces, packed into one buffer.
 type Output struct {
-	// Data holds each message's key, then its value. Append them, then call Add.
+	// Data holds each message's key, its value, then any headers. Append the first two, then call Add.
 	Data     []byte
 	Messages []Message
 }
@@ -14,15 +16,15 @@ type Message struct {
 	// Partition applies, modulo the partition count, when the key is null.
 	Partition int32
 
-	start, keyEnd, end uint32
-	keyed              bool
+	start, keyEnd, valueEnd, end uint32
+	keyed                        bool
 }
 
 // Add ends a message whose key is Data[start:keyEnd] and whose value is the rest of Data.
 func (o *Output) Add(topic, partition int32, start, keyEnd int, keyed bool) {
 	o.Messages = append(o.Messages, Message{
 		Topic: topic, Partition: partition,
-		start: uint32(start), keyEnd: uint32(keyEnd), end: uint32(len(o.Data)), keyed: keyed,
+		start: uint32(start), keyEnd: uint32(keyEnd), valueEnd: uint32(len(o.Data)), end: uint32(len(o.Data)), keyed: keyed,
 	})
 }
 
@@ -42,7 +44,24 @@ func (o *Output) Key(m Message) []byte {
 }
 
 // Value returns a message's value.
-func (o *Output) Value(m Message) []byte { return o.Data[m.keyEnd:m.end] }
+func (o *Output) Value(m Message) []byte { return o.Data[m.keyEnd:m.valueEnd] }
+
+// AddHeader gives the last message a header.
+func (o *Output) AddHeader(name string, value []byte) {
+	o.Data = wire.AppendBytes(wire.AppendBytes(o.Data, name), value)
+	o.Messages[len(o.Messages)-1].end = uint32(len(o.Data))
+}
+
+// HasHeaders reports whether Headers would give any.
+func (m Message) HasHeaders() bool { return m.end > m.valueEnd }
+
+// Headers returns a message's headers.
+func (o *Output) Headers(m Message) (headers []Header) {
+	for r := wire.NewReader(o.Data[m.valueEnd:m.end]); r.More(); {
+		headers = append(headers, Header{Name: View(r.Bytes()), Value: r.Bytes()})
+	}
+	return headers
+}
 
 // Reset empties the output and keeps its memory.
 func (o *Output) Reset() { o.Data, o.Messages = o.Data[:0], o.Messages[:0] }

@@ -27,6 +27,9 @@ type Row struct {
 	Topic     string
 	Partition int32
 
+	// Lineage names the records behind a row that stands for several, if some output has provenance.
+	Lineage string
+
 	// Object is the record's JSON object, for as long as no select has replaced it.
 	Object string
 }

@@ -59,6 +59,9 @@ func Text(s string) Value { return Value{kind: KindText, s: s} }
 // View returns b as a string without copying. b must not change while the string is in use.
 func View(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
 
+// Bytes returns s as bytes without copying. They must not be changed.
+func Bytes(s string) []byte { return unsafe.Slice(unsafe.StringData(s), len(s)) }
+
 // Kind returns the value's type.
 func (v Value) Kind() Kind { return v.kind }
 

@@ -1,12 +1,10 @@
-// Package state holds keyed state in flat tables that the garbage collector does not scan.
+// Package state holds keyed state in flat tables that the garbage collector does not scan,
+// and writes what has changed in them as changelog blocks.
 package state
 
 import (
 	"hash/maphash"
 	"iter"
-	"math/bits"
-
-	"weir/internal/row"
 )
 
 // The seed decides only where an entry's slot lies, never an order that anyone sees.
@@ -17,19 +15,23 @@ const (
 	keyLenBits = 24
 )
 
-// Table maps keys to a fixed number of words. Entries are numbered in the order in which
-// they came, and keep their number through a restore, so a number can serve as a cursor.
-// Nothing is ever removed: a table is dropped whole.
+// Table maps keys to a fixed number of words. An entry keeps its number until it is removed,
+// also through a restore, so a number can serve as a cursor or a link.
 type Table struct {
-	// Spill holds the values that do not fit an entry's words.
-	Spill []row.Value
+	// Codec, if set, gives the words' stored form. Otherwise each is a varint.
+	Codec Codec
+	// Outside is how many bytes the Codec keeps for the entries elsewhere.
+	Outside int
 
 	stride  int
-	slots   []uint64 // open addressing: 32 bits of hash, then the entry's number plus one
-	entries []uint64 // the key's offset and its length plus one, then the words
+	slots   []uint64 // open addressing: 32 bits of hash, then the entry's number plus one. Nil in a list
+	entries []uint64 // the key's offset and its length plus one, or 0 in a gap; then the words
 	keys    []byte
-	count   int
+	end     int
+	gaps    []int32
+	garbage int // bytes of keys that no entry has
 
+	shelf      *Shelf
 	dirty      []uint64 // a bit per entry
 	dirtyCount int
 }
@@ -39,14 +41,40 @@ func NewTable(words int) *Table {
 	return &Table{stride: 1 + words, slots: make([]uint64, firstSlots)}
 }
 
-// Len is the number of entries.
-func (t *Table) Len() int { return t.count }
+// NewList returns a table whose entries are found only by their numbers. It is filled with Append.
+func NewList(words int) *Table { return &Table{stride: 1 + words} }
 
-// Key returns entry i's key.
+// Len is the number of entries.
+func (t *Table) Len() int { return t.end - len(t.gaps) }
+
+// Has reports whether there is an entry with this number.
+func (t *Table) Has(i int) bool { return i < t.end && t.entries[i*t.stride] != 0 }
+
+// Next returns the first entry from i on, or -1.
+func (t *Table) Next(i int) int {
+	for ; i < t.end; i++ {
+		if t.entries[i*t.stride] != 0 {
+			return i
+		}
+	}
+	return -1
+}
+
+// All yields the entries in rising order.
+func (t *Table) All() iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for i := t.Next(0); i >= 0 && yield(i); {
+			i = t.Next(i + 1)
+		}
+	}
+}
+
+// Key returns entry i's key. The bytes outlast the entry, until Reset.
 func (t *Table) Key(i int) []byte {
 	ref := t.entries[i*t.stride]
 	start := ref >> keyLenBits
-	return t.keys[start : start+ref&(1<<keyLenBits-1)-1]
+	end := start + ref&(1<<keyLenBits-1) - 1
+	return t.keys[start:end:end]
 }
 
 // Words returns entry i's words, which are valid until the next entry is added.
@@ -78,38 +106,40 @@ func (t *Table) UpsertHashed(key []byte, hash Hash) (i int, added bool) {
 	if i >= 0 {
 		return i, false
 	}
-	t.extend()
-	t.fill(t.count-1, key, slot, hash)
-	return t.count - 1, true
+	i = t.Append(key)
+	t.index(i, slot, hash)
+	return i, true
 }
 
-// Restore makes entry i hold key, with zero words. Entries may come in any order,
-// but the table is usable only when it is Complete.
-func (t *Table) Restore(i int, key []byte) (ok bool) {
-	hash := HashOf(key)
-	known, slot := t.probe(key, hash)
-	if known >= 0 {
-		clear(t.Words(known))
-		return known == i
-	}
-	for t.count <= i {
+// Append adds an entry with zero words to a list.
+func (t *Table) Append(key []byte) (i int) {
+	if n := len(t.gaps); n > 0 {
+		i, t.gaps = int(t.gaps[n-1]), t.gaps[:n-1]
+	} else {
+		i = t.end
 		t.extend()
 	}
-	if t.entries[i*t.stride] != 0 {
-		return false
-	}
-	t.fill(i, key, slot, hash)
-	return true
+	t.setKey(i, key)
+	return i
 }
 
-// Complete reports whether every entry has been restored.
-func (t *Table) Complete() bool {
-	for i := range t.count {
-		if t.entries[i*t.stride] == 0 {
-			return false
-		}
-	}
-	return true
+// Remove removes entry i, whose number a later entry may get.
+func (t *Table) Remove(i int) {
+	t.MarkDirty(i)
+	t.unindex(i)
+	t.vacate(i)
+	t.gaps = append(t.gaps, int32(i))
+}
+
+// Rekey gives entry i a key that no entry has.
+func (t *Table) Rekey(i int, key []byte) {
+	t.MarkDirty(i)
+	t.unindex(i)
+	t.garbage += len(t.Key(i))
+	t.setKey(i, key)
+	hash := HashOf(key)
+	_, slot := t.probe(key, hash)
+	t.index(i, slot, hash)
 }
 
 func (t *Table) probe(key []byte, hash Hash) (entry, slot int) {
@@ -126,19 +156,59 @@ func (t *Table) extend() {
 	for range t.stride {
 		t.entries = append(t.entries, 0)
 	}
-	if t.count%64 == 0 {
+	if t.end%64 == 0 {
 		t.dirty = append(t.dirty, 0)
 	}
-	t.count++
+	t.end++
 }
 
-func (t *Table) fill(i int, key []byte, slot int, hash Hash) {
+func (t *Table) vacate(i int) {
+	t.garbage += len(t.Key(i))
+	clear(t.entries[i*t.stride : (i+1)*t.stride])
+}
+
+func (t *Table) setKey(i int, key []byte) {
 	t.entries[i*t.stride] = uint64(len(t.keys))<<keyLenBits | uint64(len(key)+1)
 	t.keys = append(t.keys, key...)
+	if t.garbage > len(t.keys)/2 && t.garbage > t.end+4096 {
+		t.compactKeys()
+	}
+}
+
+// compactKeys copies to new memory, as callers may hold the old.
+func (t *Table) compactKeys() {
+	keys := make([]byte, 0, 2*(len(t.keys)-t.garbage))
+	for i := range t.All() {
+		key := t.Key(i)
+		t.entries[i*t.stride] = uint64(len(keys))<<keyLenBits | uint64(len(key)+1)
+		keys = append(keys, key...)
+	}
+	t.keys, t.garbage = keys, 0
+}
+
+func (t *Table) index(i, slot int, hash Hash) {
 	t.slots[slot] = uint64(hash)<<32 | uint64(i+1)
-	for t.count*8 > len(t.slots)*5 {
+	for t.Len()*8 > len(t.slots)*5 {
 		t.grow()
 	}
+}
+
+// unindex frees entry i's slot, and moves back the slots that had to pass it.
+func (t *Table) unindex(i int) {
+	if t.slots == nil {
+		return
+	}
+	mask := len(t.slots) - 1
+	hole := int(HashOf(t.Key(i))) & mask
+	for uint32(t.slots[hole]) != uint32(i+1) {
+		hole = (hole + 1) & mask
+	}
+	for next := (hole + 1) & mask; t.slots[next] != 0; next = (next + 1) & mask {
+		if home := int(t.slots[next]>>32) & mask; (next-home)&mask >= (next-hole)&mask {
+			t.slots[hole], hole = t.slots[next], next
+		}
+	}
+	t.slots[hole] = 0
 }
 
 func (t *Table) grow() {
@@ -156,47 +226,14 @@ func (t *Table) grow() {
 	}
 }
 
-// Reset empties the table. It keeps the memory unless far less of it was used than it holds.
+// Reset empties the table. It keeps the memory unless far less of it was in use than it holds.
 func (t *Table) Reset() {
-	if len(t.slots) > 64*max(t.count, firstSlots) {
-		*t = *NewTable(t.stride - 1)
-		return
+	empty := Table{Codec: t.Codec, shelf: t.shelf, stride: t.stride}
+	if cap(t.entries) <= 64*t.stride*max(t.Len(), firstSlots) {
+		clear(t.slots)
+		empty.slots, empty.entries, empty.keys, empty.dirty = t.slots, t.entries[:0], t.keys[:0], t.dirty[:0]
+	} else if t.slots != nil {
+		empty.slots = make([]uint64, firstSlots)
 	}
-	clear(t.slots)
-	*t = Table{stride: t.stride, slots: t.slots, entries: t.entries[:0], keys: t.keys[:0], dirty: t.dirty[:0]}
+	*t = empty
 }
-
-// MarkDirty notes that entry i must be written to the changelog.
-func (t *Table) MarkDirty(i int) {
-	word, bit := &t.dirty[i>>6], uint(i)&63
-	t.dirtyCount += int(^*word >> bit & 1)
-	*word |= 1 << bit
-}
-
-// TakeDirty yields the dirty entries in rising order, and makes them clean.
-func (t *Table) TakeDirty() iter.Seq[int] {
-	return func(yield func(int) bool) {
-		for w := 0; t.dirtyCount > 0; w++ {
-			for t.dirty[w] != 0 {
-				i := w<<6 + bits.TrailingZeros64(t.dirty[w])
-				t.dirty[w] &= t.dirty[w] - 1
-				t.dirtyCount--
-				if !yield(i) {
-					return
-				}
-			}
-		}
-	}
-}
-
-// EntryBytes estimates the stored size of one entry.
-func (t *Table) EntryBytes() int {
-	size := len(t.keys)
-	if n := len(t.Spill); n > 0 {
-		size += n * t.Spill[n-1].Size()
-	}
-	return size/max(t.count, 1) + 3*t.stride
-}
-
-// DirtyBytes estimates the stored size of the dirty entries.
-func (t *Table) DirtyBytes() int { return t.dirtyCount * t.EntryBytes() }

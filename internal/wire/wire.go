@@ -74,8 +74,10 @@ func (r *Reader) Int() int64 {
 }
 
 // Bytes reads what AppendBytes wrote, without copying.
-func (r *Reader) Bytes() []byte {
-	size := r.Uint()
+func (r *Reader) Bytes() []byte { return r.Take(r.Uint()) }
+
+// Take reads that many bytes, without copying.
+func (r *Reader) Take(size uint64) []byte {
 	if size > uint64(len(r.rest)) {
 		r.Fail()
 		return nil

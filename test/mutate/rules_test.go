@@ -29,7 +29,7 @@ var removals = []struct {
 		w.generation, _ = w.log.joinAndSync(ctx, protocol(w.log.plan, false))
 		req := kmsg.NewPtrTxnOffsetCommitRequest()`}}},
 	{"6 trust kept tasks", "TestRule6AKept", []Edit{
-		{"eos/recover.go", " && kept.ledger.Head().Pointer() == *r.pointer", ""},
+		{"eos/recover.go", " && r.pointer.Names(kept.ledger.Head())", ""},
 		{"eos/recover.go", "committed && offset.At != at.Published", "false"},
 	}},
 	{"7 take a failed commit as done", "TestRule7Infers/not_applied", []Edit{{"eos/committer.go", "err := c.writer.Commit(ctx, offsets); err != nil", "err := c.writer.Commit(ctx, offsets); false"}}},
@@ -43,7 +43,7 @@ var removals = []struct {
 	{"8 ignore moved offsets", "TestRule8Stops/moved", []Edit{{"eos/recover.go", "committed && offset.At != at.Published", "false"}}},
 	{"8 start afresh when offsets expire", "TestRule8Expired", []Edit{{"eos/restore.go", "	return r.extent.End", "	return 0"}}},
 	{"9 stop at the last stable offset", "TestRule9RestoresPast", []Edit{
-		{"internal/kafka/topics.go", "latest, readUncommitted)", "latest, readCommitted)"},
+		{"internal/kafka/offsets.go", "ends, err := c.listOffsets(ctx, partitions, epochs, latest, readUncommitted)", "ends, err := c.listOffsets(ctx, partitions, epochs, latest, readCommitted)"},
 		{"eos/recover.go", " || pointer.Offset >= r.extent.End", ""},
 		{"eos/restore.go", "return r.pointer.Offset + 1", "return r.extent.End"},
 	}},

@@ -1,0 +1,67 @@
+package eos
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"weir/app"
+	"weir/changelog"
+	"weir/topology"
+)
+
+// beginSources applies each source's `start` to the tasks that have never committed.
+func (e *Engine) beginSources(ctx context.Context, tasks []*task, extents map[Partition]Extent) error {
+	for _, stage := range e.Plan.Stages {
+		fresh := map[Partition]*task{}
+		for _, t := range tasks {
+			if t.stage == stage && t.ledger.Head().Record == nil {
+				fresh[t.input] = t
+			}
+		}
+		if len(fresh) > 0 && slices.ContainsFunc(stage.Sources, func(s *app.Source) bool { return s.Start != app.Start{} }) {
+			if err := e.beginStage(ctx, stage, fresh, extents); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (e *Engine) beginStage(ctx context.Context, stage *topology.Stage, fresh map[Partition]*task, extents map[Partition]Extent) error {
+	// A partition that was added after the first run is read whole.
+	offsets, err := e.Log.Committed(ctx, inputsOf(stage), false)
+	if err != nil {
+		return err
+	}
+	for _, offset := range offsets {
+		if pointer, ours, _ := changelog.ParsePointer(offset.Metadata); ours {
+			maps.DeleteFunc(fresh, func(p Partition, _ *task) bool { return int(p.Index) >= pointer.FirstPartitions })
+		}
+	}
+	for p, t := range fresh {
+		// It commits at once, or a crash would move `latest` on.
+		t.position.Next, t.changed = extents[p].End, true
+	}
+	for _, s := range stage.Sources {
+		var found map[Partition]int64
+		if s.Start.At != nil {
+			// No record is older than the epoch, and Kafka gives negative times other meanings.
+			if found, err = e.Log.OffsetsAt(ctx, slices.Collect(maps.Keys(fresh)), max(*s.Start.At, 0)); err != nil {
+				return err
+			}
+		}
+		for p, t := range fresh {
+			start := extents[p].End
+			if at, ok := found[p]; ok && at >= 0 {
+				start = at
+			} else if s.Start == (app.Start{}) {
+				start = extents[p].Start
+			}
+			t.Begin(s, start)
+			t.position.Next = min(t.position.Next, start)
+			t.position.Published = t.position.Next
+		}
+	}
+	return nil
+}

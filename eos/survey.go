@@ -1,0 +1,206 @@
+package eos
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"weir/app"
+	"weir/changelog"
+	"weir/watermark"
+)
+
+const (
+	// A survey is brisk while its answer is being waited for.
+	briskSurvey   = 100 * time.Millisecond
+	slowestSurvey = time.Second
+	surveyTimeout = 3 * time.Second
+)
+
+// pacer relates this instance's source partitions to all those that their watermarks meet.
+// It raises the idle ones (idle.go) and pauses those far ahead (align.go). What it knows of
+// the others, and of every partition's end, comes from surveys of the broker.
+type pacer struct {
+	*Engine
+	merged map[*app.Source][]*app.Source
+	topics map[string]*pacedTopic
+	peers  []*peer // empty if there is nothing to pace
+	own    []*peer
+
+	began, surveyed time.Time
+	calm            time.Duration // between surveys that nothing waits for
+	asking          bool
+	questions       chan struct{}
+	answers         chan survey
+
+	following, waitingForOthers bool
+	sinceSurvey                 int // records
+	backlogsSet                 time.Time
+}
+
+// pacedTopic is a source stage whose watermarks matter.
+type pacedTopic struct {
+	sources []*app.Source
+	peers   []*peer
+	meets   []*pacedTopic // with itself
+	// The slowest of its partitions that have a backlog, here and elsewhere.
+	slowestOwn, slowestOther *peer
+}
+
+// peer is one source partition, of any instance.
+type peer struct {
+	Partition
+	topic *pacedTopic
+	task  *task // nil on another instance
+
+	read       int64
+	watermarks map[string]int64 // by source, from before the last survey asked for the ends
+	quiet      watermark.Quiet
+	drifts     map[string]*watermark.Drift
+	alignment
+}
+
+// survey is the broker's answers. The ends are nil if it gave none.
+type survey struct {
+	offsets map[Partition]Offset
+	ends    map[Partition]End
+}
+
+func newPacer(e *Engine, extents map[Partition]Extent) *pacer {
+	p := &pacer{
+		Engine: e, merged: map[*app.Source][]*app.Source{}, topics: map[string]*pacedTopic{},
+		began: time.Now(), calm: slowestSurvey, questions: make(chan struct{}, 1), answers: make(chan survey),
+	}
+	drifts := false
+	for _, s := range e.Plan.App.Sources {
+		if p.merged[s] = e.Plan.MergedWith(s); len(p.merged[s]) == 0 {
+			continue
+		}
+		if p.topics[s.Topic] == nil {
+			p.addTopic(s.Topic, extents)
+		}
+		p.topics[s.Topic].sources, drifts = append(p.topics[s.Topic].sources, s), drifts || s.Advance
+		if s.Idle != app.NeverIdle {
+			p.calm = min(p.calm, max(s.Idle/4, briskSurvey/2))
+		}
+	}
+	meetings := 0
+	for s, others := range p.merged {
+		for _, other := range others {
+			if topic, met := p.topics[s.Topic], p.topics[other.Topic]; !slices.Contains(topic.meets, met) {
+				topic.meets = append(topic.meets, met)
+			}
+			meetings = max(meetings, len(others), len(p.topics[other.Topic].peers))
+		}
+	}
+	if len(p.own) == 0 || meetings < 2 && !drifts {
+		p.peers, p.own = nil, nil
+	}
+	return p
+}
+
+func (p *pacer) addTopic(name string, extents map[Partition]Extent) {
+	topic := &pacedTopic{}
+	for _, partition := range inputsOf(p.Plan.StageOf(name)) {
+		q := &peer{Partition: partition, topic: topic, task: p.tasks[partition], drifts: map[string]*watermark.Drift{}}
+		if q.task != nil {
+			q.backlogEnd, p.own = extents[partition].End, append(p.own, q)
+		}
+		topic.peers, p.peers = append(topic.peers, q), append(p.peers, q)
+	}
+	p.topics[name] = topic
+}
+
+func (p *pacer) surveyDue() (time.Time, bool) {
+	interval := p.calm
+	if p.following || p.waitingForOthers || p.sinceSurvey > watermark.LocalLead {
+		interval = min(interval, briskSurvey)
+	}
+	return p.surveyed.Add(interval), len(p.peers) > 0 && !p.asking
+}
+
+// pace decides which tasks may read, and starts a survey if one is due.
+func (p *pacer) pace(now time.Time) {
+	p.align()
+	if due, ok := p.surveyDue(); !ok || now.Before(due) {
+		return
+	}
+	// Watermarks are taken before the ends. So whatever an idle partition follows was read
+	// before the broker confirmed that it had nothing unread, however long the answer takes.
+	for _, q := range p.own {
+		q.watermarks = map[string]int64{}
+		for _, s := range q.topic.sources {
+			q.watermarks[s.Name] = q.task.Watermark(s)
+		}
+	}
+	p.surveyed, p.asking, p.sinceSurvey = now, true, 0
+	p.questions <- struct{}{}
+}
+
+// serve makes the surveys, off the computing goroutine.
+func (p *pacer) serve(ctx context.Context) {
+	var all, others []Partition
+	for _, q := range p.peers {
+		if all = append(all, q.Partition); q.task == nil {
+			others = append(others, q.Partition)
+		}
+	}
+	for {
+		select {
+		case <-p.questions:
+		case <-ctx.Done():
+			return
+		}
+		select {
+		case p.answers <- p.ask(ctx, all, others):
+		case <-ctx.Done():
+		}
+	}
+}
+
+// ask leaves a broker that does not answer for the reader and the committer to deal with.
+func (p *pacer) ask(ctx context.Context, all, others []Partition) survey {
+	ctx, cancel := context.WithTimeout(ctx, surveyTimeout)
+	defer cancel()
+	offsets, err := p.Log.Committed(ctx, others, false)
+	if err != nil {
+		return survey{}
+	}
+	ends, err := p.Log.Ends(ctx, all)
+	if err != nil {
+		return survey{}
+	}
+	return survey{offsets: offsets, ends: ends}
+}
+
+func (p *pacer) learn(found survey) {
+	p.asking = false
+	for _, q := range p.peers {
+		end, answered := found.ends[q.Partition]
+		if !answered {
+			q.quiet = watermark.Quiet{}
+			continue
+		}
+		if q.task == nil {
+			offset, committed := found.offsets[q.Partition]
+			pointer, _, _ := changelog.ParsePointer(offset.Metadata)
+			if q.read, q.watermarks = offset.At, pointer.Watermarks; !committed {
+				q.read = -1
+			}
+		} else if q.read = q.task.position.Next; len(q.task.unread) > 0 {
+			end.High = max(end.High, q.task.fetchedTo)
+		}
+		q.quiet.Observe(p.surveyed.Sub(p.began).Milliseconds(), end.High, q.read)
+	}
+	if found.ends != nil {
+		p.noteBacklogs(found.ends)
+	}
+	p.raiseIdle()
+}
+
+func (q *peer) watermark(s *app.Source) int64 {
+	if mark, known := q.watermarks[s.Name]; known {
+		return mark
+	}
+	return watermark.None
+}

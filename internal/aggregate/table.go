@@ -1,0 +1,102 @@
+package aggregate
+
+import (
+	"encoding/binary"
+
+	"weir/internal/row"
+	"weir/internal/state"
+	"weir/internal/wire"
+)
+
+// Table holds groups: their accumulators, and some words of the table's owner.
+type Table struct {
+	*state.Table
+	set   *Set
+	items *state.Table
+	// reversible keeps count of each item, so that a group that was merged in can be taken out.
+	reversible bool
+
+	spill      []row.Value // values that do not fit their words
+	spareSpill []uint64
+	scratch    []byte
+	itemKey    []byte
+	listing    []item
+}
+
+// NewTable returns an empty table whose groups have that many words for its owner.
+func (s *Set) NewTable(own int) *Table { return s.tableOn(state.NewTable(s.words + own)) }
+
+func (s *Set) tableOn(groups *state.Table) *Table {
+	t := &Table{Table: groups, set: s, items: state.NewTable(itemWords)}
+	groups.Codec, t.items.Codec = groupCodec{t}, itemCodec{t.items}
+	return t
+}
+
+// Tables returns what must be shelved.
+func (t *Table) Tables() []*state.Table { return []*state.Table{t.Table, t.items} }
+
+// Bytes estimates the stored size.
+func (t *Table) Bytes() int { return t.Table.Bytes() + t.items.Bytes() }
+
+// Own returns the owner's words of group i. They are stored when the group is dirty.
+func (t *Table) Own(i int) []uint64 { return t.Words(i)[t.set.words:] }
+
+// Add folds one row's prepared arguments into group i.
+func (t *Table) Add(i int, args []row.Value) {
+	var at rank
+	if t.set.Ranked {
+		at = rankOf(args[:t.set.Args()])
+	}
+	words := t.Words(i)
+	for _, s := range t.set.scalars {
+		v := args[s.arg]
+		if v.IsNull() {
+			continue
+		}
+		if s.fold == squares {
+			v, _ = row.Multiply(v, v) // Prepare has tried it
+		}
+		t.merge(s, words, 1, v, &at)
+	}
+	for _, bag := range t.set.bags {
+		if !args[bag].IsNull() {
+			t.addToBag(i, bag, args[bag], &at)
+		}
+	}
+	t.MarkDirty(i)
+}
+
+// Remove removes group i.
+func (t *Table) Remove(i int) {
+	for len(t.set.bags) > 0 && t.firstItem(i) >= 0 {
+		t.removeItem(i, t.firstItem(i))
+	}
+	t.clearScalars(i)
+	t.Table.Remove(i)
+}
+
+// Reset empties the table.
+func (t *Table) Reset() {
+	t.Table.Reset()
+	t.items.Reset()
+	t.spill, t.spareSpill = nil, nil
+}
+
+type groupCodec struct{ *Table }
+
+func (c groupCodec) AppendEntry(dst []byte, i int) []byte {
+	dst = c.AppendScalars(dst, i)
+	for _, word := range c.Own(i) {
+		dst = binary.AppendUvarint(dst, word)
+	}
+	return dst
+}
+
+func (c groupCodec) ReadEntry(i int, r *wire.Reader) {
+	c.readScalars(i, r)
+	for w := range c.Own(i) {
+		c.Own(i)[w] = r.Uint()
+	}
+}
+
+func (c groupCodec) ForgetEntry(i int) { c.clearScalars(i) }

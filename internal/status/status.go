@@ -1,0 +1,174 @@
+// Package status says where an app stands, and why a window is still open, from its commit records alone.
+package status
+
+import (
+	"cmp"
+	"fmt"
+
+	"weir/app"
+	"weir/changelog"
+	"weir/eos"
+	"weir/topology"
+	"weir/watermark"
+)
+
+// Report is an app's committed state.
+type Report struct {
+	App     string                      `json:"app"`
+	Sources []Source                    `json:"sources"`
+	Steps   []Step                      `json:"steps"`
+	Counts  map[string]changelog.Counts `json:"counts"`
+	// Conflict says why the app file cannot use the stored state.
+	Conflict string `json:"conflict,omitempty"`
+	// Started is false if no task has committed.
+	Started    bool `json:"started"`
+	StateBytes int  `json:"state_bytes"`
+
+	app *app.App
+}
+
+// Source is where one source stands.
+type Source struct {
+	Name       string      `json:"name"`
+	Topic      string      `json:"topic"`
+	Partitions []Partition `json:"partitions"`
+	Disorder   Disorder    `json:"disorder"`
+}
+
+// Partition is where a source stands in one partition. Lag counts offsets, so also transaction markers.
+type Partition struct {
+	Index     int32  `json:"partition"`
+	Offset    int64  `json:"offset"`
+	Lag       int64  `json:"lag"`
+	Watermark string `json:"watermark"`
+	Idle      bool   `json:"idle"` // its watermark has followed others since its last record
+
+	mark   int64
+	stable bool // all that can be read has been
+}
+
+// Step is a step that waits for watermarks, and what holds it back.
+type Step struct {
+	Name       string  `json:"name"`
+	Watermark  string  `json:"watermark"`
+	ShuffleLag int64   `json:"shuffle_lag"`
+	HeldBy     *Holder `json:"held_by"` // nil after a flush
+}
+
+// Holder is the source partition with the lowest watermark among those that feed a step.
+type Holder struct {
+	Source    string `json:"source"`
+	Partition int32  `json:"partition"`
+	Why       string `json:"why"`
+}
+
+// New describes an app, given its tasks' last commits and the ends of what they read.
+func New(plan *topology.Plan, commits map[eos.Partition]changelog.Commit, ends map[eos.Partition]eos.End) (*Report, error) {
+	r := &Report{App: plan.App.Name, Steps: []Step{}, Counts: eos.TotalCounts(commits), Started: len(commits) > 0, app: plan.App}
+	for _, c := range commits {
+		r.StateBytes, r.Conflict = r.StateBytes+c.StateBytes, cmp.Or(r.Conflict, plan.Conflict(c.Shape))
+	}
+	sources := map[*app.Source]Source{}
+	for _, s := range plan.App.Sources {
+		described, err := describeSource(s, plan.StageOf(s.Topic), commits, ends)
+		if err != nil {
+			return nil, err
+		}
+		sources[s], r.Sources = described, append(r.Sources, described)
+	}
+	for _, stage := range plan.Stages {
+		for _, step := range stage.Steps {
+			if step.Timed() {
+				described := describeStep(step, stage, commits, ends)
+				described.HeldBy = holder(plan.SourcesOf(step), sources)
+				r.Steps = append(r.Steps, described)
+			}
+		}
+	}
+	return r, nil
+}
+
+func describeSource(s *app.Source, stage *topology.Stage, commits map[eos.Partition]changelog.Commit, ends map[eos.Partition]eos.End) (Source, error) {
+	described := Source{Name: s.Name, Topic: s.Topic}
+	var disorder watermark.Disorder
+	for _, p := range eos.PartitionsOf(stage.Input, stage.Tasks) {
+		c := commits[p]
+		reading, read := c.Sources[s.Name]
+		if !read {
+			reading.Watermark = watermark.None
+		} else if err := disorder.Merge(reading.Disorder); err != nil {
+			return Source{}, fmt.Errorf("the commit record of %s: %w", p, err)
+		}
+		described.Partitions = append(described.Partitions, Partition{
+			Index: p.Index, Offset: c.Next, Lag: max(ends[p].High-c.Next, 0), Watermark: watermark.Format(reading.Watermark), Idle: reading.Risen,
+			mark: reading.Watermark, stable: c.Next >= ends[p].Stable,
+		})
+	}
+	described.Disorder = DescribeDisorder(s, &disorder)
+	return described, nil
+}
+
+func describeStep(step *topology.Step, stage *topology.Stage, commits map[eos.Partition]changelog.Commit, ends map[eos.Partition]eos.End) Step {
+	described, lowest := Step{Name: step.Name}, watermark.End
+	for _, p := range eos.PartitionsOf(stage.Input, stage.Tasks) {
+		closing, committed := commits[p].Steps[step.Name]
+		if lowest = min(lowest, closing.Settled); !committed {
+			lowest = watermark.None
+		}
+		if stage.Shuffled == step {
+			described.ShuffleLag += max(ends[p].High-commits[p].Next, 0)
+		}
+	}
+	described.Watermark = watermark.Format(lowest)
+	return described
+}
+
+func holder(feeding []*app.Source, sources map[*app.Source]Source) (found *Holder) {
+	slowest, partitions := Partition{mark: watermark.End}, 0
+	for _, s := range feeding {
+		partitions += len(sources[s].Partitions)
+	}
+	for _, s := range feeding {
+		for _, p := range sources[s].Partitions {
+			// An idle partition only follows, so the one that it follows is to blame.
+			following := p.Idle && p.Lag == 0
+			if p.mark != watermark.End && (found == nil || cmp.Or(compareBools(following, slowest.Idle), cmp.Compare(p.mark, slowest.mark)) < 0) {
+				slowest, slowest.Idle = p, following
+				found = &Holder{Source: s.Name, Partition: p.Index, Why: why(s, p, partitions == 1)}
+			}
+		}
+	}
+	return found
+}
+
+func compareBools(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case b:
+		return -1
+	}
+	return 1
+}
+
+func why(s *app.Source, p Partition, alone bool) string {
+	const advance = "`time.when_quiet: advance` would close windows by the wall clock when no record comes"
+	state := "it is read to its end"
+	if p.mark == watermark.None {
+		state = "it has had no record"
+	}
+	switch {
+	case p.Lag > 0 && p.stable:
+		return "a producer's transaction is open in it, and must end first"
+	case p.Lag > 0:
+		return fmt.Sprintf("it has %d unread offsets; the app is stopped, or catching up", p.Lag)
+	case s.Idle == app.NeverIdle:
+		return state + ", and is never idle; give `time.idle` a duration"
+	case s.Advance:
+		return fmt.Sprintf("%s; while the app runs, it goes on by itself once nothing has come for `time.idle` (%s)", state, app.FormatDuration(s.Idle))
+	case alone || p.Idle:
+		return fmt.Sprintf("%s, and waits for a later record, less `time.delay` (%s); %s", state, app.FormatDuration(s.Delay), advance)
+	}
+	return fmt.Sprintf("%s; while the app runs, it follows any partition that is ahead once nothing has come for `time.idle` (%s); %s",
+		state, app.FormatDuration(s.Idle), advance)
+}

@@ -1,0 +1,89 @@
+package topology
+
+import (
+	"slices"
+
+	"weir/app"
+	"weir/internal/codec"
+	"weir/internal/expr"
+	"weir/internal/jsonscan"
+	"weir/internal/row"
+)
+
+// layout gives the names of a row's slots.
+type layout struct {
+	names []string
+	// source is set while rows are a source's whole records. Such a layout gains a slot for each field that something uses.
+	source  *app.Source
+	encoder *codec.Encoder
+}
+
+func newLayout(columns []string) *layout {
+	return &layout{names: columns, encoder: codec.NewEncoder(columns)}
+}
+
+func (l *layout) slot(n *expr.Node) (int, bool) {
+	if n.Kind != expr.Field && (n.Kind != expr.Fact || l.source != nil) {
+		return 0, false
+	}
+	if l.source != nil && !slices.Contains(l.names, n.Name) {
+		l.names = append(l.names, n.Name)
+	}
+	slot := slices.Index(l.names, n.Name)
+	return slot, slot >= 0
+}
+
+// compile returns nil for a nil expression.
+func (l *layout) compile(n *expr.Node) expr.Func {
+	if n == nil {
+		return nil
+	}
+	if l.source != nil {
+		n = l.source.Fields.Apply(n)
+	}
+	return expr.Compile(n, l.slot)
+}
+
+func (l *layout) compileAll(nodes []*expr.Node) []expr.Func {
+	funcs := make([]expr.Func, len(nodes))
+	for i, n := range nodes {
+		funcs[i] = l.compile(n)
+	}
+	return funcs
+}
+
+func (l *layout) appendJSON(dst []byte, r *row.Row) []byte {
+	if l.source != nil {
+		return jsonscan.AppendOneLine(dst, r.Object)
+	}
+	return l.encoder.Append(dst, r.Values)
+}
+
+func evaluate(funcs []expr.Func, r *row.Row, into []row.Value) (err error) {
+	for i, f := range funcs {
+		if into[i], err = f(r); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// appendKey appends the key form of each value, and reports whether one was null.
+func appendKey(dst []byte, funcs []expr.Func, r *row.Row) (key []byte, hasNull bool, err error) {
+	for _, f := range funcs {
+		v, err := f(r)
+		if err != nil {
+			return dst, false, err
+		}
+		dst, hasNull = v.AppendKey(dst), hasNull || v.IsNull()
+	}
+	return dst, hasNull, nil
+}
+
+// passes is true when there is no condition.
+func passes(condition expr.Func, r *row.Row) (bool, error) {
+	if condition == nil {
+		return true, nil
+	}
+	return condition.Holds(r)
+}

@@ -1,0 +1,175 @@
+package topology
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+
+	"weir/internal/codec"
+	"weir/internal/row"
+	"weir/internal/wire"
+)
+
+// A packed row leaves its task whole, with its facts: its time, stamp, key and lineage; the
+// partition, offset, timestamp and headers of its record; then its object, or else its values.
+// Its form is apart, as many rows share one: the topic, and the source or else the columns.
+
+// maxPackedBytes keeps a row within one record of a shuffle or changelog.
+const maxPackedBytes = 12 << 20
+
+var errPackedTooLarge = tooLarge(fmt.Sprintf("the row has more than %d bytes", maxPackedBytes))
+
+const (
+	hasKey = 1 << iota
+	hasRecord
+)
+
+// packer packs the rows of one layout.
+type packer struct {
+	layout *layout
+	topic  string
+	form   []byte // for that topic
+	packed []byte
+}
+
+// pack returns bytes that are valid until its next call. A form is never changed.
+func (p *packer) pack(r *row.Row) (form, packed []byte, err error) {
+	if p.form == nil || p.topic != r.Topic {
+		p.topic, p.form = r.Topic, p.layout.appendForm(wire.AppendBytes(nil, r.Topic))
+	}
+	dst := append(p.packed[:0], 0)
+	dst = binary.AppendVarint(binary.AppendVarint(dst, r.Time), r.Time-r.Stamp)
+	if dst = wire.AppendBytes(wire.AppendBytes(dst, r.Key), r.Lineage); r.Key != nil {
+		dst[0] |= hasKey
+	}
+	if dst = binary.AppendUvarint(dst, uint64(r.Partition)); r.Record != nil {
+		dst[0] |= hasRecord
+		dst = binary.AppendVarint(binary.AppendVarint(dst, r.Record.Offset), r.Record.Timestamp-r.Time)
+		dst = binary.AppendUvarint(dst, uint64(len(r.Record.Headers)))
+		for _, h := range r.Record.Headers {
+			value := row.Null
+			if h.Value != nil {
+				value = row.Text(row.View(h.Value))
+			}
+			dst = value.AppendStored(wire.AppendBytes(dst, h.Name))
+		}
+	}
+	if p.layout.source != nil {
+		dst = append(dst, r.Object...)
+	} else {
+		for _, v := range r.Values {
+			dst = v.AppendStored(dst)
+		}
+	}
+	if p.packed = dst; len(dst) > maxPackedBytes {
+		return nil, nil, errPackedTooLarge
+	}
+	return p.form, dst, nil
+}
+
+func (l *layout) appendForm(dst []byte) []byte {
+	if l.source != nil {
+		return wire.AppendBytes(dst, l.source.Name)
+	}
+	dst = wire.AppendBytes(dst, "")
+	for _, name := range l.names {
+		dst = wire.AppendBytes(dst, name)
+	}
+	return dst
+}
+
+// unpacker reads the rows of one form. All that reads its layout must be compiled before its first row.
+type unpacker struct {
+	layout  *layout
+	decoder *codec.Decoder
+	row     row.Row
+	record  row.Record
+}
+
+func (p *Plan) newUnpacker(form []byte) (*unpacker, error) {
+	r := wire.NewReader(form)
+	u := &unpacker{row: row.Row{Topic: string(r.Bytes())}}
+	if name := string(r.Bytes()); name != "" {
+		source, err := p.App.Source(name)
+		u.layout = &layout{source: source}
+		return u, err
+	}
+	var columns []string
+	for r.More() {
+		columns = append(columns, string(r.Bytes()))
+	}
+	if len(columns) == 0 {
+		r.Fail()
+	}
+	u.layout = newLayout(columns)
+	return u, r.Err()
+}
+
+// unpack returns a row that points into packed, and is valid until its next call.
+func (u *unpacker) unpack(packed []byte) (_ *row.Row, err error) {
+	if len(u.row.Values) != len(u.layout.names) || u.decoder == nil {
+		u.row.Values, u.decoder = make([]row.Value, len(u.layout.names)), codec.NewDecoder(u.layout.names)
+	}
+	r, out := wire.NewReader(packed), &u.row
+	flags := r.Byte()
+	out.Time = r.Int()
+	out.Stamp = out.Time - r.Int()
+	if out.Key, out.Lineage = r.Bytes(), row.View(r.Bytes()); flags&hasKey == 0 {
+		out.Key = nil
+	}
+	if out.Partition, out.Record = int32(r.Uint()), nil; flags&hasRecord != 0 {
+		u.record = row.Record{Offset: r.Int(), Timestamp: out.Time + r.Int(), Headers: u.record.Headers[:0]}
+		for n := r.Uint(); n > 0 && r.More(); n-- {
+			h := row.Header{Name: row.View(r.Bytes())}
+			if v := row.ReadStored(&r); !v.IsNull() {
+				h.Value = append([]byte{}, v.String()...)
+			}
+			u.record.Headers = append(u.record.Headers, h)
+		}
+		out.Record = &u.record
+	}
+	if u.layout.source != nil {
+		out.Object, err = u.decoder.Decode(r.Rest(), out.Values)
+	} else {
+		for i := range out.Values {
+			out.Values[i] = row.ReadStored(&r)
+		}
+	}
+	return out, errors.Join(r.Err(), err)
+}
+
+// In a shuffle, whole rows are a run of pieces, each after a tag: the form of those that
+// follow, or a row's key and the packed row.
+const (
+	formTag = iota
+	rowTag
+)
+
+// sendRow sends a row to a receiver, under a key that is for the step to read.
+func (s *sender) sendRow(receiver int, form, key, packed []byte) {
+	data, fresh := s.lane(receiver)
+	if fresh || !bytes.Equal(s.forms[receiver], form) {
+		*data, s.forms[receiver] = wire.AppendBytes(append(*data, formTag), form), form
+	}
+	*data = wire.AppendBytes(wire.AppendBytes(append(*data, rowTag), key), packed)
+}
+
+// readRows gives take each row that sendRow sent.
+func readRows(data []byte, take func(form, key, packed []byte) error) error {
+	var form []byte
+	r := wire.NewReader(data)
+	for r.More() {
+		switch tag := r.Byte(); {
+		case tag == formTag:
+			form = r.Bytes()
+		case tag != rowTag || form == nil:
+			r.Fail()
+		default:
+			if err := take(form, r.Bytes(), r.Bytes()); err != nil {
+				return err
+			}
+		}
+	}
+	return r.Err()
+}

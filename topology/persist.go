@@ -1,0 +1,120 @@
+package topology
+
+import (
+	"slices"
+
+	"weir/changelog"
+	"weir/internal/row"
+)
+
+// copyBytes is how much old state one cycle writes again, per step, beyond what it changed.
+const copyBytes = 4 << 20
+
+// PendingBytes estimates what a Cut would add to the transaction.
+func (t *Task) PendingBytes() (size int) {
+	for _, k := range t.steps {
+		size += k.store.DirtyBytes()
+	}
+	for _, s := range t.senders {
+		size += s.held()
+	}
+	return size
+}
+
+func (t *Task) stateBytes() (size int) {
+	for _, k := range t.steps {
+		size += k.store.Bytes()
+	}
+	return size
+}
+
+// notePeak measures the state when about that many more rows make it worth the cost.
+func (t *Task) notePeak(rows int) {
+	shelves := 0
+	for _, k := range t.steps {
+		shelves += k.store.Shelves()
+	}
+	if t.unmeasured += rows; t.unmeasured > 16*shelves {
+		t.unmeasured, t.peakBytes = 0, max(t.peakBytes, t.stateBytes())
+	}
+}
+
+// Cut is EndCycle, and returns the ledger's entry for the task's changes.
+func (t *Task) Cut(out *row.Output, ledger *changelog.Ledger, at changelog.Position) changelog.Update {
+	t.EndCycle(out)
+	size := t.stateBytes()
+	t.peakBytes = max(t.peakBytes, size)
+	d := changelog.Delta{Copied: t.copyForward(ledger, size), Progress: changelog.Progress{
+		Sources: map[string]changelog.Reading{}, Steps: map[string]changelog.Closing{},
+		Counts: t.Counts(), Flushed: t.flushed, StateBytes: size, PeakBytes: t.peakBytes,
+	}}
+	for _, s := range t.sources {
+		d.Progress.Sources[s.Name] = s.reading()
+	}
+	for _, k := range t.steps {
+		k.store.Cut(&d)
+		d.Progress.Steps[k.name] = k.Closing()
+	}
+	if t.receiver != nil {
+		d.Progress.Senders = cloneSenders(t.receiver.heard)
+	}
+	at.Shape = t.plan.Shape
+	return ledger.Append(d, at)
+}
+
+// copyForward writes long-lived state again a slice at a time, when the ledger asks for it.
+func (t *Task) copyForward(ledger *changelog.Ledger, liveBytes int) (done bool) {
+	if !t.copying {
+		if !ledger.BeginCopy(liveBytes) {
+			return false
+		}
+		for _, k := range t.steps {
+			k.store.BeginCopy()
+		}
+	}
+	done = true
+	for _, k := range t.steps {
+		// A copy that is slower than the changes would let the changelog grow to many times the state.
+		done = k.store.Copy(copyBytes+k.store.DirtyBytes()) && done
+	}
+	t.copying = !done
+	return done
+}
+
+// Restore gives a new task the state of its last commit. now is the wall clock.
+func (t *Task) Restore(p changelog.Progress, blocks []changelog.Block, now int64) error {
+	t.flushed, t.peakBytes, t.now = p.Flushed, p.PeakBytes, now
+	for name, counts := range p.Counts {
+		*t.countsOf(name) = counts
+	}
+	for _, s := range t.sources {
+		if stored, ok := p.Sources[s.Name]; ok {
+			if err := s.restore(stored); err != nil {
+				return err
+			}
+		}
+	}
+	for _, k := range t.steps {
+		if stored, ok := p.Steps[k.name]; ok {
+			if err := k.Restore(blocks, stored); err != nil {
+				return err
+			}
+		}
+	}
+	if t.receiver != nil && p.Senders != nil {
+		t.receiver.heard = cloneSenders(p.Senders)
+	}
+	t.advance()
+	for _, s := range t.senders {
+		s.sent = s.input()
+	}
+	return nil
+}
+
+func cloneSenders(senders map[string][]int64) map[string][]int64 {
+	clone := make(map[string][]int64, len(senders))
+	for stage, tasks := range senders {
+		clone[stage] = slices.Clone(tasks)
+	}
+	return clone
+}

@@ -1,0 +1,40 @@
+package window
+
+// revision is a word of a revised pane: how many revisions are out, above two flags.
+type revision uint64
+
+const (
+	changed   revision = 1 << iota // since the last revision
+	owesFinal                      // its window has closed since then
+	oneRevision
+)
+
+// revise gives a pane's next revision, for which the bounds are set. publish reports whether it went out.
+func (b *base) revise(word *uint64, kind Kind, publish func() bool) {
+	next := revision(*word)/oneRevision + 1
+	b.out.Pane.Revision, b.out.Pane.Kind = int64(next), kind
+	if !publish() {
+		next--
+	}
+	*word = uint64(next * oneRevision)
+}
+
+// earlyTimer says when the open panes that changed are published.
+type earlyTimer struct {
+	every int64 // 0 for never
+	alarm int64
+}
+
+// rings reports whether the changes have waited long enough.
+func (t *earlyTimer) rings(now int64, anyChanged bool) bool {
+	switch {
+	case !anyChanged:
+		t.alarm = 0
+	case t.alarm == 0 || t.alarm > now+t.every: // the clock may have been set back
+		t.alarm = now + t.every
+	case now >= t.alarm:
+		t.alarm = 0
+		return true
+	}
+	return false
+}

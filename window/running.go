@@ -1,0 +1,57 @@
+package window
+
+import (
+	"weir/changelog"
+	"weir/internal/aggregate"
+	"weir/internal/row"
+	"weir/watermark"
+)
+
+// running is aggregates with no window. The groups that changed are published with each commit.
+type running struct {
+	base
+	groups *aggregate.Table // its own word is 1 while a group is in owed
+	owed   []int32
+}
+
+func newRunning(b base) *running {
+	r := &running{base: b, groups: b.aggregates.NewTable(1)}
+	b.store.Shelve("", r.groups.Tables()...)
+	return r
+}
+
+func (r *running) Add(_ Span, key []byte, args []row.Value) {
+	i, _ := r.groups.Upsert(key)
+	r.groups.Add(i, args)
+	r.owe(i)
+}
+
+func (r *running) Merge(data []byte) error {
+	return readPartials(data, watermark.None, func(_ Span, p *partial) { r.owe(p.mergeInto(r.groups)) })
+}
+
+func (r *running) owe(i int) {
+	if word := &r.groups.Own(i)[0]; *word == 0 {
+		*word, r.owed = 1, append(r.owed, int32(i))
+	}
+}
+
+func (r *running) EndCycle() {
+	for _, i := range r.owed {
+		r.groups.Own(int(i))[0] = 0
+		r.publish(r.groups, int(i))
+	}
+	r.owed = r.owed[:0]
+}
+
+func (r *running) Advance(to, _ int64)        { r.watermark = max(r.watermark, to) }
+func (r *running) Due() bool                  { return false }
+func (r *running) Work()                      {}
+func (r *running) Closing() changelog.Closing { return changelog.Closing{Settled: r.watermark} }
+
+func (r *running) Restore(blocks []changelog.Block, _ changelog.Closing) error {
+	if err := r.store.Restore(blocks, nil); err != nil {
+		return err
+	}
+	return r.groups.Restored()
+}

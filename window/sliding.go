@@ -1,0 +1,63 @@
+package window
+
+import (
+	"weir/app"
+	"weir/internal/aggregate"
+	"weir/internal/row"
+	"weir/internal/state"
+	"weir/watermark"
+)
+
+// sliding gives a pane for each time of a group. The rows of one time are one part of the slider.
+type sliding struct {
+	*base
+	size    int64
+	instant *aggregate.Table // one group's rows of one time
+	slider  *aggregate.Slider
+	recency state.Recency
+}
+
+func newSliding(b *base, w *app.Window) *sliding {
+	s := &sliding{base: b, size: w.Size.Milliseconds(), instant: b.aggregates.NewTable(0), slider: b.aggregates.NewSlider()}
+	b.store.Shelve("", s.slider.Tables()...)
+	return s
+}
+
+func (s *sliding) take(time int64, key []byte, args []row.Value, lastOfGroup bool) {
+	i, _ := s.instant.Upsert(key)
+	if s.instant.Add(i, args); !lastOfGroup {
+		return
+	}
+	g, added := s.slider.Push(s.instant, i, time+s.size)
+	s.instant.Reset()
+	if !added {
+		s.recency.Remove(g)
+	}
+	s.recency.Add(g)
+	s.slider.Expire(g, time-1)
+
+	s.setBounds(time-s.size, time, time)
+	pane := &s.out.Pane
+	pane.Key, pane.Revision, pane.Kind, pane.Err = key, 1, Final, s.slider.Results(pane.Results, g)
+	s.out.Publish()
+}
+
+// due reports whether a group has gone quiet for so long that none of its rows can count again.
+func (s *sliding) due(limit int64) bool {
+	g := s.recency.Oldest()
+	return g >= 0 && s.slider.LastExpiry(g) < limit
+}
+
+func (s *sliding) work() {
+	g := s.recency.Oldest()
+	s.recency.Remove(g)
+	s.slider.Expire(g, watermark.End)
+}
+
+func (s *sliding) earliestPane() int64 { return watermark.End }
+func (s *sliding) tick(int64) int64    { return 0 }
+
+func (s *sliding) restored() error {
+	s.recency.Rebuild(s.slider.Groups.Table, s.slider.LastExpiry)
+	return s.slider.Restored()
+}

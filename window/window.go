@@ -1,0 +1,103 @@
+// Package window assigns rows to windows, accumulates them, and closes windows into panes.
+package window
+
+import (
+	"weir/app"
+	"weir/changelog"
+	"weir/internal/aggregate"
+	"weir/internal/row"
+	"weir/internal/state"
+	"weir/watermark"
+)
+
+// Accumulator takes the rows of a grouped stream.
+type Accumulator interface {
+	// Add counts a row in the windows of span. key is its group's values in their key form,
+	// and args are its prepared arguments. For a known group it allocates nothing.
+	Add(span Span, key []byte, args []row.Value)
+}
+
+// Windows is the state of one grouped stream in one task.
+type Windows interface {
+	Accumulator
+	// Merge adds what a Sender sent.
+	Merge(data []byte) error
+	// Advance completes the rows so far, and gives the watermark and the wall clock. It must come
+	// between rows and any other call. Rows added afterwards must not count in a window that it closes.
+	Advance(watermark, now int64)
+	// Due reports whether there is Work to do.
+	Due() bool
+	// Work does one small piece of what is due, which gives at most one pane.
+	Work()
+	// EndCycle gives the panes that are owed to each commit.
+	EndCycle()
+	// Alarm returns the wall time at which Advance could make something due, or 0.
+	Alarm() int64
+	// Closing says how far the windows have come. Its Settled is at or behind the time of every pane to come.
+	Closing() changelog.Closing
+	// Restore loads the live blocks, oldest first, and what Closing returned.
+	Restore(blocks []changelog.Block, at changelog.Closing) error
+}
+
+// Kind is which revision of a pane this is.
+type Kind string
+
+// The kinds of revision.
+const (
+	Early      Kind = "early"
+	Final      Kind = "final"
+	Correction Kind = "correction"
+)
+
+// Pane is one group's result in one window.
+type Pane struct {
+	Key              []byte // starts with the group's values in their key form
+	Start, End, Time int64
+	Revision         int64
+	Kind             Kind
+	// Results is the caller's own slice. Err says that an aggregate has no result.
+	Results []row.Value
+	Err     error
+}
+
+// Outlet takes panes. Publish reports whether the Pane that it finds set went out.
+type Outlet struct {
+	Pane    Pane
+	Publish func() bool
+}
+
+// New returns the empty state of a grouped stream.
+func New(s *app.Stream, aggregates *aggregate.Set, store *state.Store, out *Outlet) Windows {
+	b := base{aggregates: aggregates, store: store, out: out, watermark: watermark.None}
+	switch {
+	case s.Window == nil:
+		return newRunning(b)
+	case !s.Window.OnGrid():
+		return newOrdered(b, s.Window)
+	case s.Revised():
+		return newRevised(b, s)
+	}
+	return newFixed(b, s.Window)
+}
+
+// base is what every kind of window has.
+type base struct {
+	aggregates *aggregate.Set
+	store      *state.Store
+	out        *Outlet
+	watermark  int64
+}
+
+func (*base) EndCycle()    {}
+func (*base) Alarm() int64 { return 0 }
+
+// publish gives group i of t as the pane whose bounds are set.
+func (b *base) publish(t *aggregate.Table, i int) bool {
+	pane := &b.out.Pane
+	pane.Key, pane.Err = t.Key(i), t.Results(pane.Results, i)
+	return b.out.Publish()
+}
+
+func (b *base) setBounds(start, end, time int64) {
+	b.out.Pane.Start, b.out.Pane.End, b.out.Pane.Time = start, end, time
+}
