@@ -103,7 +103,8 @@ func (t *task) step(now int64) error {
 		t.unread[0].Records, t.position.Next = records[taken:], records[taken].Offset
 	} else if reading {
 		t.unread[0].Release()
-		t.position.Next, t.unread = t.unread[0].Next, slices.Delete(t.unread, 0, 1)
+		t.position.Next = t.unread[0].Next
+		t.unread = slices.Delete(t.unread, 0, 1)
 	}
 	// Rule 12: the group's offset passes a record only with the panes that the record closed.
 	if t.Settled() {

@@ -58,7 +58,7 @@ func Main() int {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
-	root.AddCommand(runCommand(), tryCommand(), testCommand(), checkCommand(), statusCommand(), auditCommand(), resetCommand(),
+	root.AddCommand(runCommand(), tryCommand(), testCommand(), checkCommand(), statusCommand(), auditCommand(), explainCommand(), resetCommand(),
 		benchCommand(), demoCommand(), brokerCommand(), versionCommand())
 
 	err := root.ExecuteContext(ctx)
