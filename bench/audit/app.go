@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	"weir/app"
 	"weir/bench/oracle"
@@ -63,7 +62,7 @@ func (au Auditor) Audit(ctx context.Context, a *app.App, o Options) (*Report, er
 	for p, extent := range input {
 		next := c.after[p].Next
 		unread += extent.End - max(next, extent.Start)
-		extent.Start, extent.End = min(extent.Start, next), next
+		extent.Start, extent.End = min(max(extent.Start, c.firstStart(p)), next), next
 		input[p] = extent
 	}
 	if err := au.judgeCut(ctx, c, input, o, r); err != nil {
@@ -109,13 +108,11 @@ func (au Auditor) judgeCut(ctx context.Context, c *cut, input Ranges, o Options,
 	if err != nil {
 		return err
 	}
-	refused, err := au.readRefusals(ctx, a.DeadTopic())
+	options, err := au.replayOptions(ctx, c.plan, c.after, c.forOracle(losses))
 	if err != nil {
 		return err
 	}
-	// What is too far ahead even now was so for the engine too.
-	options := oracle.Options{Cut: c.forOracle(losses), Now: time.Now().Add(clockSlack).UnixMilli(), TempDir: o.TempDir}
-	options.Cut.RefusedAt = refused.clock
+	options.TempDir = o.TempDir
 	if o.From != nil {
 		options.From, options.FromEpoch = *o.From, true
 	}
@@ -146,6 +143,12 @@ func (au Auditor) judgeCut(ctx context.Context, c *cut, input Ranges, o Options,
 	if findings.Unchecked > 0 && !c.atRest() && len(r.Notes) == 0 && o.From == nil && o.To == nil {
 		r.Notes = append(r.Notes, "The app had work in hand. Results that it had yet to publish are unchecked.")
 	}
+	if findings.Unchecked > 0 && slices.ContainsFunc(a.Streams, func(s *app.Stream) bool { return s.Revised() || s.Running() }) {
+		r.Notes = append(r.Notes, "Only a last revision can be recomputed. Early panes of open windows, and revisions whose last is dead or fails having, are unchecked.")
+	}
+	if findings.Undetermined > 0 {
+		r.Notes = append(r.Notes, "Undetermined results depend on which of one dedup key's rows came first from several partitions. What is fixed about them is right.")
+	}
 	r.Findings, r.Counts = *findings, reconcile(a, expected, eos.TotalCounts(c.after))
 	return nil
 }
@@ -156,12 +159,24 @@ func (r *Report) conclude() (Verdict, string) {
 		return NotExact, fmt.Sprintf("%d duplicated, %d wrong, %d missing and %d extra, with %d results judged", r.Duplicated, r.Wrong, r.Missing, r.Extra, r.Expected)
 	case slices.ContainsFunc(r.Counts, func(a Account) bool { return len(a.Faults) > 0 }):
 		return NotExact, "the committed record counts do not agree with the input"
+	case r.Expected == 0 && r.Undetermined > 0:
+		return Exact, "nothing that is fixed is wrong" + r.unjudged("")
 	case r.Expected == 0 && r.Unchecked > 0:
 		return Inconclusive, fmt.Sprintf("nothing was judged: all %d results are unchecked", r.Unchecked)
 	case r.Expected == 0:
 		return Inconclusive, "nothing was judged: the input that the app has committed gives no result yet"
-	case r.Unchecked > 0:
-		return Exact, fmt.Sprintf("all %d judged results were written once, and right; %d more are unchecked", r.Expected, r.Unchecked)
+	case r.Unchecked+r.Undetermined > 0:
+		return Exact, fmt.Sprintf("all %d judged results were written once, and right", r.Expected) + r.unjudged(" more")
 	}
 	return Exact, fmt.Sprintf("all %d results were written once, and right", r.Expected)
+}
+
+func (r *Report) unjudged(more string) (text string) {
+	if r.Undetermined > 0 {
+		text = fmt.Sprintf("; %d%s are undetermined", r.Undetermined, more)
+	}
+	if r.Unchecked > 0 {
+		text += fmt.Sprintf("; %d%s are unchecked", r.Unchecked, more)
+	}
+	return text
 }

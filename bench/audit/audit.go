@@ -37,8 +37,20 @@ func (au Auditor) Expect(ctx context.Context, a *app.App, input Ranges, o oracle
 	return recomputing.Finish()
 }
 
-// ExpectAll is Expect for all that the input topics hold now.
+// ExpectAll is Expect for all that the input topics hold now. If Weir has run the app, it repeats
+// that run's starts and idle rises.
 func (au Auditor) ExpectAll(ctx context.Context, a *app.App, o oracle.Options) (*oracle.Expected, error) {
+	plan, _, err := au.Cluster.Plan(ctx, a)
+	if err != nil {
+		return nil, err
+	}
+	committed, err := au.lastCommits(ctx, plan)
+	if err != nil {
+		return nil, err
+	}
+	if o.Histories, err = au.readHistories(ctx, plan, committed); err != nil {
+		return nil, err
+	}
 	input, err := Whole(ctx, au.Cluster, sourceTopics(a)...)
 	if err != nil {
 		return nil, err

@@ -119,11 +119,10 @@ func firstUndecided(ranges Ranges, stable kadm.ListedOffsets) *eos.Partition {
 	return nil
 }
 
-// atRest reports whether the app had nothing in hand, so that it owes every closed window
-// whatever it says it has settled. Positions do not show how far a flush has come.
-func (c *cut) atRest() bool {
+// drained reports whether the app had no row in hand or on its way.
+func (c *cut) drained() bool {
 	for p, commit := range c.after {
-		if commit.Sequence != c.before[p].Sequence || commit.Published != commit.Next || commit.Flushed {
+		if commit.Sequence != c.before[p].Sequence || commit.Published != commit.Next {
 			return false
 		}
 	}
@@ -135,9 +134,20 @@ func (c *cut) atRest() bool {
 	return true
 }
 
+// atRest reports whether the app owes every closed window, whatever it says it has settled.
+// Positions do not show how far the closes of a flush, or of an idle rise, have come.
+func (c *cut) atRest() bool {
+	for _, commit := range c.after {
+		if commit.Flushed || slices.ContainsFunc(slices.Collect(maps.Values(commit.Sources)), func(r changelog.Reading) bool { return r.Risen }) {
+			return false
+		}
+	}
+	return c.drained()
+}
+
 // forOracle says what is due.
 func (c *cut) forOracle(losses map[eos.Partition]*oracle.Loss) *oracle.Cut {
-	result := &oracle.Cut{Inputs: map[string][]oracle.InputCut{}, Settled: map[string][]int64{}}
+	result := &oracle.Cut{Inputs: map[string][]oracle.InputCut{}, Settled: map[string][]int64{}, Drained: c.drained()}
 	atRest := c.atRest()
 	for _, stage := range c.plan.Stages {
 		tasks := eos.PartitionsOf(stage.Input, stage.Tasks)
@@ -147,25 +157,26 @@ func (c *cut) forOracle(losses map[eos.Partition]*oracle.Loss) *oracle.Cut {
 			}
 		}
 		for _, step := range stage.Steps {
-			s := step.Stream
-			if step.Kind != topology.Group || s.Window == nil || atRest {
+			// A dedup or a running aggregate publishes a row's effect as it takes the row.
+			waitsForTime := step.Kind == topology.Group && step.Stream.Window != nil
+			if !step.Keyed() || atRest || result.Drained && !waitsForTime {
 				continue
 			}
-			ends := c.settled(s.Name, tasks)
+			ends := c.settled(step.Name, tasks)
 			if stage.Shuffled != nil {
 				ends = []int64{slices.Min(ends)}
 			}
-			result.Settled[s.Name] = ends
+			result.Settled[step.Name] = ends
 		}
 	}
 	return result
 }
 
-func (c *cut) settled(stream string, tasks []eos.Partition) []int64 {
+func (c *cut) settled(step string, tasks []eos.Partition) []int64 {
 	ends := make([]int64, len(tasks))
 	for i, p := range tasks {
 		ends[i] = math.MinInt64
-		if closing, ok := c.before[p].Steps[stream]; ok {
+		if closing, ok := c.before[p].Steps[step]; ok {
 			ends[i] = closing.Settled
 		}
 	}

@@ -48,8 +48,13 @@ func (au Auditor) findLosses(ctx context.Context, c *cut, input Ranges) (map[eos
 		if compacted[p.Topic] {
 			loss.Before, loss.Scattered = extent.End, true
 		}
-		for name, counts := range c.after[p].Counts {
-			loss.Late[name] = counts.Late
+		// Behind a shuffle, the counts do not say which partition a late row came from.
+		for task, commit := range c.after {
+			if _, shuffled := c.shuffles[task]; shuffled || task == p {
+				for name, counts := range commit.Counts {
+					loss.Late[name] += counts.Late
+				}
+			}
 		}
 		losses[p] = loss
 	}
@@ -62,6 +67,15 @@ func (c *cut) read(p eos.Partition) (records int64) {
 		records = max(records, counts.Read)
 	}
 	return records
+}
+
+// firstStart returns the lowest offset at which a source began in an input partition.
+func (c *cut) firstStart(p eos.Partition) int64 {
+	var starts []int64
+	for _, s := range c.plan.StageOf(p.Topic).Sources {
+		starts = append(starts, c.after[p].Sources[s.Name].Start)
+	}
+	return slices.Min(starts)
 }
 
 // compactedTopics leaves out those whose settings may not be read, which an audit can do without.
@@ -88,6 +102,8 @@ func describeLosses(a *app.App, losses map[eos.Partition]*oracle.Loss, expected 
 	slices.Sort(notes)
 	for _, s := range a.Streams {
 		switch from := expected.WholeFrom(s.Name); {
+		case from == math.MaxInt64 && s.Running():
+			notes = append(notes, fmt.Sprintf("Any group of %s may have held removed input, so all are unchecked.", s.Name))
 		case from == math.MaxInt64:
 			notes = append(notes, fmt.Sprintf("Any window of %s may have held removed input, so all are unchecked.", s.Name))
 		case from > math.MinInt64:

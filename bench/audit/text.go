@@ -38,10 +38,10 @@ func (r *Report) WriteText(w io.Writer) {
 
 func (r *Report) writeTallies(w io.Writer) {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "topic\texact\tduplicated\twrong\tmissing\textra\tunchecked")
+	fmt.Fprintln(table, "topic\texact\tduplicated\twrong\tmissing\textra\tunchecked\tundetermined")
 	for _, topic := range slices.Sorted(maps.Keys(r.Topics)) {
 		t := r.Topics[topic]
-		fmt.Fprintf(table, "%s\t%d\t%d\t%d\t%d\t%d\t%d\n", topic, t.Exact, t.Duplicated, t.Wrong, t.Missing, t.Extra, t.Unchecked)
+		fmt.Fprintf(table, "%s\t%d\t%d\t%d\t%d\t%d\t%d\t%d\n", topic, t.Exact, t.Duplicated, t.Wrong, t.Missing, t.Extra, t.Unchecked, t.Undetermined)
 	}
 	_ = table.Flush()
 }
@@ -51,7 +51,14 @@ func (a Account) writeText(w io.Writer) {
 	if a.IsSource {
 		fmt.Fprintf(w, "source %s: %d read = %d passed on + %d skipped + %d dead", a.Name, a.In, a.Passed(), c.Skipped, c.Dead)
 	} else {
-		fmt.Fprintf(w, "stream %s: %d in = %d used + %d filtered + %d late + %d dead; %d emitted", a.Name, a.In, c.Used, c.Filtered, c.Late, c.Dead, c.Emitted)
+		fmt.Fprintf(w, "stream %s: %d in = %d used + %d filtered + %d late + %d dead", a.Name, a.In, c.Used, c.Filtered, c.Late, c.Dead)
+		if c.Duplicate > 0 {
+			fmt.Fprintf(w, " + %d duplicate", c.Duplicate)
+		}
+		if a.Waiting > 0 {
+			fmt.Fprintf(w, " + %d waiting", a.Waiting)
+		}
+		fmt.Fprintf(w, "; %d emitted", c.Emitted)
 	}
 	if c.DeadPanes > 0 {
 		fmt.Fprintf(w, ", %d dead panes", c.DeadPanes)

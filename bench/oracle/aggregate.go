@@ -9,42 +9,63 @@ import (
 	"weir/internal/row"
 )
 
-// accumulator is one aggregate's state in one pane.
+// accumulator is one aggregate's state in one pane. Its result does not depend on the order of the calls.
 type accumulator interface {
-	// add takes a prepared value that is not null, and is valid only during the call.
-	add(row.Value)
+	// add takes a prepared value that is not null. Both arguments are valid only during the call.
+	add(row.Value, *places)
 	result() (row.Value, error)
 }
 
 // aggregateFunction is the meaning of an aggregate's name.
 type aggregateFunction struct {
 	// prepare refuses an argument that is not null, or returns what the accumulator needs of it.
-	prepare func(row.Value) (row.Value, reason)
+	prepare func(row.Value) (row.Value, outcome)
 	start   func() accumulator
+	// ordered says that the rows' places matter, and canFail that the result may fail or be too large.
+	ordered, canFail bool
 }
 
 var aggregateFunctions = map[string]aggregateFunction{
-	"count":          {presence, func() accumulator { return new(counter) }},
-	"count distinct": {keepable, func() accumulator { return distinctCounter{} }},
-	"sum":            {numeric, func() accumulator { return new(summer) }},
-	"avg":            {numeric, func() accumulator { return new(averager) }},
-	"min":            {keepable, func() accumulator { return &extreme{direction: -1} }},
-	"max":            {keepable, func() accumulator { return &extreme{direction: 1} }},
+	"count":                 {prepare: presence, start: func() accumulator { return new(counter) }},
+	"count distinct":        {prepare: canonical, start: func() accumulator { return distinctCounter{} }},
+	"sum":                   {prepare: numeric, start: func() accumulator { return new(summer) }},
+	"avg":                   {prepare: numeric, start: func() accumulator { return new(averager) }},
+	"min":                   {prepare: canonical, start: func() accumulator { return &extreme{direction: -1} }},
+	"max":                   {prepare: canonical, start: func() accumulator { return &extreme{direction: 1} }},
+	"bool_and":              {prepare: boolean, start: func() accumulator { return &extreme{direction: -1} }},
+	"bool_or":               {prepare: boolean, start: func() accumulator { return &extreme{direction: 1} }},
+	"variance":              {prepare: squarable, start: func() accumulator { return new(variance) }, canFail: true},
+	"stddev":                {prepare: squarable, start: func() accumulator { return new(deviation) }, canFail: true},
+	"first":                 {prepare: keepable, start: func() accumulator { return new(contenders) }, ordered: true},
+	"last":                  {prepare: keepable, start: func() accumulator { return &contenders{last: true} }, ordered: true},
+	"collect":               {prepare: keepable, start: func() accumulator { return new(collector) }, ordered: true, canFail: true},
+	"approx_count_distinct": {prepare: anyValue, start: func() accumulator { return registers{} }},
+	"approx_percentile":     {prepare: binnable},
 }
 
-func presence(row.Value) (row.Value, reason) { return row.Bool(true), accepted }
+func presence(row.Value) (row.Value, outcome)   { return row.Bool(true), outcome{} }
+func anyValue(v row.Value) (row.Value, outcome) { return v, outcome{} }
 
-func numeric(v row.Value) (row.Value, reason) {
+func numeric(v row.Value) (row.Value, outcome) {
 	number, err := v.AsNumber()
-	return number, verdict(true, err)
+	return number, failure(err)
 }
 
-func keepable(v row.Value) (row.Value, reason) {
-	if v = v.Canonical(); v.Size() > maxStateBytes {
-		return row.Null, reasonTooLarge
+func boolean(v row.Value) (row.Value, outcome) {
+	if v.Kind() != row.KindBool {
+		return row.Null, failure(fmt.Errorf("%s is not true or false", v.Quote()))
 	}
-	return v, accepted
+	return v, outcome{}
 }
+
+func keepable(v row.Value) (row.Value, outcome) {
+	if v.Size() > maxStateBytes {
+		return row.Null, outcome{reason: reasonTooLarge}
+	}
+	return v, outcome{}
+}
+
+func canonical(v row.Value) (row.Value, outcome) { return keepable(v.Canonical()) }
 
 // aggregate is one aggregate of a stream.
 type aggregate struct {
@@ -66,33 +87,43 @@ func newAggregate(n *expr.Node, input *scope) (aggregate, error) {
 	if len(n.Args) > 0 {
 		a.operand = input.compile(n.Args[0])
 	}
+	if name == "approx_percentile" {
+		a.start = func() accumulator { return &percentile{fraction: n.Args[1].Value, counts: map[bin]int64{}} }
+	}
 	return a, nil
 }
 
-// argument returns what the row adds to the aggregate, null if nothing.
-func (a aggregate) argument(r *row.Row) (row.Value, reason) {
-	if held, err := holds(a.filter, r); err != nil || !held {
-		return row.Null, verdict(true, err)
+// input returns what the row adds to the aggregate, null if nothing.
+func (a aggregate) input(r *row.Row) (row.Value, outcome) {
+	switch o := test(a.filter, r); {
+	case o.reason == filtered:
+		return row.Null, outcome{}
+	case o.reason != accepted:
+		return unknown, o
+	case a.operand == nil:
+		return row.Bool(true), outcome{}
 	}
-	if a.operand == nil {
-		return row.Bool(true), accepted
+	switch v, err := a.operand(r); {
+	case isUnknown(v):
+		return unknown, outcome{reason: undecided}
+	case err != nil || v.IsNull():
+		return row.Null, failure(err)
+	default:
+		return a.prepare(v)
 	}
-	v, err := a.operand(r)
-	if err != nil || v.IsNull() {
-		return row.Null, verdict(true, err)
-	}
-	return a.prepare(v)
 }
 
 type counter struct{ count int64 }
 
-func (c *counter) add(row.Value)              { c.count++ }
+func (c *counter) add(row.Value, *places)     { c.count++ }
 func (c *counter) result() (row.Value, error) { return row.Int(c.count), nil }
 
 // distinctCounter keeps digests, so that its size does not depend on that of the values.
 type distinctCounter map[xxh3.Uint128]struct{}
 
-func (c distinctCounter) add(v row.Value)            { c[xxh3.Hash128(appendValue(nil, v))] = struct{}{} }
+func (c distinctCounter) add(v row.Value, _ *places) {
+	c[xxh3.Hash128(appendValue(nil, v))] = struct{}{}
+}
 func (c distinctCounter) result() (row.Value, error) { return row.Int(int64(len(c))), nil }
 
 type summer struct {
@@ -100,7 +131,7 @@ type summer struct {
 	terms int64
 }
 
-func (s *summer) add(v row.Value) {
+func (s *summer) add(v row.Value, _ *places) {
 	var term decimal
 	term.set(v.String())
 	s.sum.add(&term)
@@ -128,7 +159,7 @@ type extreme struct {
 	direction int // 1 for max, -1 for min
 }
 
-func (e *extreme) add(v row.Value) {
+func (e *extreme) add(v row.Value, _ *places) {
 	if e.best.IsNull() || row.Order(v, e.best)*e.direction > 0 {
 		e.best = v.Clone()
 	}

@@ -24,12 +24,14 @@ type Check struct {
 	selected []bool // by topic index
 	store    *store
 	got      ledger
+	revised  *revisionJudge
 }
 
 // Check begins a comparison. End it with Report or Close.
 func (e *Expected) Check(o CheckOptions) *Check {
 	s := newStore(e.options)
 	c := &Check{expected: e, options: o, store: s, got: newLedger(s, e.options)}
+	c.revised = newRevisionJudge(c)
 	for _, t := range e.topics {
 		c.selected = append(c.selected, len(o.Topics) == 0 || slices.Contains(o.Topics, t.name))
 	}
@@ -45,7 +47,8 @@ func notWritten(topic string) error {
 	return fmt.Errorf("oracle: the app does not write the topic %s", topic)
 }
 
-// Output takes a committed record of a sink, the late topic or the dead topic, in any order.
+// Output takes a committed record of a sink, the late topic or the dead topic, in any order. Of the
+// rows of a running aggregate, the last is that with the highest offset, and among equals the last given.
 func (c *Check) Output(r *Record) error {
 	m := message{topic: c.expected.topicIndex(r.Topic), key: r.Key, value: r.Value}
 	switch {
@@ -55,6 +58,8 @@ func (c *Check) Output(r *Record) error {
 		return c.store.err
 	case m.topic == lateTopic || m.topic == deadTopic:
 		m.key, m.value = nil, trimNotice(m.value)
+	case c.revised.claims(m, r):
+		return c.store.err
 	}
 	c.got.add(m, due)
 	return c.store.err
@@ -81,12 +86,15 @@ func (c *Check) judge() (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	scores := newScores(c.expected.topics, c.selected)
-	if paired.pairs == c.got.count && paired.byStanding[pending] == 0 && paired.byStanding[due] == scores.report().Expected {
+	scores := newScores(c.expected, c.selected)
+	if paired.pairs == c.got.count && c.expected.choices == 0 && paired.byStanding[pending] == 0 && paired.byStanding[due] == scores.report().Expected {
 		for i := range scores.tallies {
 			scores.tallies[i].Exact = scores.tallies[i].Expected
 		}
 	} else if err := newClassifier(c, scores).run(paired); err != nil {
+		return nil, err
+	}
+	if err := c.revised.run(scores); err != nil {
 		return nil, err
 	}
 	return scores.report(), nil

@@ -5,6 +5,8 @@ import (
 	"encoding/binary"
 
 	"github.com/zeebo/xxh3"
+
+	"weir/internal/row"
 )
 
 // suspectBits is the size of the filter that spares most results the closer look.
@@ -17,7 +19,7 @@ type classifier struct {
 	check  *Check
 	scores *scores
 	sorter *sorter
-	// suspects has a bit set for the identity of each unpaired output record.
+	// suspects has a bit set for the identity of each unpaired output record, and of each option.
 	suspects    bitset
 	suspectBits uint64
 	entry       []byte
@@ -25,16 +27,26 @@ type classifier struct {
 
 // filing is one message in the classifier's sort.
 type filing struct {
-	message
-	expected                bool
-	owed                    standing // of an expected message
-	paired                  bool     // likewise
-	named, inScope, excused bool     // of its identity
+	option // an output record has only its message, and a result that and its standing
+	role   role
+	paired bool // of a result
+	// These are of its identity.
+	named, inScope, excused bool
+	spare                   int
 	valid                   bool
 }
 
+// role is what a filing is. Those of one identity come in this order.
+type role byte
+
+const (
+	isResult role = iota
+	isOption
+	isOutput
+)
+
 func newClassifier(c *Check, s *scores) *classifier {
-	bits := min(suspectBits, 64*c.got.count+1)
+	bits := min(suspectBits, 64*(c.got.count+c.expected.choices)+1)
 	return &classifier{
 		comparer: comparer{Expected: c.expected, CheckOptions: c.options}, check: c, scores: s,
 		sorter:   newSorter(c.store, c.expected.options.MemoryBudget/4),
@@ -46,12 +58,15 @@ func (c *classifier) run(p *pairing) error {
 	if err := c.fileOutput(p); err != nil {
 		return err
 	}
+	if err := c.fileOptions(); err != nil {
+		return err
+	}
 	if err := c.fileExpected(p); err != nil {
 		return err
 	}
 	c.sorter.seal()
 
-	group := group{comparer: &c.comparer, scores: c.scores}
+	group := group{comparer: &c.comparer, scores: c.scores, verdicts: newSorter(c.check.store, c.Expected.options.MemoryBudget/4)}
 	var current xxh3.Uint128
 	entries := c.sorter.sorted()
 	for entries.next() {
@@ -63,7 +78,10 @@ func (c *classifier) run(p *pairing) error {
 		group.add(entry.filing())
 	}
 	group.settle()
-	return entries.err
+	if entries.err != nil {
+		return entries.err
+	}
+	return c.judgeChoices(group.verdicts)
 }
 
 func (c *classifier) fileOutput(p *pairing) error {
@@ -72,21 +90,35 @@ func (c *classifier) fileOutput(p *pairing) error {
 	}
 	return c.check.got.each(func(position int64, m message, _ standing) {
 		if !p.got.has(position) {
-			f := filing{message: m, valid: isObject(m.value)}
-			digest := c.digest(&f)
-			c.suspects.set(int64(digest.Hi % c.suspectBits))
-			c.file(digest, f)
+			c.fileSuspect(filing{option: option{message: m}, role: isOutput, valid: isObject(m.value)})
 		}
 	})
 }
 
+func (c *classifier) fileOptions() error {
+	options := c.undetermined.read()
+	for options.next() {
+		entry := decoder(options.entry)
+		if o := entry.option(); c.check.selected[o.topic] {
+			c.fileSuspect(filing{option: o, role: isOption, valid: true})
+		}
+	}
+	return options.err
+}
+
+func (c *classifier) fileSuspect(f filing) {
+	digest := c.digest(&f)
+	c.suspects.set(int64(digest.Hi % c.suspectBits))
+	c.file(digest, f)
+}
+
 func (c *classifier) fileExpected(p *pairing) error {
-	anySuspects := p.pairs < c.check.got.count
+	anySuspects := p.pairs < c.check.got.count || c.choices > 0
 	return c.results.each(func(position int64, m message, owed standing) {
 		if !c.check.selected[m.topic] {
 			return
 		}
-		f := filing{message: m, expected: true, owed: owed, paired: p.expected.has(position), valid: true}
+		f := filing{option: option{message: m, owed: owed}, paired: p.expected.has(position), valid: true}
 		if !f.paired || anySuspects {
 			if digest := c.digest(&f); !f.paired || c.suspects.has(int64(digest.Hi%c.suspectBits)) {
 				c.file(digest, f)
@@ -105,7 +137,7 @@ func (c *classifier) fileExpected(p *pairing) error {
 // digest hashes the message's identity, and notes in f what else the identity says.
 func (c *classifier) digest(f *filing) xxh3.Uint128 {
 	id := c.identify(f.message, f.valid)
-	f.named, f.inScope, f.excused = id.named, id.inScope, id.excused
+	f.named, f.inScope, f.excused, f.spare = id.named, id.inScope, id.excused, id.spare
 	seed := uint64(f.topic) << 1
 	if !f.valid {
 		seed++ // so that stray bytes cannot spell a result's identity
@@ -113,19 +145,18 @@ func (c *classifier) digest(f *filing) xxh3.Uint128 {
 	return xxh3.Hash128Seed(id.text, seed)
 }
 
-// file sorts an identity's expected messages first, those that are due before the others, and equal ones together.
+// file sorts an identity's results first, those that are due before the others, and equal ones together.
 func (c *classifier) file(digest xxh3.Uint128, f filing) {
 	entry := binary.BigEndian.AppendUint64(c.entry[:0], digest.Lo)
-	entry = appendMessage(append(appendFlag(entry, f.expected), byte(f.owed)), f.message)
-	entry = appendFlag(entry, f.excused)
-	c.entry = appendFlag(appendFlag(appendFlag(appendFlag(entry, f.paired), f.named), f.inScope), f.valid)
+	entry = appendOption(append(entry, byte(f.role), byte(f.owed)), f.option)
+	c.entry = appendVarints(appendFlags(entry, f.excused, f.paired, f.named, f.inScope, f.valid), int64(f.spare))
 	c.sorter.add(digest.Hi, c.entry)
 }
 
 func (d *decoder) filing() filing {
 	return filing{
-		expected: d.flag(), owed: d.standing(), message: d.message(), excused: d.flag(),
-		paired: d.flag(), named: d.flag(), inScope: d.flag(), valid: d.flag(),
+		role: role(d.take(2)[0]), option: d.option(), excused: d.flag(),
+		paired: d.flag(), named: d.flag(), inScope: d.flag(), valid: d.flag(), spare: int(d.varint()),
 	}
 }
 
@@ -135,4 +166,9 @@ func (m message) clone() message {
 
 func (m message) equal(other message) bool {
 	return (m.key == nil) == (other.key == nil) && bytes.Equal(m.key, other.key) && bytes.Equal(m.value, other.value)
+}
+
+// saysTheSame is equal for valid messages, whatever their spelling.
+func (m message) saysTheSame(other message) bool {
+	return m.equal(message{key: other.key, value: m.value}) && row.Order(row.FromJSON(row.View(m.value)), row.FromJSON(row.View(other.value))) == 0
 }

@@ -8,10 +8,13 @@ import "slices"
 type Cut struct {
 	// Inputs describes every partition of each input topic.
 	Inputs map[string][]InputCut
-	// Settled says of a windowed stream that its panes with an end up to this are due. It has one
-	// value, or one for each input partition where those have windows of their own.
-	// All closed windows are due in a stream that is not named.
+	// Settled is the output watermark of a step, which has its stream's name, or for a dedup that and
+	// ".dedup". Panes with an earlier time are due, and rows with an earlier stamp have reached the step.
+	// It has one value, or one for each input partition where those have steps of their own.
+	// A step that is not named owes all that its input gives.
 	Settled map[string][]int64
+	// Drained says that no row is on its way to a step, so the corrections to a due pane are due too.
+	Drained bool
 	// RefusedAt, if set, returns the wall clock at which the engine called a record `future`.
 	// The oracle believes it only if the record's time is too far ahead of that clock.
 	RefusedAt func(source string, partition int32, offset int64) (clock int64, refused bool)
@@ -35,17 +38,19 @@ func (c *Cut) input(topic string, partition int) InputCut {
 	return c.Inputs[topic][partition]
 }
 
-// settled returns the end of the last window that is due. The partition is negative for a shared window.
-func (c *Cut) settled(stream string, partition int64) int64 {
-	if c == nil || len(c.Settled[stream]) == 0 {
+// settled returns a step's output watermark. The partition is negative for a step that all share.
+func (c *Cut) settled(step string, partition int64) int64 {
+	if c == nil || len(c.Settled[step]) == 0 {
 		return endOfTime
 	}
-	ends := c.Settled[stream]
+	ends := c.Settled[step]
 	if partition >= 0 && partition < int64(len(ends)) {
 		return ends[partition]
 	}
 	return slices.Min(ends)
 }
+
+func (c *Cut) drained() bool { return c == nil || c.Drained }
 
 // standing is what the output owes an expected message. Equal messages pair in this order.
 type standing byte

@@ -49,6 +49,11 @@ func (d *decimal) add(term *decimal) {
 	d.digits.Add(&d.digits, &term.digits)
 }
 
+func (d *decimal) multiply(factor *decimal) {
+	d.digits.Mul(&d.digits, &factor.digits)
+	d.scale += factor.scale
+}
+
 func (d *decimal) widen(scale int) {
 	if scale > d.scale {
 		d.digits.Mul(&d.digits, powerOfTen(scale-d.scale))
@@ -73,8 +78,8 @@ func (d *decimal) value() row.Value {
 		return v
 	}
 	// A sum may outgrow what can be parsed. Only addition makes such a value.
-	half, rest := decimal{scale: d.scale}, decimal{scale: d.scale}
-	half.digits.Rsh(&d.digits, 1)
-	rest.digits.Sub(&d.digits, &half.digits)
-	return row.Add(half.value(), rest.value())
+	half, odd := decimal{scale: d.scale}, decimal{scale: d.scale}
+	half.digits.QuoRem(&d.digits, big.NewInt(2), &odd.digits)
+	v := half.value()
+	return row.Add(row.Add(v, v), odd.value())
 }

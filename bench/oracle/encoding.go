@@ -16,6 +16,24 @@ func appendBytes(dst, b []byte) []byte {
 	return append(binary.AppendUvarint(dst, uint64(len(b))+1), b...)
 }
 
+func appendText(dst []byte, text string) []byte {
+	return append(binary.AppendUvarint(dst, uint64(len(text))+1), text...)
+}
+
+func appendVarints(dst []byte, numbers ...int64) []byte {
+	for _, n := range numbers {
+		dst = binary.AppendVarint(dst, n)
+	}
+	return dst
+}
+
+func appendFlags(dst []byte, flags ...bool) []byte {
+	for _, flag := range flags {
+		dst = appendFlag(dst, flag)
+	}
+	return dst
+}
+
 // appendOrdered appends n so that the bytes sort as the numbers do.
 func appendOrdered(dst []byte, n int64) []byte {
 	return binary.BigEndian.AppendUint64(dst, uint64(n)^1<<63)
@@ -33,15 +51,14 @@ func appendFlag(dst []byte, flag bool) []byte {
 func appendValue(dst []byte, v row.Value) []byte {
 	dst = append(dst, byte(v.Kind()))
 	switch v.Kind() {
-	case row.KindNull:
+	case row.KindNull, kindUnknown:
 		return dst
 	case row.KindBool:
 		return appendFlag(dst, v.IsTrue())
 	case row.KindTime:
 		return binary.AppendVarint(dst, v.Millis())
 	default:
-		text := v.String()
-		return append(binary.AppendUvarint(dst, uint64(len(text))+1), text...)
+		return appendText(dst, v.String())
 	}
 }
 
@@ -68,6 +85,8 @@ func (d *decoder) bytes() []byte {
 	return d.take(int(n - 1))
 }
 
+func (d *decoder) text() string { return row.View(d.bytes()) }
+
 func (d *decoder) ordered() int64 { return int64(binary.BigEndian.Uint64(d.take(8)) ^ 1<<63) }
 
 func (d *decoder) flag() bool { return d.take(1)[0] == 0 }
@@ -76,14 +95,16 @@ func (d *decoder) value() row.Value {
 	switch row.Kind(d.take(1)[0]) {
 	case row.KindNull:
 		return row.Null
+	case kindUnknown:
+		return unknown
 	case row.KindBool:
 		return row.Bool(d.flag())
 	case row.KindTime:
 		return row.Time(d.varint())
 	case row.KindText:
-		return row.Text(row.View(d.bytes()))
+		return row.Text(d.text())
 	case row.KindNumber:
-		text := row.View(d.bytes())
+		text := d.text()
 		if v, ok := row.ParseNumber(text); ok {
 			return v
 		}
@@ -91,7 +112,7 @@ func (d *decoder) value() row.Value {
 		huge.set(text)
 		return huge.value()
 	default:
-		return row.FromJSON(row.View(d.bytes()))
+		return row.FromJSON(d.text())
 	}
 }
 

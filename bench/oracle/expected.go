@@ -7,40 +7,35 @@ import (
 	"weir/app"
 )
 
-// Counts says what became of every record, by source and by stream. It covers all the input,
-// whatever is judged.
-type Counts struct {
-	Sources map[string]SourceCounts `json:"sources"`
-	Streams map[string]StreamCounts `json:"streams"`
-}
-
-// SourceCounts counts a source's records. Read includes those that were skipped or dead.
-type SourceCounts struct {
-	Read    int64 `json:"read"`
-	Skipped int64 `json:"skipped"`
-	Dead    int64 `json:"dead"`
-}
-
-// StreamCounts gives the one outcome of each row that entered a stream, and in Emitted the
-// number of rows or panes that the stream gave.
-type StreamCounts struct {
-	Used     int64 `json:"used"`
-	Filtered int64 `json:"filtered"`
-	Late     int64 `json:"late"`
-	Dead     int64 `json:"dead"`
-	Emitted  int64 `json:"emitted"`
-	// DeadPanes counts the panes whose select or having failed, or that were too large.
-	DeadPanes int64 `json:"dead_panes"`
-}
-
 // Expected is the output that an app must give. Any number of Checks may use it, also at once.
 type Expected struct {
 	options *Options
 	store   *store
-	results ledger
-	topics  []*topic
-	sources map[string]*source
-	streams map[string]*stream
+	// results holds the determined records, undetermined the options of each choice, and promises the revised ones.
+	results                ledger
+	undetermined, promises tape
+	choices                int64
+	spares                 []spare // the first is always empty
+	topics                 []*topic
+	sources                map[string]*source
+	streams                map[string]*stream
+	inquiry                *inquiry // nil without a Question
+	entry                  []byte
+}
+
+// spare is how many records may be written of which nothing is known.
+type spare struct {
+	// undetermined ones follow from a choice, and unchecked ones are the dead records of revisions before the last.
+	undetermined, unchecked int64
+}
+
+// option is one record that a choice may give. At most one option of a choice is written.
+type option struct {
+	message
+	choice int64
+	owed   standing
+	// partial says that the message lacks unknown columns, and required that the choice always gives a record.
+	partial, required bool
 }
 
 // The first two of Expected.topics. The sinks follow.
@@ -52,25 +47,35 @@ const (
 // topic is one output topic.
 type topic struct {
 	name string
-	// panes describes the windowed streams that write here, those with more group columns first.
-	panes []paneShape
+	// panes describes the grouped streams that write here, those with more group columns first.
+	panes []*paneShape
 	// unsettledRows is set if some rows here are made from panes that may not be settled.
 	unsettledRows bool
 	// lostRows is set if some rows here may be made from lost input.
 	lostRows         bool
+	spare            int
 	judged, unjudged int64
 }
 
+// paneShape is the streams of a topic whose records cannot be told apart.
 type paneShape struct {
-	group   []string
-	settled int64
-	streams []*stream
+	group []string
+	// runningColumns is all the columns of a running aggregate. It is nil for a window.
+	runningColumns []string
+	// revised is set if a pane may be written many times.
+	revised bool
+	// byStart is set if the rows decide where a window ends, so that its start alone names it.
+	byStart bool
+	// keyVaries is set if the Kafka key is not the same in every run.
+	keyVaries bool
+	settled   int64
+	streams   []*stream
 }
 
 func newExpected(a *app.App, o *Options) *Expected {
 	s := newStore(o)
 	return &Expected{
-		options: o, store: s, results: newLedger(s, o),
+		options: o, store: s, results: newLedger(s, o), undetermined: tape{store: s}, promises: tape{store: s}, spares: []spare{{}},
 		topics:  []*topic{lateTopic: {name: a.LateTopic()}, deadTopic: {name: a.DeadTopic()}},
 		sources: map[string]*source{}, streams: map[string]*stream{},
 	}
@@ -80,28 +85,46 @@ func (e *Expected) topicIndex(name string) int {
 	return slices.IndexFunc(e.topics, func(t *topic) bool { return t.name == name })
 }
 
+func (e *Expected) newSpare() int {
+	e.spares = append(e.spares, spare{})
+	return len(e.spares) - 1
+}
+
+func (e *Expected) spareOf(topic int) *spare { return &e.spares[e.topics[topic].spare] }
+
 // addSink notes what the stream writes, and returns its topic's index.
 func (e *Expected) addSink(s *stream) int {
-	spec, settled := s.spec, s.settled
-	index := e.topicIndex(spec.To.Topic)
+	index := e.topicIndex(s.spec.To.Topic)
 	if index < 0 {
-		index, e.topics = len(e.topics), append(e.topics, &topic{name: spec.To.Topic})
+		index, e.topics = len(e.topics), append(e.topics, &topic{name: s.spec.To.Topic, spare: e.newSpare()})
 	}
-	t := e.topics[index]
-	if spec.Window == nil {
-		t.unsettledRows = t.unsettledRows || settled < math.MaxInt64
+	if t := e.topics[index]; s.spec.Grouped() {
+		t.addShape(s)
+	} else {
+		t.unsettledRows = t.unsettledRows || s.settled < math.MaxInt64
 		t.lostRows = t.lostRows || s.lostInput()
-		return index
 	}
-	group := spec.Columns()[:len(spec.GroupBy)]
-	if i := slices.IndexFunc(t.panes, func(p paneShape) bool { return slices.Equal(p.group, group) }); i >= 0 {
-		t.panes[i].settled = min(t.panes[i].settled, settled)
-		t.panes[i].streams = append(t.panes[i].streams, s)
-		return index
-	}
-	t.panes = append(t.panes, paneShape{group: group, settled: settled, streams: []*stream{s}})
-	slices.SortStableFunc(t.panes, func(a, b paneShape) int { return len(b.group) - len(a.group) })
 	return index
+}
+
+func (t *topic) addShape(s *stream) {
+	shape := &paneShape{group: s.columns[:len(s.spec.GroupBy)], revised: s.spec.Revised() || s.spec.Running(), settled: math.MaxInt64}
+	if s.spec.Running() {
+		shape.runningColumns = slices.Sorted(slices.Values(s.columns))
+	}
+	if i := slices.IndexFunc(t.panes, shape.looksLike); i >= 0 {
+		shape = t.panes[i]
+	} else {
+		t.panes = append(t.panes, shape)
+		slices.SortStableFunc(t.panes, func(a, b *paneShape) int { return len(b.group) - len(a.group) })
+	}
+	shape.settled, shape.streams = min(shape.settled, s.settled), append(shape.streams, s)
+	shape.byStart = shape.byStart || s.is(app.Session, app.Count)
+	shape.keyVaries = shape.keyVaries || slices.ContainsFunc(s.spec.To.Key, isRevisionColumn)
+}
+
+func (p *paneShape) looksLike(other *paneShape) bool {
+	return slices.Equal(p.group, other.group) && slices.Equal(p.runningColumns, other.runningColumns) && p.revised == other.revised
 }
 
 // add expects a message.
@@ -114,25 +137,52 @@ func (e *Expected) add(m message, owed standing) {
 	e.results.add(m, owed)
 }
 
-// Counts returns the record counts.
-func (e *Expected) Counts() Counts {
-	c := Counts{Sources: map[string]SourceCounts{}, Streams: map[string]StreamCounts{}}
-	for name, s := range e.sources {
-		c.Sources[name] = s.counts
+// addOneOf expects one of the messages, or with maybe at most one. They are for one topic.
+func (e *Expected) addOneOf(messages []message, maybe bool, owed standing) {
+	if len(messages) == 0 {
+		return
 	}
-	for name, s := range e.streams {
-		c.Streams[name] = s.counts
+	distinct := messages[:1]
+	for _, m := range messages[1:] {
+		if !slices.ContainsFunc(distinct, m.saysTheSame) {
+			distinct = append(distinct, m)
+		}
 	}
-	return c
+	if len(distinct) == 1 && !maybe {
+		e.add(distinct[0], owed)
+	} else {
+		e.addUndetermined(distinct, option{owed: owed, required: !maybe})
+	}
 }
 
-// LeastCounts is Counts without the panes that a Cut leaves pending, and the rows made from them.
-func (e *Expected) LeastCounts() Counts {
-	c := e.Counts()
-	for name, s := range e.streams {
-		c.Streams[name] = s.leastCounts
+// addUndetermined makes the messages the options of a new choice.
+func (e *Expected) addUndetermined(messages []message, o option) {
+	e.choices++
+	for _, o.message = range messages {
+		o.choice = e.choices
+		e.entry = appendOption(e.entry[:0], o)
+		e.undetermined.add(e.entry)
 	}
-	return c
+}
+
+func appendOption(dst []byte, o option) []byte {
+	return appendFlags(append(appendVarints(appendMessage(dst, o.message), o.choice), byte(o.owed)), o.partial, o.required)
+}
+
+func (d *decoder) option() option {
+	return option{message: d.message(), choice: d.varint(), owed: d.standing(), partial: d.flag(), required: d.flag()}
+}
+
+func (e *Expected) addPromise(s *stream, p promise) {
+	shape := slices.IndexFunc(e.topics[s.topic].panes, func(shape *paneShape) bool { return slices.Contains(shape.streams, s) })
+	e.entry = appendPromise(appendVarints(e.entry[:0], int64(shape)), p)
+	e.promises.add(e.entry)
+}
+
+func (e *Expected) seal() {
+	e.results.seal()
+	e.undetermined.seal()
+	e.promises.seal()
 }
 
 // LostInput reports whether records were lost upstream of a source or stream, whose counts then lack them.

@@ -3,99 +3,148 @@ package oracle
 import (
 	"bytes"
 	"math"
+	"slices"
 
+	"weir/app"
 	"weir/internal/row"
 )
 
-// groupWindows holds the windows of one group that its next rows could still fall in.
-type groupWindows struct {
-	encoded []byte
-	columns []row.Value
-	// watermark is the final one of the step: windows that end after it give no pane.
-	watermark int64
-	// settled is the end of the last window whose pane is due.
-	settled int64
-	// open[i] is the state of window first+i, nil while it has no rows.
-	first int64
-	open  [][]accumulator
+// folder makes the panes of one group from its contributions, which come in the order they were filed by.
+type folder interface {
+	// add takes a contribution that is valid only during the call.
+	add(*contribution)
+	// end gives the panes that are left, and makes ready for another group.
+	end()
 }
 
-// finish folds the contributions into panes, one group after another, each in time order.
+// paneGroup is the group whose panes are being made.
+type paneGroup struct {
+	encoded []byte
+	columns []row.Value
+	lane    lane
+	// watermark is the step's final one, and settled its output watermark in the Cut.
+	watermark watermarks
+	settled   int64
+}
+
+// contents is the rows of one pane.
+type contents struct {
+	// accumulators has nil for an aggregate whose result is unknown.
+	accumulators []accumulator
+	// rows counts all that the pane may have, and corrections those that may have come after its close.
+	rows, corrections int64
+	// certain says that it surely has a row, and pending that one may have yet to reach it.
+	certain, pending bool
+	trail            *Trail
+}
+
+// finish folds the contributions into panes, one group after another.
 func (w *windowStep) finish() error {
-	w.contributions.seal()
-	w.wholeFrom = w.firstWholeStart()
-	var g groupWindows
-	lowest := w.lowestWatermark()
-	arguments := make([]row.Value, len(w.aggregates))
-	entries := w.contributions.sorted()
-	for entries.next() {
-		entry := decoder(entries.entry)
-		if group := entry.bytes(); !bytes.Equal(group, g.encoded) {
-			w.closeBefore(&g, math.MaxInt64)
-			w.beginGroup(&g, group, lowest)
-		}
-		time, firstOpen := entry.ordered(), entry.varint()
-		for i := range arguments {
-			arguments[i] = entry.value()
-		}
-		w.closeBefore(&g, w.grid.firstEndingAfter(time))
-		for k, last := firstOpen, w.grid.lastStartingBy(time); k <= last && w.grid.end(k) <= g.watermark; k++ {
-			for i, state := range w.stateOf(&g, k) {
-				if !arguments[i].IsNull() {
-					state.add(arguments[i])
-				}
-			}
-		}
+	if err := w.fileUngrouped(); err != nil {
+		return err
 	}
-	w.closeBefore(&g, math.MaxInt64)
+	w.sorter.seal()
+	w.findWholeWindows()
+	f, g, shared := w.newFolder(), &w.panes.group, w.finalWatermarks(-1)
+	var c contribution
+	entries := w.sorter.sorted()
+	for entries.next() {
+		if w.read(entries.entry, &c); !bytes.Equal(c.group, g.encoded) {
+			f.end()
+			w.beginGroup(g, c.group, shared)
+		}
+		f.add(&c)
+	}
+	f.end()
 	return entries.err
 }
 
-func (w *windowStep) lowestWatermark() int64 {
-	lowest := int64(math.MaxInt64)
-	for _, s := range w.sources {
-		for _, p := range s.partitions {
-			lowest = min(lowest, p.finalWatermark())
-		}
+func (w *windowStep) newFolder() folder {
+	switch {
+	case w.is(app.Session):
+		return &sessionFolder{windowStep: w, gap: w.spec.Window.Size.Milliseconds(), longest: w.spec.Window.Max.Milliseconds()}
+	case w.is(app.Sliding):
+		return &slidingFolder{windowStep: w, size: w.spec.Window.Size.Milliseconds()}
+	case w.is(app.Count):
+		return &countFolder{windowStep: w}
 	}
-	return lowest
+	return &gridFolder{windowStep: w}
 }
 
-func (w *windowStep) beginGroup(g *groupWindows, encoded []byte, lowestWatermark int64) {
-	g.encoded, g.columns = bytes.Clone(encoded), g.columns[:0]
+func (w *windowStep) beginGroup(g *paneGroup, encoded []byte, shared watermarks) {
+	g.encoded, g.columns, g.watermark = bytes.Clone(encoded), g.columns[:0], shared
 	group := decoder(g.encoded)
-	partition := group.varint()
-	for range w.groupBy {
+	owner := group.varint()
+	for range w.key {
 		g.columns = append(g.columns, group.value())
 	}
 	if w.local {
-		g.watermark = w.sources[0].partitions[partition].finalWatermark()
-	} else {
-		g.watermark, partition = lowestWatermark, -1
+		g.watermark = w.finalWatermarks(owner)
 	}
-	g.settled = w.options.Cut.settled(w.spec.Name, partition)
+	if g.lane = lane(owner).through(w.name, nil); !w.oneTask && !w.local {
+		g.lane = g.lane.through(w.name, encoded)
+	}
+	g.settled = w.options.Cut.settled(w.name, owner)
 }
 
-// closeBefore publishes the group's windows that come before window k.
-func (w *windowStep) closeBefore(g *groupWindows, k int64) {
-	for ; len(g.open) > 0 && g.first < k; g.first, g.open = g.first+1, g.open[1:] {
-		if state := g.open[0]; state != nil {
-			w.panes.publish(g, w.grid.start(g.first), w.grid.end(g.first), state)
+// include adds a contribution to a pane's contents, which it makes if they are nil.
+func (w *windowStep) include(p *contents, c *contribution) *contents {
+	if p == nil {
+		p = &contents{accumulators: make([]accumulator, len(w.aggregates))}
+		for i, a := range w.aggregates {
+			p.accumulators[i] = a.start()
 		}
 	}
-	g.first = k
+	if c.trail != nil {
+		p.trail = w.expected.inquiry.join(p.trail, c.trail)
+	}
+	if c.absent {
+		return p
+	}
+	p.rows, p.certain, p.pending = p.rows+1, p.certain || !c.possible, p.pending || c.pending
+	for i, v := range c.inputs {
+		switch {
+		case v.IsNull() || p.accumulators[i] == nil:
+		case c.possible || isUnknown(v):
+			p.accumulators[i] = nil
+		default:
+			p.accumulators[i].add(v, &c.places)
+		}
+	}
+	return p
 }
 
-func (w *windowStep) stateOf(g *groupWindows, k int64) []accumulator {
-	i := int(k - g.first)
-	for len(g.open) <= i {
-		g.open = append(g.open, nil)
+// blur makes all of a pane's aggregates unknown.
+func (p *contents) blur() { clear(p.accumulators) }
+
+// gridFolder is for tumbling, hopping and cumulate windows, and running aggregates.
+type gridFolder struct {
+	*windowStep
+	// open[i] is window first+i, nil while it has no rows.
+	first int64
+	open  []*contents
+}
+
+func (f *gridFolder) add(c *contribution) {
+	f.closeBefore(c.first)
+	if missing := int(c.last-f.first+1) - len(f.open); missing > 0 {
+		f.open = append(slices.Grow(f.open, missing), make([]*contents, missing)...)
 	}
-	if g.open[i] == nil {
-		g.open[i] = make([]accumulator, len(w.aggregates))
-		for j, a := range w.aggregates {
-			g.open[i][j] = a.start()
+	for k := c.first; k <= c.last; k++ {
+		p := f.include(f.open[k-f.first], c)
+		if f.open[k-f.first] = p; k < c.firstOnTime {
+			p.corrections++
 		}
 	}
-	return g.open[i]
+}
+
+func (f *gridFolder) end() { f.closeBefore(math.MaxInt64) }
+
+func (f *gridFolder) closeBefore(k int64) {
+	closed := 0
+	for ; closed < len(f.open) && f.first+int64(closed) < k; closed++ {
+		start, end := f.grid.bounds(f.first + int64(closed))
+		f.panes.publish(frame{start: start, end: end, time: end - 1}, f.open[closed])
+	}
+	f.first, f.open = k, slices.Delete(f.open, 0, closed)
 }

@@ -1,6 +1,7 @@
 package oracle
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -8,42 +9,59 @@ import (
 	"weir/app"
 )
 
-// step is a stream, as its inputs see it.
+// step is a part of a stream, as its inputs see it.
 type step interface {
-	// take gives the row its one outcome. The item is valid only during the call.
-	take(*item)
+	// take gives each row its one outcome, now or at finish. The rows are valid only during the call.
+	take(choice)
 }
 
-// outlet is where a source's or a stream's rows leave it.
+// keyedStep is a step that sorts its input by a key, and gives its results once it has it all.
+type keyedStep interface {
+	step
+	finish() error
+}
+
+// outlet is where rows leave a source, a dedup or a stream.
 type outlet struct {
 	lineage
 	readers []step
+	single  [1]*item // reused from row to row
 }
 
-func (o *outlet) pass(it *item) {
+func (o *outlet) pass(c choice) {
 	for _, reader := range o.readers {
-		reader.take(it)
+		reader.take(c)
 	}
+}
+
+func (o *outlet) passOne(it *item) {
+	o.single[0] = it
+	o.pass(choice{rows: o.single[:]})
 }
 
 // lineage is what a step needs to know of everything upstream.
 type lineage struct {
 	sources []*source
-	// readsRecordsOf and readsPanesOf are where the rows began, with no window in between.
+	steps   []*keyed
+	// readsRecordsOf and readsOutputOf are where the rows came from, with no keyed step in between.
 	readsRecordsOf []*source
-	readsPanesOf   []*stream
-	// reshaped is set once a select or a window has replaced the sources' fields.
-	reshaped bool
+	readsOutputOf  []*keyed
+	// rearranged is set once a select has replaced the sources' fields, or rows have left their partitions.
+	rearranged bool
 	// settled is the lowest Options.Settled on the way here.
 	settled int64
 }
 
-func (l *lineage) merge(input lineage) {
-	l.sources = union(l.sources, input.sources)
-	l.readsRecordsOf = union(l.readsRecordsOf, input.readsRecordsOf)
-	l.readsPanesOf = union(l.readsPanesOf, input.readsPanesOf)
-	l.reshaped = l.reshaped || input.reshaped
-	l.settled = min(l.settled, input.settled)
+func merged(inputs []*outlet) lineage {
+	l := lineage{settled: math.MaxInt64}
+	for _, input := range inputs {
+		l.sources, l.steps = union(l.sources, input.sources), union(l.steps, input.steps)
+		l.readsRecordsOf = union(l.readsRecordsOf, input.readsRecordsOf)
+		l.readsOutputOf = union(l.readsOutputOf, input.readsOutputOf)
+		l.rearranged = l.rearranged || input.rearranged
+		l.settled = min(l.settled, input.settled)
+	}
+	return l
 }
 
 func union[T comparable](list, more []T) []T {
@@ -55,38 +73,69 @@ func union[T comparable](list, more []T) []T {
 	return list
 }
 
-// connect builds a step for each stream, and joins it to its inputs.
+// workshop holds what all keyed steps are made with.
+type workshop struct {
+	scratch    *store
+	sortBudget int64
+	// parallelism is the app's, and width the number of tasks behind a shuffle.
+	parallelism, width int
+}
+
+// connect builds the steps of each stream, and joins them to their inputs.
 func (o *Oracle) connect(a *app.App, options *Options) error {
-	outlets := map[string]*outlet{}
+	outlets, widest := map[string]*outlet{}, 0
 	for _, spec := range a.Sources {
 		if options.Partitions[spec.Topic] <= 0 {
 			return fmt.Errorf("oracle: no partition count for the topic %s", spec.Topic)
 		}
 		s := newSource(spec, options, o.expected)
 		o.sources[spec.Topic] = append(o.sources[spec.Topic], s)
-		outlets[spec.Name] = &s.outlet
+		outlets[spec.Name], widest = &s.outlet, max(widest, len(s.partitions))
 	}
-	sortBudget := options.MemoryBudget / 4 / int64(max(len(a.Streams), 1))
+	shop := workshop{
+		scratch: o.scratch, sortBudget: options.MemoryBudget / 4 / int64(max(len(a.Streams), 1)),
+		parallelism: a.Parallelism, width: cmp.Or(a.Parallelism, widest),
+	}
 	for _, spec := range a.Streams {
-		input := lineage{settled: math.MaxInt64}
-		for _, name := range spec.From {
-			input.merge(outlets[name].lineage)
+		if q := o.expected.inquiry; q != nil && !q.concerns[spec.Name] {
+			continue
 		}
-		s := newStream(spec, input, options, o.expected)
-		var reader step
-		if spec.Window == nil {
-			reader = newRowStep(s)
-		} else {
-			w, err := newWindowStep(s, input, newSorter(o.scratch, sortBudget))
-			if err != nil {
-				return err
-			}
-			reader, o.windows = w, append(o.windows, w)
-		}
+		var inputs []*outlet
 		for _, name := range spec.From {
-			outlets[name].readers = append(outlets[name].readers, reader)
+			inputs = append(inputs, outlets[name])
+		}
+		s := newStream(spec, options, o.expected)
+		if err := o.addSteps(s, inputs, shop); err != nil {
+			return err
 		}
 		outlets[spec.Name] = &s.outlet
 	}
 	return nil
+}
+
+// addSteps chains a stream's steps in the order in which its keys apply.
+func (o *Oracle) addSteps(s *stream, inputs []*outlet, shop workshop) error {
+	if s.spec.Dedup != nil {
+		d := newDedupStep(s, merged(inputs), shop)
+		o.attach(d, inputs)
+		inputs = []*outlet{&d.passed}
+	}
+	if !s.spec.Grouped() {
+		o.attach(newRowStep(s, merged(inputs)), inputs)
+		return nil
+	}
+	w, err := newWindowStep(s, merged(inputs), shop)
+	if err == nil {
+		o.attach(w, inputs)
+	}
+	return err
+}
+
+func (o *Oracle) attach(reader step, inputs []*outlet) {
+	for _, input := range inputs {
+		input.readers = append(input.readers, reader)
+	}
+	if k, ok := reader.(keyedStep); ok {
+		o.keyed = append(o.keyed, k)
+	}
 }

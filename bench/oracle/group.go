@@ -12,6 +12,9 @@ type group struct {
 	*comparer
 	scores *scores
 	wants  []want
+	// options holds the identity's undetermined records, and verdicts takes what is found of them.
+	options  options
+	verdicts *sorter
 	// weighed is set once wants are in order of weight.
 	weighed bool
 	// strays counts the output records that agree with no result. The first is kept to show.
@@ -27,13 +30,28 @@ type want struct {
 	weight        float64
 }
 
-// add takes the expected messages first, and then the output.
+// add takes the results first, then the options, and then the output.
 func (g *group) add(f filing) {
-	if f.expected {
+	switch f.role {
+	case isResult:
 		g.expect(f)
+	case isOption:
+		g.options.add(f)
+	case isOutput:
+		g.receive(f)
+	}
+}
+
+func (g *group) receive(f filing) {
+	w := g.match(f.message)
+	if w != nil && w.copies < w.times {
+		w.copies++
 		return
 	}
-	if w := g.match(f.message); w != nil && (!f.excused || w.copies < w.times) {
+	if g.takeOption(f) || !f.excused && g.scores.drawOnSpare(f.spare, f.topic) {
+		return
+	}
+	if w != nil && !f.excused {
 		w.copies++
 		return
 	}
@@ -46,6 +64,7 @@ func (g *group) add(f filing) {
 		if g.strays++; g.strays == 1 {
 			g.stray = f.clone()
 		}
+	case f.inScope && g.spoilOption(f):
 	case f.inScope:
 		tally.Extra++
 		g.scores.show(Extra, f.topic, nil, &f.message, func() string { return string(g.identify(f.message, f.valid).text) })
@@ -107,6 +126,7 @@ func (g *group) candidates(m message) []want {
 
 // settle scores the group's results, and empties it for the next identity.
 func (g *group) settle() {
+	g.settleOptions()
 	// A stray stands for a result that has no copy. If there is none, it spoils one that has.
 	spoils := g.strays > 0 && !slices.ContainsFunc(g.wants, func(w want) bool { return w.copies < w.times })
 	for i := range g.wants {

@@ -57,7 +57,7 @@ func compute(t *testing.T, body string, o Options, input []Record) *Expected {
 	return e
 }
 
-// perfectOutput returns what a faultless engine writes.
+// perfectOutput returns what a faultless engine writes, with one revision of each pane and nothing undetermined.
 func perfectOutput(t *testing.T, e *Expected) []Record {
 	t.Helper()
 	var output []Record
@@ -66,6 +66,14 @@ func perfectOutput(t *testing.T, e *Expected) []Record {
 		output = append(output, Record{Topic: e.topics[m.topic].name, Key: m.key, Value: m.value})
 	}); err != nil {
 		t.Fatal(err)
+	}
+	for promises := e.promises.read(); promises.next(); {
+		entry := decoder(promises.entry)
+		entry.varint()
+		if p := entry.promise(); p.ending == lastPublished && !p.isUndetermined() {
+			m := p.clone()
+			output = append(output, Record{Topic: e.topics[m.topic].name, Key: m.key, Value: m.value})
+		}
 	}
 	return output
 }
@@ -92,8 +100,13 @@ func wantOutput(t *testing.T, e *Expected, want ...string) {
 
 func wantCounts(t *testing.T, e *Expected, stream string, want StreamCounts) {
 	t.Helper()
-	if got := e.Counts().Streams[stream]; got != want {
-		t.Errorf("counts of %s: got %+v, want %+v", stream, got, want)
+	wantCountsBetween(t, e, stream, want, want)
+}
+
+func wantCountsBetween(t *testing.T, e *Expected, stream string, least, most StreamCounts) {
+	t.Helper()
+	if got := e.Counts(); got.Least[stream] != least || got.Streams[stream] != most {
+		t.Errorf("counts of %s: got %+v to %+v, want %+v to %+v", stream, got.Least[stream], got.Streams[stream], least, most)
 	}
 }
 
@@ -107,3 +120,23 @@ func check(t *testing.T, e *Expected, o CheckOptions, output []Record) *Report {
 	}
 	return must(c.Report())
 }
+
+// oneStream is an app that reads timedSource, with these keys in its stream s.
+func oneStream(keys string) string {
+	return timedSource + "streams: {s: {from: in, " + keys + ", to: out}}"
+}
+
+// delayed is oneStream with a delay.
+func delayed(delay, keys string) string {
+	return strings.Replace(oneStream(keys), "delay: 0s", "delay: "+delay, 1)
+}
+
+// at puts records with only these times in one partition.
+func at(partition int32, times ...string) []Record {
+	for i, t := range times {
+		times[i] = `{"t":` + t + `}`
+	}
+	return records(partition, times...)
+}
+
+var twoPartitions = Options{Partitions: map[string]int{"in": 2}, Flushed: true}

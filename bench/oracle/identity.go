@@ -22,6 +22,8 @@ type identity struct {
 	inScope bool
 	// excused says that lost input could explain the message, so it is no fault if unexpected.
 	excused bool
+	// spare indexes what the message may draw on if it is unexpected.
+	spare int
 }
 
 // comparer finds identities and compares values.
@@ -45,12 +47,16 @@ func (c *comparer) identify(m message, valid bool) identity {
 		return c.identifyNotice(c.left)
 	}
 	for _, shape := range t.panes {
+		if shape.revised {
+			continue
+		}
 		if id, ok := c.identifyPane(c.left, shape); ok {
+			id.spare = t.spare
 			return id
 		}
 	}
 	c.identifyRow(c.left, m.key)
-	return identity{text: c.text, inScope: !c.options.ranged() && !t.unsettledRows, excused: t.lostRows}
+	return identity{text: c.text, inScope: !c.options.ranged() && !t.unsettledRows, excused: t.lostRows, spare: t.spare}
 }
 
 func (c *comparer) identifyNotice(o object) identity {
@@ -58,25 +64,34 @@ func (c *comparer) identifyNotice(o object) identity {
 		c.text = appendCanonical(appendLabel(c.text, name), o.get(name))
 	}
 	s := c.streams[jsonValue(o.get("stream")).String()]
-	fromUnsettledPane := s != nil && s.settled < math.MaxInt64 && o.get("offset") == "null"
-	return identity{text: c.text, named: true, inScope: !c.options.ranged() && !fromUnsettledPane, excused: c.mayBeOfLostInput(o)}
+	id := identity{text: c.text, named: true, inScope: !c.options.ranged(), excused: c.mayBeOfLostInput(o)}
+	if s != nil && o.get("offset") == "null" {
+		id.inScope, id.spare = id.inScope && s.settled == math.MaxInt64, s.spareNotices
+	}
+	return id
 }
 
-func (c *comparer) identifyPane(o object, shape paneShape) (identity, bool) {
-	start, startOK := instant(o.get(app.WindowStart))
-	end, endOK := instant(o.get(app.WindowEnd))
-	if !startOK || !endOK || slices.ContainsFunc(shape.group, func(name string) bool { return o.get(name) == "" }) {
+// identifyPane leaves c.text as it is unless the object has the shape's group columns and bounds.
+func (c *comparer) identifyPane(o object, shape *paneShape) (identity, bool) {
+	start, hasStart := instant(o.get(app.WindowStart))
+	end, hasEnd := instant(o.get(app.WindowEnd))
+	running := shape.runningColumns != nil
+	if !running && (!hasStart || !hasEnd && !shape.byStart) || slices.ContainsFunc(shape.group, func(name string) bool { return o.get(name) == "" }) {
 		return identity{}, false
 	}
 	for _, name := range shape.group {
 		c.text = appendCanonical(appendLabel(c.text, name), o.get(name))
 	}
-	c.text = start.AppendFormat(appendLabel(c.text, app.WindowStart), time.RFC3339Nano)
-	c.text = end.AppendFormat(appendLabel(c.text, app.WindowEnd), time.RFC3339Nano)
-	return identity{
-		text: c.text, named: true, inScope: end.UnixMilli() <= shape.settled && c.options.inRange(end.UnixMilli()),
-		excused: slices.ContainsFunc(shape.streams, func(s *stream) bool { return start.UnixMilli() < s.wholeFrom }),
-	}, true
+	id := identity{named: true, excused: slices.ContainsFunc(shape.streams, func(s *stream) bool { return start.UnixMilli() < s.wholeFrom })}
+	if running {
+		id.text, id.inScope = c.text, !c.options.ranged()
+		return id, true
+	}
+	if c.text = start.AppendFormat(appendLabel(c.text, app.WindowStart), time.RFC3339Nano); !shape.byStart {
+		c.text = end.AppendFormat(appendLabel(c.text, app.WindowEnd), time.RFC3339Nano)
+	}
+	id.text, id.inScope = c.text, end.UnixMilli() <= shape.settled && c.options.inRange(end.UnixMilli())
+	return id, true
 }
 
 func (c *comparer) identifyRow(o object, key []byte) {
@@ -128,6 +143,18 @@ func (c *comparer) agree(expected, got message) bool {
 	}
 	c.left, c.right = splitObject(c.left, row.View(expected.value)), splitObject(c.right, row.View(got.value))
 	return slices.EqualFunc(c.left, c.right, c.sameMember) || slices.EqualFunc(c.left.sorted(), c.right.sorted(), c.sameMember)
+}
+
+// fits is agree for an expected message that may be partial. That lacks its key, and some columns.
+func (c *comparer) fits(expected message, partial bool, got message) bool {
+	if !partial {
+		return c.agree(expected, got)
+	}
+	c.left, c.right = splitObject(c.left, row.View(expected.value)), splitObject(c.right, row.View(got.value))
+	return !slices.ContainsFunc(c.left, func(m member) bool {
+		raw := c.right.get(m.name)
+		return raw == "" || !c.sameMember(m, member{name: m.name, raw: raw})
+	})
 }
 
 func (c *comparer) sameMember(a, b member) bool {

@@ -3,7 +3,6 @@ package oracle
 import (
 	"slices"
 
-	"weir/internal/expr"
 	"weir/internal/row"
 )
 
@@ -12,12 +11,28 @@ type item struct {
 	row.Row
 	fields fields
 	names  []string // of Row.Values
-	// judged is false for a row that is out of the range or not yet settled.
+	source *source  // nil for a pane, and for a row made from one
+	lane   lane
+	// judged is false for a row that is out of the range, not yet settled, or cut into by lost input.
 	judged bool
-	// pending is set for a row that a Cut does not yet make due.
-	pending bool
-	origin  *partition // nil for a pane, and for a row made from one
+	// pending is set for a row that a Cut does not yet make due, and uncounted if it may not be in the counts either.
+	pending, uncounted bool
+	// deduplicated is set once a dedup has passed the row.
+	deduplicated bool
+	unknownKey   bool
+
+	// These are for a Question. An absent row was stopped, and goes on only to show what it missed.
+	trail  *Trail
+	absent bool
 }
+
+// kindUnknown is the kind of no real value.
+const kindUnknown row.Kind = 0xff
+
+// unknown stands for a value that depends on which rows a dedup passed.
+var unknown = row.FromWords(0, uint16(kindUnknown)<<8)
+
+func isUnknown(v row.Value) bool { return v.Kind() == kindUnknown }
 
 // get returns a field or a column. A missing one is null.
 func (it *item) get(name string) row.Value {
@@ -27,14 +42,18 @@ func (it *item) get(name string) row.Value {
 	return jsonValue(row.View(it.fields[name]))
 }
 
-// appendJSON appends the value of the row's output record.
+// appendJSON appends the value of the row's output record, less its unknown columns.
 func (it *item) appendJSON(dst []byte) []byte {
 	if it.fields != nil {
 		return row.FromJSON(it.Object).AppendJSON(dst)
 	}
 	dst = append(dst, '{')
+	start := len(dst)
 	for i, name := range it.names {
-		if i > 0 {
+		if isUnknown(it.Values[i]) {
+			continue
+		}
+		if len(dst) > start {
 			dst = append(dst, ',')
 		}
 		dst = append(row.Text(name).AppendJSON(dst), ':')
@@ -59,80 +78,23 @@ func kafkaKey(columns []row.Value) []byte {
 	return key
 }
 
-// scope compiles expressions over rows of any shape, by looking their names up row by row.
-type scope struct {
-	slots []slot
-	row   row.Row
+// isVague reports whether the row's key or any of its columns is unknown.
+func (it *item) isVague() bool {
+	return it.unknownKey || slices.ContainsFunc(it.Values[:len(it.names)], isUnknown)
 }
 
-type slot struct {
-	name string
-	fact expr.Func // nil for a field
-}
-
-func noSlots(*expr.Node) (int, bool) { return 0, false }
-
-// compile returns nil for no expression.
-func (s *scope) compile(n *expr.Node) expr.Func {
-	if n == nil {
+// partition returns where the row's record was read, nil if it has none.
+func (it *item) partition() *partition {
+	if it.source == nil {
 		return nil
 	}
-	return expr.Compile(n, func(n *expr.Node) (int, bool) {
-		isFact := n.Kind == expr.Fact
-		if !isFact && n.Kind != expr.Field {
-			return 0, false
-		}
-		if i := slices.IndexFunc(s.slots, func(s slot) bool { return s.name == n.Name && (s.fact != nil) == isFact }); i >= 0 {
-			return i, true
-		}
-		added := slot{name: n.Name}
-		if isFact {
-			added.fact = expr.Compile(n, noSlots)
-		}
-		s.slots = append(s.slots, added)
-		return len(s.slots) - 1, true
-	})
+	return &it.source.partitions[it.Partition]
 }
 
-// bind returns the row that the scope's expressions take. It is valid until the next call.
-func (s *scope) bind(it *item) *row.Row {
-	values := s.row.Values[:0]
-	for _, slot := range s.slots {
-		values = append(values, slot.value(it))
+// sentBefore reports whether the row was ahead of this watermark on its way to a step.
+func (it *item) sentBefore(watermark int64) bool {
+	if it.source == nil {
+		return it.Time < watermark
 	}
-	s.row = it.Row
-	s.row.Values = values
-	return &s.row
-}
-
-func (s slot) value(it *item) row.Value {
-	// A column hides the fact of its name. A source's field does not.
-	if s.fact == nil || slices.Contains(it.names, s.name) {
-		return it.get(s.name)
-	}
-	v, err := s.fact(&it.Row)
-	if err != nil {
-		return row.Null
-	}
-	return v
-}
-
-// holds evaluates a condition that may be absent.
-func holds(condition expr.Func, r *row.Row) (bool, error) {
-	if condition == nil {
-		return true, nil
-	}
-	return condition.Holds(r)
-}
-
-// evaluate appends the value of each expression to dst.
-func evaluate(dst []row.Value, expressions []expr.Func, r *row.Row) ([]row.Value, error) {
-	for _, f := range expressions {
-		v, err := f(r)
-		if err != nil {
-			return dst, err
-		}
-		dst = append(dst, v)
-	}
-	return dst, nil
+	return it.Stamp < watermark
 }

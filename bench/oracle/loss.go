@@ -20,8 +20,8 @@ type Loss struct {
 
 // lostWatermark bounds the watermark that a partition's lost records left, and so their times.
 //
-// A row that was not late proves that this watermark was before the end of the row's first
-// window. Which rows were late is not known, but if the stream has had n late rows,
+// A row that was not late proves that this watermark was before the row's deadline: the lowest stamp
+// that makes it late. Which rows were late is not known, but if the stream has had n late rows,
 // one of any n+1 was not.
 type lostWatermark struct {
 	rowsNeeded int64
@@ -29,49 +29,62 @@ type lostWatermark struct {
 }
 
 // doubts reports whether lost records may have made a row late that those left do not make late.
-func (w *windowStep) doubts(it *item, firstEnd int64) bool {
-	p := it.origin
-	if p == nil || p.Loss == nil {
+func (k *keyed) doubts(it *item, deadline int64) bool {
+	p := it.partition()
+	if p == nil || p.Loss == nil || it.deduplicated { // a dedup has weighed the loss already
 		return false
 	}
-	bound := w.lostWatermarks[p]
+	bound := k.lostWatermarks[p]
 	if bound == nil {
-		bound = &lostWatermark{rowsNeeded: p.Loss.Late[w.spec.Name] + 1, before: noWatermark}
-		w.lostWatermarks[p] = bound
+		bound = &lostWatermark{rowsNeeded: p.Loss.Late[k.spec.Name] + 1, before: noWatermark}
+		k.lostWatermarks[p] = bound
 	}
 	if bound.rowsNeeded > 0 && !p.Loss.Scattered {
-		bound.rowsNeeded, bound.before = bound.rowsNeeded-1, max(bound.before, firstEnd)
+		bound.rowsNeeded, bound.before = bound.rowsNeeded-1, max(bound.before, deadline)
 	}
-	if bound.rowsNeeded == 0 && firstEnd >= bound.before {
+	if bound.rowsNeeded == 0 && deadline >= bound.before {
 		return false
 	}
-	p.doubtedBefore = max(p.doubtedBefore, it.Record.Offset+1)
+	excuse(it)
 	return true
 }
 
-// firstWholeStart returns the time from which a window can hold neither a lost record nor a pane
-// that one cut into. The windows upstream must have finished.
-func (w *windowStep) firstWholeStart() int64 {
-	start := int64(math.MinInt64)
-	for _, s := range w.upstream.readsRecordsOf {
+// excuse allows late and dead records for a row that the oracle does not expect them for.
+func excuse(it *item) {
+	if p := it.partition(); p != nil {
+		p.doubtedBefore = max(p.doubtedBefore, it.Record.Offset+1)
+	}
+}
+
+// unjudged returns a copy of a choice that owes nothing.
+func unjudged(c choice) choice {
+	c.rows = slices.Clone(c.rows)
+	for i, it := range c.rows {
+		copied := *it
+		copied.judged, c.rows[i] = false, &copied
+	}
+	return c
+}
+
+// lostBefore returns a time after all of the step's input that is lost, or that a loss has changed
+// unnoticed. The steps upstream must have finished.
+func (k *keyed) lostBefore() int64 {
+	before := int64(math.MinInt64)
+	for _, s := range k.upstream.readsRecordsOf {
 		for i := range s.partitions {
 			if p := &s.partitions[i]; p.Loss != nil {
-				bound := w.lostWatermarks[p]
+				bound := k.lostWatermarks[p]
 				if bound == nil || bound.rowsNeeded > 0 {
 					return endOfTime
 				}
-				start = max(start, bound.before+s.spec.Delay.Milliseconds())
+				before = max(before, bound.before+s.spec.Delay.Milliseconds())
 			}
 		}
 	}
-	for _, upstream := range w.upstream.readsPanesOf {
-		if upstream.wholeFrom == endOfTime {
-			return endOfTime
-		} else if upstream.wholeFrom > math.MinInt64 {
-			start = max(start, upstream.wholeFrom+upstream.spec.Window.Size.Milliseconds())
-		}
+	for _, step := range k.upstream.readsOutputOf {
+		before = max(before, step.spoiledBefore)
 	}
-	return start
+	return before
 }
 
 // lostInput reports whether any partition upstream has lost records.

@@ -2,40 +2,14 @@ package oracle
 
 import "weir/internal/row"
 
-// reason is a row's outcome, spelled as the late and dead topics spell it.
-type reason string
-
-const (
-	accepted reason = ""
-	filtered reason = "filtered"
-
-	reasonLate       reason = "late"
-	reasonMalformed  reason = "malformed"
-	reasonBadTime    reason = "bad_time"
-	reasonFuture     reason = "future"
-	reasonExpression reason = "expression"
-	reasonTooLarge   reason = "too_large"
-)
-
-// verdict is the outcome that a condition gives a row.
-func verdict(held bool, err error) reason {
-	switch {
-	case err != nil:
-		return reasonExpression
-	case !held:
-		return filtered
-	}
-	return accepted
-}
-
 // A notice is a record of the late or the dead topic, cut down to the members that are judged.
 var (
 	noticeColumns  = []string{"stream", "topic", "partition", "offset", "reason"}
 	noticeIdentity = noticeColumns[:4]
 )
 
-// addNotice expects a late or dead record. The stream is empty for one that died at its source.
-func (e *Expected) addNotice(why reason, stream string, it *item) {
+// noticeOf returns a late or dead record. The stream is empty for one that died at its source.
+func noticeOf(why reason, stream string, it *item) message {
 	name, topic, partition, offset := row.Null, row.Null, row.Null, row.Null
 	if stream != "" {
 		name = row.Text(stream)
@@ -47,7 +21,7 @@ func (e *Expected) addNotice(why reason, stream string, it *item) {
 	if why == reasonLate {
 		m.topic = lateTopic
 	}
-	e.add(m, it.standing())
+	return m
 }
 
 // trimNotice cuts an engine's late or dead record down to a notice. It leaves alone what is no JSON object.

@@ -32,6 +32,8 @@ type Options struct {
 	Partitions map[string]int
 	// Flushed says that the input was declared finished, so every window is closed.
 	Flushed bool
+	// Histories has, by source and partition, what the wall clock decided there. It may lack any of them.
+	Histories map[string][]History
 	// Now is the wall clock for the future guard. With 0, only the Kafka timestamp is used.
 	Now int64
 	// RefusedByClock, if set, reports the records that the engine's wall clock made `future`.
@@ -47,6 +49,8 @@ type Options struct {
 	FromEpoch, ToEpoch bool
 	// Cut, if set, says exactly what a live app owes. It needs neither Flushed nor Settled.
 	Cut *Cut
+	// Question, if set, makes the oracle trace one group's records instead of expecting output.
+	Question *Question
 	// TempDir holds the spill files. The default is the system's.
 	TempDir string
 	// MemoryBudget is roughly how many bytes the oracle, and each Check, buffers. The default is 256 MiB.
@@ -60,7 +64,7 @@ var errFinished = errors.New("oracle: used after it was finished or closed")
 // Oracle takes an app's input records. It is not safe for concurrent use.
 type Oracle struct {
 	sources  map[string][]*source // by topic
-	windows  []*windowStep        // each after those that feed it
+	keyed    []keyedStep          // each after those that feed it
 	scratch  *store
 	expected *Expected // nil once handed over or closed
 }
@@ -74,6 +78,12 @@ func New(a *app.App, o Options) (*Oracle, error) {
 		sources:  map[string][]*source{},
 		scratch:  newStore(&o),
 		expected: newExpected(a, &o),
+	}
+	if o.Question != nil {
+		var err error
+		if oracle.expected.inquiry, err = newInquiry(a, o.Question, oracle.scratch); err != nil {
+			return nil, err
+		}
 	}
 	if err := oracle.connect(a, &o); err != nil {
 		return nil, err
@@ -104,12 +114,12 @@ func (o *Oracle) Finish() (*Expected, error) {
 	if e == nil {
 		return nil, errFinished
 	}
-	for _, w := range o.windows {
-		if err := w.finish(); err != nil {
+	for _, step := range o.keyed {
+		if err := step.finish(); err != nil {
 			return nil, errors.Join(err, o.Close())
 		}
 	}
-	e.results.seal()
+	e.seal()
 	if err := errors.Join(e.store.err, o.scratch.close()); err != nil {
 		return nil, errors.Join(err, o.Close())
 	}

@@ -3,43 +3,62 @@ package oracle
 import (
 	"slices"
 
+	"weir/app"
 	"weir/internal/expr"
 	"weir/internal/row"
 )
 
-// paneMaker applies a windowed stream's select and having, whatever the kind of window.
+// frame is a window's bounds.
+type frame struct {
+	// time is the pane's event time. A watermark after it closes the window.
+	start, end, time int64
+	// loose says only that some pane may have this start, and some pane this end.
+	loose bool
+	// short is set for a run that only a flush closes.
+	short bool
+}
+
+func (f frame) closedBy(watermark int64) bool {
+	return f.time < watermark && (!f.short || watermark == endOfTime)
+}
+
+// paneMaker applies a grouped stream's select and having, whatever the kind of window.
 type paneMaker struct {
-	*stream
+	*windowStep
 	selects []expr.Func
 	having  expr.Func
+	// firstSelected is the index of the first column after the group's and the window's bounds.
+	firstSelected int
+	// canFail is false if select cannot fail, whatever the rows.
+	canFail bool
+
+	group paneGroup
 	// values holds the pane's columns, then its aggregates.
 	values []row.Value
 	pane   item
 }
 
-func newPaneMaker(s *stream) paneMaker {
-	m := paneMaker{stream: s, values: make([]row.Value, len(s.columns)+len(s.spec.Aggregates))}
-	for _, c := range s.spec.Select {
-		m.selects = append(m.selects, expr.Compile(c.Expr, m.resolveInSelect))
+func newPaneMaker(w *windowStep) *paneMaker {
+	m := &paneMaker{windowStep: w, firstSelected: len(w.spec.PaneColumns()), values: make([]row.Value, len(w.columns)+len(w.aggregates))}
+	m.canFail = w.spec.Having != nil || slices.ContainsFunc(w.aggregates, func(a aggregate) bool { return a.canFail })
+	for _, c := range w.spec.Select {
+		_, bare := m.resolveInSelect(c.Expr)
+		m.selects, m.canFail = append(m.selects, compile(c.Expr, m.resolveInSelect)), m.canFail || !bare && c.Expr.Kind != expr.Literal
 	}
-	if s.spec.Having != nil {
-		m.having = expr.Compile(s.spec.Having, m.resolveInHaving)
+	if w.spec.Having != nil {
+		m.having = compile(w.spec.Having, m.resolveInHaving)
 	}
 	return m
 }
 
-// firstSelected is the index of the first column after the group's and the window's bounds.
-func (m *paneMaker) firstSelected() int { return len(m.spec.GroupBy) + 2 }
-
 func (m *paneMaker) resolveInSelect(n *expr.Node) (int, bool) {
-	if i := groupIndex(m.spec, n); i >= 0 {
+	if i := indexOf(groupExpressions(m.spec), n); i >= 0 {
 		return i, true
 	}
-	spelling := n.String()
-	if i := slices.IndexFunc(m.spec.Aggregates, func(a *expr.Node) bool { return a.String() == spelling }); i >= 0 {
+	if i := indexOf(m.spec.Aggregates, n); i >= 0 {
 		return len(m.columns) + i, true
 	}
-	return columnIndex(m.columns[:m.firstSelected()], n)
+	return columnIndex(m.columns[:m.firstSelected], n)
 }
 
 func (m *paneMaker) resolveInHaving(n *expr.Node) (int, bool) {
@@ -54,38 +73,146 @@ func columnIndex(columns []string, n *expr.Node) (int, bool) {
 	return i, i >= 0 && (n.Kind == expr.Field || n.Kind == expr.Fact)
 }
 
-// publish gives the pane of one group and window. A pane that fails is dead.
-func (m *paneMaker) publish(g *groupWindows, start, end int64, state []accumulator) {
-	group := g.columns
-	copy(m.values, group)
-	m.values[len(group)], m.values[len(group)+1] = row.Time(start), row.Time(end)
-	m.pane = item{
-		// With no stamp, a pane is never late downstream.
-		Row:     row.Row{Values: m.values, Time: end - 1, Stamp: noWatermark, Key: kafkaKey(group)},
-		names:   m.columns,
-		judged:  end <= m.settled && m.options.inRange(end) && start >= m.wholeFrom,
-		pending: end > g.settled,
+func (m *paneMaker) isClosed(f frame) bool {
+	return m.spec.Running() || f.closedBy(m.group.watermark.most)
+}
+
+// wanted reports whether a window's pane is worth making.
+func (m *paneMaker) wanted(f frame) bool {
+	if q := m.expected.inquiry; q != nil {
+		return q.wants(m.stream, f)
 	}
-	if why := m.complete(state); why != accepted && why != filtered {
-		m.count(&m.pane, func(c *StreamCounts) { c.DeadPanes++ })
-		m.expected.addNotice(why, m.spec.Name, &m.pane)
+	return m.isClosed(f) || m.spec.Window.Early > 0 && !m.is(app.Sliding)
+}
+
+// publish gives the pane of the current group in one window.
+func (m *paneMaker) publish(f frame, p *contents) {
+	if !m.wanted(f) {
+		return
+	}
+	if f.loose || m.strangers.anyIn(f.start, f.time) {
+		p.blur()
+	}
+	m.begin(f, p)
+	record, result := m.complete(p)
+	if m.expected.inquiry != nil {
+		m.tracePane(f, p, result)
+		return
+	}
+	if f.loose && m.spec.To != nil {
+		record = m.identityAt(f)
+	}
+	made := madePane{message: record, outcome: result, maybe: !p.certain || f.loose || result.reason == undecided, vague: result.goesOn() && m.pane.isVague()}
+	if (made.maybe || made.vague) && m.lostInput() {
+		m.pane.judged = false
+	}
+	if m.spec.Running() || m.spec.Revised() {
+		m.promise(f, p, made)
+	} else {
+		m.emit(made)
 	}
 }
 
-func (m *paneMaker) complete(state []accumulator) reason {
-	var err error
-	for i, a := range state {
-		if m.values[len(m.columns)+i], err = a.result(); err != nil {
-			return reasonExpression
+// madePane is what came of a pane's rows.
+type madePane struct {
+	message
+	outcome
+	// maybe says that the engine's run may lack it, and vague that some of it is unknown.
+	maybe, vague bool
+}
+
+// begin fills in all of the pane that does not depend on its aggregates.
+func (m *paneMaker) begin(f frame, p *contents) {
+	g := &m.group
+	copy(m.values, g.columns)
+	m.pane = item{
+		// With no stamp, a pane is never late downstream.
+		Row:   row.Row{Values: m.values, Time: f.time, Stamp: noWatermark},
+		names: m.columns, lane: g.lane, unknownKey: slices.ContainsFunc(g.columns, isUnknown), trail: p.trail,
+	}
+	if !m.pane.unknownKey {
+		m.pane.Key = kafkaKey(g.columns)
+	}
+	if m.spec.Running() {
+		m.pane.judged, m.pane.pending = !m.options.ranged() && !m.lostInput(), p.pending
+	} else {
+		m.pane.judged = f.time < m.settled && m.options.inRange(f.end) && f.start >= m.wholeFrom
+		m.pane.pending = !f.closedBy(min(g.settled, g.watermark.least))
+		if m.values[len(g.columns)], m.values[len(g.columns)+1] = row.Time(f.start), row.Time(f.end); f.loose {
+			m.values[len(g.columns)] = unknown
 		}
 	}
-	for i, column := range m.selects {
-		if m.values[m.firstSelected()+i], err = column(&m.pane.Row); err != nil {
-			return reasonExpression
+	m.pane.uncounted = m.pane.pending
+	if m.spec.Revised() {
+		m.values[len(m.columns)-2], m.values[len(m.columns)-1] = row.Int(1), row.Text(string(kindFinal))
+	}
+}
+
+// complete fills in the rest of the pane.
+func (m *paneMaker) complete(p *contents) (message, outcome) {
+	var result outcome
+	for i, a := range p.accumulators {
+		v, err := unknown, error(nil)
+		if a != nil && p.rows > 0 {
+			v, err = a.result()
+		}
+		if isUnknown(v) && m.aggregates[i].canFail {
+			err = errUnknown
+		}
+		if m.values[len(m.columns)+i] = v; err != nil && result.goesOn() {
+			result = failure(err)
 		}
 	}
-	if why := verdict(holds(m.having, &m.pane.Row)); why != accepted {
-		return why
+	_, o := evaluate(m.values[:m.firstSelected], m.selects, &m.pane.Row)
+	if result.goesOn() {
+		result = result.then(o)
 	}
-	return m.emit(&m.pane)
+	if result.goesOn() {
+		result = result.then(test(m.having, &m.pane.Row))
+	}
+	if !result.goesOn() {
+		return message{}, result
+	}
+	record, o := m.render(&m.pane)
+	return record, result.then(o)
+}
+
+// identityAt returns a record with only the columns that say which pane it is.
+func (m *paneMaker) identityAt(f frame) message {
+	id := item{names: m.columns[:m.firstSelected], Row: row.Row{Values: slices.Clone(m.group.columns)}}
+	if m.spec.Window != nil {
+		id.Values = append(id.Values, row.Time(f.start), row.Time(f.end))
+	}
+	if f.loose {
+		id.Values[len(id.Values)-1] = unknown
+	}
+	return message{topic: m.topic, value: id.appendJSON(nil)}
+}
+
+// emit gives a pane that is published once.
+func (m *paneMaker) emit(made madePane) {
+	m.single[0] = &m.pane
+	c := choice{rows: m.single[:], maybe: made.maybe}
+	if made.reason == filtered {
+		return
+	}
+	if !made.goesOn() {
+		m.count(c.counted(), StreamCounts{DeadPanes: 1}, StreamCounts{DeadPanes: 1})
+		m.expected.addOneOf([]message{noticeOf(made.reason, m.spec.Name, &m.pane)}, c.maybe, c.standing())
+		return
+	}
+	if m.count(c.counted(), StreamCounts{Emitted: 1}, StreamCounts{Emitted: 1}); made.reason == undecided {
+		m.mostCounts.DeadPanes++
+		m.expected.spares[m.spareNotices].undetermined++
+	}
+	switch {
+	case m.spec.To == nil:
+	case m.pane.unknownKey:
+		m.expected.spareOf(m.topic).undetermined++
+	case made.vague || made.maybe:
+		m.expected.addUndetermined([]message{made.message}, option{partial: made.vague, required: !c.maybe, owed: c.standing()})
+	default:
+		m.expected.add(made.message, c.standing())
+	}
+	m.pass(c)
 }

@@ -1,6 +1,7 @@
 package oracle
 
 import (
+	"slices"
 	"strings"
 )
 
@@ -27,6 +28,9 @@ type Tally struct {
 	// Unchecked counts the results that are out of the range or not settled, written or not,
 	// and the output records of no result that may be so.
 	Unchecked int64 `json:"unchecked"`
+	// Undetermined counts the written results that depend on which rows a dedup passed, and
+	// that agree with all that is fixed about them.
+	Undetermined int64 `json:"undetermined"`
 }
 
 // OK reports whether every judged result is exact, and nothing is extra.
@@ -40,6 +44,7 @@ func (t *Tally) add(other Tally) {
 	t.Missing += other.Missing
 	t.Extra += other.Extra
 	t.Unchecked += other.Unchecked
+	t.Undetermined += other.Undetermined
 }
 
 // Report is the outcome of a Check. Its own Tally is the total over Topics.
@@ -78,6 +83,7 @@ type scores struct {
 	tallies  []Tally // by topic index
 	examples []Example
 	shown    map[exampleKind]int
+	spares   []spare // what is left of each
 }
 
 type exampleKind struct {
@@ -85,12 +91,35 @@ type exampleKind struct {
 	class Class
 }
 
-func newScores(topics []*topic, selected []bool) *scores {
-	s := &scores{topics: topics, selected: selected, examples: []Example{}, shown: map[exampleKind]int{}}
-	for _, t := range topics {
+func newScores(e *Expected, selected []bool) *scores {
+	s := &scores{topics: e.topics, selected: selected, examples: []Example{}, shown: map[exampleKind]int{}, spares: slices.Clone(e.spares)}
+	for _, t := range e.topics {
 		s.tallies = append(s.tallies, Tally{Expected: t.judged, Unchecked: t.unjudged})
 	}
 	return s
+}
+
+// drawOnSpare scores a record of no known result, and reports false if the spare has run out.
+func (s *scores) drawOnSpare(index, topic int) bool {
+	switch left := &s.spares[index]; {
+	case left.unchecked > 0:
+		left.unchecked--
+		s.tallies[topic].Unchecked++
+	case left.undetermined > 0:
+		left.undetermined--
+		s.tallies[topic].Undetermined++
+	default:
+		return false
+	}
+	return true
+}
+
+// blame scores one result that is not exact and was not yet counted, or one extra record.
+func (s *scores) blame(class Class, topic int, expected, got *message, identity func() string) {
+	s.tallies[topic].add(map[Class]Tally{
+		Duplicated: {Expected: 1, Duplicated: 1}, Wrong: {Expected: 1, Wrong: 1}, Missing: {Expected: 1, Missing: 1}, Extra: {Extra: 1},
+	}[class])
+	s.show(class, topic, expected, got, identity)
 }
 
 // show keeps an example, unless there are enough of its kind. Either message may be nil.

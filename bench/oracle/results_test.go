@@ -2,9 +2,12 @@ package oracle
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"testing"
+
+	"weir/internal/row"
 )
 
 const (
@@ -77,6 +80,24 @@ func TestAggregates(t *testing.T) {
 		{"min(v)", `"a" 2.50 3`, "2.5"},
 		{"min(v)", `1 true`, "true"},
 		{"max(v)", `9 "10" true`, "10"},
+		{"variance(v)", `1 2 "4" null`, "2.33333333333333333"},
+		{"variance(v)", `7`, "null"},
+		{"stddev(v)", `2 4.0 6`, "2"},
+		{"stddev(v)", `0 2`, "1.41421356237309505"},
+		{"bool_or(v)", `false null true`, "true"},
+		{"bool_and(v)", `true null false`, "false"},
+		{"bool_and(v)", `null`, "null"},
+		{"first(v)", `null 2.0 1`, "2.0"},
+		{"last(v)", `3 2 null`, "2"},
+		{"collect(v)", `2.50 null {"a":1} 1`, "[2.50,{a:1},1]"},
+		{"collect(v)", `null`, "null"},
+		{"approx_count_distinct(v)", `1 1.0 "1" null 2`, "3"},
+		{"approx_count_distinct(v)", `null`, "0"},
+		// The bin of 100 is number 230, whose value is 1.01 * (101/99)^230.
+		{"approx_percentile(v, 0.5)", `1000 100 -5 2000`, "100.495"},
+		{"approx_percentile(v, 0)", `0 -1 -100`, "-100.495"},
+		{"approx_percentile(v, 1)", `-1 1e-301`, "0"},
+		{"approx_percentile(v, 1)", `null`, "null"},
 		{"sum(1 / v) filter (where v <> 0)", `0 2`, "0.5"},
 		{"count(*) filter (where v > 1) + 10", `1 2 null`, "11"},
 	} {
@@ -87,6 +108,66 @@ func TestAggregates(t *testing.T) {
 		e := compute(t, timedSource+"streams: {s: {from: in, window: {tumbling: 10s}, select: {x: '"+c.aggregate+"'}, to: out}}", flushed, records(0, values...))
 		wantOutput(t, e, "out - {00:00,00:10,x:"+c.want+"}")
 	}
+}
+
+func TestValuesThatAnAggregateRefuses(t *testing.T) {
+	large := `"` + strings.Repeat("x", 40_000) + `"`
+	for _, c := range []struct {
+		aggregate, value string
+		why              reason
+	}{
+		{"bool_or(v)", "1", reasonExpression}, {"stddev(v)", "1e600", reasonExpression}, {"approx_percentile(v, 0.5)", "-2e300", reasonExpression},
+		{"first(v)", large, reasonTooLarge}, {"collect(v)", large, reasonTooLarge},
+	} {
+		e := compute(t, oneStream("window: {tumbling: 10s}, select: {x: '"+c.aggregate+"'}"), flushed, records(0, `{"t":1,"v":`+c.value+`}`))
+		wantOutput(t, e, notice("dead", "s", 0, c.why))
+	}
+}
+
+func TestApproximateCountsAreClose(t *testing.T) {
+	for _, n := range []int{4000, 30_000} {
+		sketch := registers{}
+		for i := range n {
+			sketch.add(row.Int(int64(i)), nil)
+		}
+		if got, _ := must(sketch.result()).Int64(); math.Abs(float64(got)/float64(n)-1) > 0.03 {
+			t.Errorf("%d values are counted as %d", n, got)
+		}
+	}
+}
+
+func TestRowsAreOrderedByTimeThenPartitionThenOffset(t *testing.T) {
+	var many []string
+	for i := range 40 {
+		many = append(many, fmt.Sprintf(`{"t":5,"v":%d}`, 100-i))
+	}
+	input := slices.Concat(records(1, `{"t":2,"v":1}`, `{"t":1,"v":2}`), records(0, `{"t":2,"v":4}`, `{"t":2,"v":3}`))
+	wantOutput(t, compute(t, oneStream("window: {tumbling: 10s}, select: {all: collect(v)}"), twoPartitions, input), "out - {00:00,00:10,all:[2,4,3,1]}")
+	wantOutput(t, compute(t, oneStream("window: {tumbling: 10s}, select: {a: first(v), z: last(v)}"), flushed, records(0, many...)), "out - {00:00,00:10,a:100,z:61}")
+
+	// Panes come before the records of their time, and tie among themselves.
+	wantOutput(t, compute(t, timedSource+`streams:
+  panes: {from: in, window: {tumbling: 10s}, group_by: [k], select: {v: sum(v) + 10}}
+  all: {from: [in, panes], window: {tumbling: 10s}, select: {all: collect(v)}, to: out}`,
+		flushed, records(0, `{"t":1,"k":"a","v":2}`, `{"t":9.999,"k":"b","v":1}`)), "out - {00:00,00:10,all:[2,11,12,1]}")
+}
+
+func TestDeclaredFieldsAreCastOnlyInExpressions(t *testing.T) {
+	e := compute(t, `sources:
+  in: {time: {from: t}, fields: {t: timestamp, k: string, v: number}}
+  raw: {topic: in, time: {from: t}}
+streams:
+  whole: {from: in, where: v >= 0, to: {topic: whole, key: [v]}}
+  both: {from: [whole, raw], where: _offset = 0, select: [k, v], to: out}`,
+		flushed, records(0, `{"t":1,"k":7,"v":"2.50"}`, `{"t":1,"v":"x"}`))
+	got := map[string]bool{}
+	for _, r := range perfectOutput(t, e) {
+		got[string(r.Key)+" "+string(r.Value)] = true
+	}
+	if len(got) != 4 || !got[`2.5 {"t":1,"k":7,"v":"2.50"}`] || !got[` {"k":"7","v":2.50}`] || !got[` {"k":7,"v":"2.50"}`] {
+		t.Errorf("got %v", got)
+	}
+	wantCounts(t, e, "whole", StreamCounts{Used: 1, Dead: 1, Emitted: 1})
 }
 
 func TestGroupsAndTheirKeys(t *testing.T) {

@@ -20,7 +20,7 @@ type source struct {
 	expected   *Expected
 	counts     SourceCounts
 	partitions []partition
-	scope      scope
+	scope      *scope
 	timeFrom   expr.Func // nil for the Kafka timestamp
 	timeFormat timeFormat
 
@@ -32,8 +32,10 @@ type source struct {
 
 type partition struct {
 	InputCut
+	History               // less the rises that have been applied
 	nextOffset, watermark int64
-	// doubtedBefore is an offset after all the records that are lost, or that lost ones may have made late.
+	lane                  lane
+	// doubtedBefore is an offset after all the records that are lost, or whose outcome lost ones may have changed.
 	doubtedBefore int64
 }
 
@@ -42,6 +44,7 @@ func (p *partition) finalWatermark() int64 {
 	if p.Flushed {
 		return endOfTime
 	}
+	p.riseUpTo(endOfTime)
 	return p.watermark
 }
 
@@ -52,14 +55,20 @@ func newSource(spec *app.Source, options *Options, e *Expected) *source {
 		timeFormat: timeFormat{unit: spec.TimeFormat.Unit, zone: spec.TimeFormat.Zone, layout: spec.TimeFormat.Layout},
 	}
 	for i := range s.partitions {
-		p := partition{InputCut: options.Cut.input(spec.Topic, i), nextOffset: math.MinInt64, watermark: noWatermark}
+		p := partition{
+			InputCut: options.Cut.input(spec.Topic, i), History: options.history(spec.Name, i),
+			nextOffset: math.MinInt64, watermark: noWatermark, lane: lane(i).through(spec.Topic, nil),
+		}
 		p.Flushed = p.Flushed || options.Flushed
-		if p.Loss != nil {
+		if p.Loss != nil && p.Loss.Before <= p.Start {
+			p.Loss = nil
+		} else if p.Loss != nil {
 			p.doubtedBefore = p.Loss.Before
 		}
 		s.partitions[i] = p
 	}
 	s.lineage = lineage{sources: []*source{s}, readsRecordsOf: []*source{s}, settled: math.MaxInt64}
+	s.scope = newScope(s.lineage)
 	s.timeFrom = s.scope.compile(spec.TimeFrom)
 	e.sources[spec.Name] = s
 	return s
@@ -74,26 +83,40 @@ func (s *source) read(r *Record) error {
 		return fmt.Errorf("oracle: %s partition %d gave offset %d after %d", r.Topic, r.Partition, r.Offset, p.nextOffset-1)
 	}
 	p.nextOffset = r.Offset + 1
-	s.counts.Read++
-	if r.Value == nil {
-		s.counts.Skipped++
-		return nil
-	}
+	p.riseUpTo(r.Offset)
 	s.record = row.Record{Offset: r.Offset, Timestamp: r.Timestamp, Key: r.Key, Value: r.Value, Headers: r.Headers}
-	s.item = item{Row: row.Row{Stamp: p.watermark, Key: r.Key, Record: &s.record, Topic: r.Topic, Partition: r.Partition}, fields: s.fields}
-	it := &s.item
-	it.origin, it.pending = p, r.Offset >= p.Due
+	s.item = item{
+		Row:    row.Row{Stamp: p.watermark, Key: r.Key, Record: &s.record, Topic: r.Topic, Partition: r.Partition},
+		fields: s.fields, source: s, lane: p.lane, pending: r.Offset >= p.Due,
+	}
+	if s.expected.inquiry != nil {
+		s.trace(&s.item, p)
+	} else if r.Offset >= p.Start {
+		s.take(&s.item, p)
+	}
+	return nil
+}
+
+func (s *source) take(it *item, p *partition) {
+	s.counts.Read++
+	if it.Record.Value == nil {
+		s.counts.Skipped++
+		return
+	}
 	if why := s.admit(it); why != accepted {
 		s.counts.Dead++
 		// Of these, only a record from the future has a time to place it by.
 		it.judged = !s.options.ranged() || why == reasonFuture && s.options.inRange(it.Time)
-		s.expected.addNotice(why, "", it)
-		return nil
+		s.expected.add(noticeOf(why, "", it), it.standing())
+		return
 	}
 	it.judged = s.options.inRange(it.Time)
-	p.watermark = max(p.watermark, it.Time-s.spec.Delay.Milliseconds())
-	s.pass(it)
-	return nil
+	s.advance(p, it.Time)
+	s.passOne(it)
+}
+
+func (s *source) advance(p *partition, time int64) {
+	p.watermark = max(p.watermark, time-s.spec.Delay.Milliseconds())
 }
 
 // admit gives the item its fields and its time, or says why it is dead.

@@ -2,133 +2,118 @@ package oracle
 
 import (
 	"math"
+	"slices"
 
 	"weir/app"
 	"weir/internal/expr"
-	"weir/internal/row"
 )
 
 const maxOutputBytes = 1_000_000
 
-// stream is what every kind of step has: a filter, counts, and a way out.
+// stream is what a stream's steps share: counts, and a way out.
 type stream struct {
 	outlet
 	spec     *app.Stream
 	options  *Options
 	expected *Expected
-	// leastCounts leaves out what pending panes add to counts.
-	counts, leastCounts StreamCounts
+	// The committed counts lie between these.
+	leastCounts, mostCounts StreamCounts
+	// waiting is how many rows may still be on their way to the stream's dedup.
+	waiting int64
 	// wholeFrom is the start of the first window that lost input cannot have cut into.
 	wholeFrom int64
 	columns   []string
-	input     scope
-	where     expr.Func
-	topic     int    // the sink's index in expected
-	text      []byte // reused from row to row
+	topic     int // the sink's index in expected
+	keyScope  *scope
+	keyFuncs  []expr.Func
+	// spareNotices indexes the spare for dead records that have no offset.
+	spareNotices int
+
+	// Reused from choice to choice.
+	text    []byte
+	notices []message
 }
 
-func newStream(spec *app.Stream, input lineage, options *Options, e *Expected) *stream {
-	s := &stream{spec: spec, options: options, expected: e, wholeFrom: math.MinInt64, columns: spec.Columns()}
-	s.where = s.input.compile(spec.Where)
-	s.lineage = input
-	s.reshaped = s.reshaped || len(s.columns) > 0
-	if settled, ok := options.Settled[spec.Name]; ok && spec.Window != nil {
-		s.settled = min(s.settled, settled)
-	}
-	if spec.To != nil {
-		s.topic = e.addSink(s)
-	}
-	if spec.Window != nil {
-		s.readsRecordsOf, s.readsPanesOf = nil, []*stream{s}
-	}
+func newStream(spec *app.Stream, options *Options, e *Expected) *stream {
+	s := &stream{spec: spec, options: options, expected: e, wholeFrom: math.MinInt64, columns: spec.Columns(), spareNotices: e.newSpare()}
 	e.streams[spec.Name] = s
 	return s
 }
 
-// count adds to the counts on behalf of a row.
-func (s *stream) count(it *item, add func(*StreamCounts)) {
-	add(&s.counts)
-	if it.origin != nil || !it.pending {
-		add(&s.leastCounts)
+// open prepares the way out, for the rows of the stream's last step.
+func (s *stream) open(rows lineage) {
+	s.lineage = rows
+	s.rearranged = s.rearranged || len(s.columns) > 0
+	if settled, ok := s.options.Settled[s.spec.Name]; ok && s.spec.Window != nil {
+		s.settled = min(s.settled, settled)
+	}
+	if s.spec.To == nil {
+		return
+	}
+	s.topic, s.keyScope = s.expected.addSink(s), newScope(rows)
+	for _, name := range s.spec.To.Key {
+		s.keyFuncs = append(s.keyFuncs, s.keyScope.compile(&expr.Node{Kind: expr.Field, Name: name}))
 	}
 }
 
-// emit gives a row to the sink and to the streams that read this one, unless it is too large.
-func (s *stream) emit(it *item) reason {
-	if to := s.spec.To; to != nil {
-		key := it.Key
-		if len(to.Key) > 0 {
-			columns := make([]row.Value, len(to.Key))
-			for i, name := range to.Key {
-				columns[i] = it.get(name)
-			}
-			key = kafkaKey(columns)
+// render returns a row's output record, less what is unknown of it. It is valid until the next call.
+func (s *stream) render(it *item) (message, outcome) {
+	if s.spec.To == nil {
+		return message{}, outcome{}
+	}
+	m := message{topic: s.topic, key: it.Key}
+	if len(s.keyFuncs) > 0 {
+		columns, result := evaluate(nil, s.keyFuncs, s.keyScope.bind(it))
+		if !result.goesOn() {
+			return m, result
 		}
-		s.text = it.appendJSON(s.text[:0])
-		if len(key)+len(s.text) > maxOutputBytes {
-			return reasonTooLarge
+		if m.key = nil; !slices.ContainsFunc(columns, isUnknown) {
+			m.key = kafkaKey(columns)
 		}
-		s.expected.add(message{topic: s.topic, key: key, value: s.text}, it.standing())
 	}
-	s.count(it, func(c *StreamCounts) { c.Emitted++ })
-	s.pass(it)
-	return accepted
+	s.text = it.appendJSON(s.text[:0])
+	if m.value = s.text; len(m.key)+len(m.value) > maxOutputBytes {
+		return m, outcome{reason: reasonTooLarge}
+	}
+	return m, outcome{}
 }
 
-// account records the outcome of a row that entered the stream.
-func (s *stream) account(it *item, why reason) {
-	switch why {
-	case accepted:
-		s.count(it, func(c *StreamCounts) { c.Used++ })
-	case filtered:
-		s.count(it, func(c *StreamCounts) { c.Filtered++ })
-	case reasonLate:
-		s.count(it, func(c *StreamCounts) { c.Late++ })
-		if s.spec.Late.Do != app.Drop {
-			s.expected.addNotice(why, s.spec.Name, it)
+// account records the outcomes of a choice that entered the stream, one for each row.
+func (s *stream) account(c choice, outcomes []outcome) {
+	var least, most StreamCounts
+	for i, o := range outcomes {
+		counts := o.reason.counts()
+		if most = combine(most, counts, higher); i == 0 {
+			least = counts
 		}
-	default:
-		s.count(it, func(c *StreamCounts) { c.Dead++ })
-		s.expected.addNotice(why, s.spec.Name, it)
+		least = combine(least, counts, lower)
+	}
+	if slices.ContainsFunc(outcomes, func(o outcome) bool { return o.reason == undecided }) {
+		least = StreamCounts{}
+		s.expected.spares[s.spareNotices].undetermined++
+	}
+	s.count(c.counted(), least, most)
+	if most.Late > 0 && s.spec.Late.Do != app.Drop {
+		s.expectNotices(c, outcomes, func(why reason) bool { return why == reasonLate })
+	}
+	if most.Dead > 0 {
+		s.expectNotices(c, outcomes, func(why reason) bool { return why == reasonExpression || why == reasonTooLarge })
 	}
 }
 
-// rowStep is a stream with no window.
-type rowStep struct {
-	*stream
-	selects []expr.Func
-	output  scope
-	having  expr.Func
-	result  item // reused from row to row
+// count widens the range of the counts. The least applies only if it is surely committed.
+func (s *stream) count(committed bool, least, most StreamCounts) {
+	if s.mostCounts.add(most); committed {
+		s.leastCounts.add(least)
+	}
 }
 
-func newRowStep(s *stream) *rowStep {
-	r := &rowStep{stream: s}
-	for _, c := range s.spec.Select {
-		r.selects = append(r.selects, s.input.compile(c.Expr))
-	}
-	r.having = r.output.compile(s.spec.Having)
-	return r
-}
-
-func (s *rowStep) take(it *item) { s.account(it, s.apply(it)) }
-
-func (s *rowStep) apply(it *item) reason {
-	r := s.input.bind(it)
-	if why := verdict(holds(s.where, r)); why != accepted {
-		return why
-	}
-	if len(s.selects) > 0 {
-		values, err := evaluate(s.result.Values[:0], s.selects, r)
-		if err != nil {
-			return reasonExpression
+func (s *stream) expectNotices(c choice, outcomes []outcome, routed func(reason) bool) {
+	s.notices = s.notices[:0]
+	for i, o := range outcomes {
+		if routed(o.reason) {
+			s.notices = append(s.notices, noticeOf(o.reason, s.spec.Name, c.rows[i]))
 		}
-		s.result = item{Row: it.Row, names: s.columns, judged: it.judged, pending: it.pending, origin: it.origin}
-		s.result.Values, s.result.Object = values, ""
-		it = &s.result
 	}
-	if why := verdict(holds(s.having, s.output.bind(it))); why != accepted {
-		return why
-	}
-	return s.emit(it)
+	s.expected.addOneOf(s.notices, c.maybe || len(s.notices) < len(c.rows), c.standing())
 }

@@ -1,168 +1,185 @@
 package oracle
 
 import (
-	"encoding/binary"
-	"fmt"
 	"math"
 	"slices"
-
-	"github.com/zeebo/xxh3"
+	"sort"
 
 	"weir/app"
 	"weir/internal/expr"
 	"weir/internal/row"
 )
 
-// maxStateBytes bounds a group's key, and each value that an aggregate would keep.
-const maxStateBytes = 32 << 10
-
-// grid numbers tumbling and hopping windows: window k starts at offset + k*every.
-type grid struct {
-	size, every, offset int64
-}
-
-func (g grid) start(k int64) int64 { return g.offset + k*g.every }
-func (g grid) end(k int64) int64   { return g.start(k) + g.size }
-
-// firstEndingAfter is the first window that holds the time t, or that the watermark t leaves open.
-func (g grid) firstEndingAfter(t int64) int64 {
-	if t == noWatermark {
-		return math.MinInt64
-	}
-	return floorDivide(t-g.offset-g.size, g.every) + 1
-}
-
-// lastStartingBy is the last window that holds the time t.
-func (g grid) lastStartingBy(t int64) int64 { return floorDivide(t-g.offset, g.every) }
-
-func floorDivide(a, b int64) int64 {
-	if a%b < 0 {
-		return a/b - 1
-	}
-	return a / b
-}
-
-// windowStep is a windowed stream. It judges each row as it comes, and sorts what the row
-// contributes by group and time. Panes are made from that once the input is complete.
+// windowStep is a stream that aggregates. It judges each row as it comes, and sorts what the row
+// contributes by group and window. Panes are made from that once the input is complete.
 type windowStep struct {
-	*stream
-	grid grid
-	// local is set when partitioned_by gives each partition windows of its own.
-	local          bool
-	groupBy        []expr.Func
-	aggregates     []aggregate
-	contributions  *sorter
-	panes          paneMaker
-	upstream       lineage
-	lostWatermarks map[*partition]*lostWatermark
+	*keyed
+	grid       grid
+	where      expr.Func
+	aggregates []aggregate
+	// ordered is set if the order of a group's rows matters.
+	ordered bool
+	panes   *paneMaker
 
-	// Reused from row to row.
-	group, entry []byte
+	// Reused from choice to choice.
+	contributions []contribution
+	outcomes      []outcome
+	entry         []byte
 }
 
-func newWindowStep(s *stream, input lineage, contributions *sorter) (*windowStep, error) {
-	window := s.spec.Window
-	w := &windowStep{
-		stream: s, contributions: contributions, local: isLocal(s.spec, input), panes: newPaneMaker(s),
-		upstream: input, lostWatermarks: map[*partition]*lostWatermark{},
-		grid: grid{size: window.Size.Milliseconds(), every: window.Every.Milliseconds(), offset: window.Offset.Milliseconds()},
+func newWindowStep(s *stream, input lineage, shop workshop) (*windowStep, error) {
+	w := &windowStep{keyed: newKeyed(s, s.spec.Name, groupExpressions(s.spec), input, shop), ordered: s.is(app.Count)}
+	switch window := s.spec.Window; {
+	case window == nil:
+		w.grid = forever{}
+	case window.OnGrid():
+		w.grid = newGrid(window)
+	default:
+		w.grid = instants{}
 	}
-	if w.grid.size <= 0 || w.grid.every <= 0 {
-		return nil, fmt.Errorf("oracle: the window of %s is of no known kind", s.spec.Name)
-	}
-	for _, c := range s.spec.GroupBy {
-		w.groupBy = append(w.groupBy, s.input.compile(c.Expr))
-	}
+	w.where = w.input.compile(s.spec.Where)
 	for _, n := range s.spec.Aggregates {
-		a, err := newAggregate(n, &s.input)
+		a, err := newAggregate(n, w.input)
 		if err != nil {
 			return nil, err
 		}
-		w.aggregates = append(w.aggregates, a)
+		w.aggregates, w.ordered = append(w.aggregates, a), w.ordered || a.ordered
 	}
+	s.open(w.output())
+	w.panes = newPaneMaker(w)
 	return w, nil
 }
 
-func isLocal(spec *app.Stream, input lineage) bool {
-	if input.reshaped || len(input.sources) != 1 {
+func groupExpressions(spec *app.Stream) []*expr.Node {
+	var list []*expr.Node
+	for _, c := range spec.GroupBy {
+		list = append(list, c.Expr)
+	}
+	return list
+}
+
+func (s *stream) is(kinds ...app.WindowKind) bool {
+	return s.spec.Window != nil && slices.Contains(kinds, s.spec.Window.Kind)
+}
+
+func (w *windowStep) take(c choice) {
+	if w.expected.inquiry != nil {
+		w.trace(c.rows[0])
+		return
+	}
+	w.contributions, w.outcomes = slices.Grow(w.contributions[:0], len(c.rows)), w.outcomes[:0]
+	for _, it := range c.rows {
+		next := &w.contributions[:len(w.contributions)+1][len(w.contributions)]
+		o := w.apply(it, next)
+		if w.outcomes = append(w.outcomes, o); next.first <= next.last {
+			w.contributions = w.contributions[:len(w.contributions)+1]
+		}
+		if w.doubtsLateness(it, o) {
+			c = unjudged(c)
+		}
+	}
+	w.account(c, w.outcomes)
+	w.fileOneOf(w.contributions, c.maybe || len(w.contributions) < len(c.rows))
+}
+
+// apply judges a row, and fills c with what it contributes. It has no windows if that is nothing.
+func (w *windowStep) apply(it *item, c *contribution) outcome {
+	c.first, c.last = 0, -1
+	r := w.input.bind(it)
+	result := test(w.where, r)
+	if result.reason == filtered {
+		return result
+	}
+	first, last := w.grid.holding(it.Time)
+	if first > last {
+		if result.reason == accepted {
+			result.reason = filtered
+		}
+		return result
+	}
+	counting := w.firstEndingAfter(it.Stamp, w.spec.Late.Within.Milliseconds(), first, last)
+	late, moves := counting > first, counting > first && w.spec.Late.Do == app.NextWindow
+	if moves {
+		counting, last = w.grid.holding(it.Stamp)
+	}
+	if result.goesOn() && counting <= last {
+		o := w.describe(it, r, c)
+		if result = result.then(o); o.goesOn() {
+			c.first, c.last, c.firstOnTime = counting, last, w.firstEndingAfter(it.Stamp, 0, counting, last)
+			c.possible = result.reason == undecided || w.keyIsUnknown()
+		}
+	}
+	switch {
+	case moves && result.goesOn():
+		return outcome{reason: moved}
+	case late && !moves:
+		return outcome{reason: reasonLate}
+	}
+	return result
+}
+
+// firstEndingAfter returns the first of some windows whose end, with some grace, is after a stamp, or last+1.
+func (w *windowStep) firstEndingAfter(stamp, grace, first, last int64) int64 {
+	open := func(i int) bool {
+		_, end := w.grid.bounds(first + int64(i))
+		return stamp == noWatermark || end > stamp-grace
+	}
+	if open(0) {
+		return first
+	}
+	return first + int64(sort.Search(int(last-first+1), open))
+}
+
+// describe gives c the row's group, its place and its aggregates' inputs.
+func (w *windowStep) describe(it *item, r *row.Row, c *contribution) outcome {
+	var result outcome
+	if c.group, result = w.appendKey(c.group[:0], r); !result.goesOn() {
+		return result
+	}
+	c.places, c.inputs, c.trail, c.absent = placesOf(it), c.inputs[:0], it.trail, false
+	c.pending = it.pending || w.spec.Running() && !it.sentBefore(w.options.Cut.settled(w.name, w.owner(r)))
+	for _, a := range w.aggregates {
+		v, o := a.input(r)
+		if !o.goesOn() {
+			return o
+		}
+		c.inputs, result = append(c.inputs, v.Clone()), result.then(o)
+	}
+	if w.keyIsUnknown() {
+		w.strangers.add(it.Time)
+	}
+	return result
+}
+
+// doubtsLateness reports whether lost records may have made a row late that those left do not make late.
+func (w *windowStep) doubtsLateness(it *item, o outcome) bool {
+	if p := it.partition(); p == nil || p.Loss == nil || w.spec.Running() || o.reason == filtered || o.reason == reasonLate || o.reason == moved {
 		return false
 	}
-	promised := input.sources[0].spec.PartitionedBy
-	for _, n := range promised {
-		if groupIndex(spec, n) < 0 {
-			return false
-		}
+	first, last := w.grid.holding(it.Time)
+	if first > last {
+		return false
 	}
-	return len(promised) > 0
+	_, end := w.grid.bounds(first)
+	// With next_window a row that fails is dead, late or not, so it proves nothing.
+	return w.spec.Late.Do == app.NextWindow && !o.goesOn() || w.doubts(it, end+w.spec.Late.Within.Milliseconds())
 }
 
-// groupIndex returns which group_by expression n repeats, or -1.
-func groupIndex(spec *app.Stream, n *expr.Node) int {
-	spelling := n.String()
-	return slices.IndexFunc(spec.GroupBy, func(c app.Column) bool { return c.Expr.String() == spelling })
-}
-
-func (w *windowStep) take(it *item) {
-	why, inDoubt := w.apply(it)
-	if inDoubt && why != accepted {
-		unjudged := *it
-		unjudged.judged = false
-		it = &unjudged
+// findWholeWindows works out which panes lost input cannot have changed. The steps upstream must have finished.
+func (w *windowStep) findWholeWindows() {
+	switch lost := w.lostBefore(); {
+	case !w.lostInput():
+	case lost == endOfTime || w.spec.Running() || w.is(app.Count):
+		w.wholeFrom, w.spoiledBefore = endOfTime, endOfTime
+	case lost == math.MinInt64:
+	case w.is(app.Session):
+		w.wholeFrom = lost + w.spec.Window.Size.Milliseconds()
+		w.spoiledBefore = w.wholeFrom
+	case w.is(app.Sliding):
+		w.wholeFrom, w.spoiledBefore = lost, lost+w.spec.Window.Size.Milliseconds()
+	default:
+		_, last := w.grid.holding(lost - 1)
+		_, end := w.grid.bounds(last)
+		w.wholeFrom, w.spoiledBefore = lost, end
 	}
-	w.account(it, why)
-}
-
-// apply also reports whether lost input may have made the row late instead.
-func (w *windowStep) apply(it *item) (why reason, inDoubt bool) {
-	r := w.input.bind(it)
-	why = verdict(holds(w.where, r))
-	if why == filtered {
-		return filtered, false
-	}
-	first, last := w.grid.firstEndingAfter(it.Time), w.grid.lastStartingBy(it.Time)
-	if first > last { // in the gap between two windows
-		if why == accepted {
-			return filtered, false
-		}
-		return why, false
-	}
-	firstOpen := max(first, w.grid.firstEndingAfter(it.Stamp))
-	if why == accepted && firstOpen <= last {
-		why = w.contribute(r, firstOpen)
-	}
-	if firstOpen > first {
-		return reasonLate, false
-	}
-	return why, w.doubts(it, w.grid.end(first))
-}
-
-// contribute files the row's group, time, first open window and aggregate arguments, in that order.
-func (w *windowStep) contribute(r *row.Row, firstOpen int64) reason {
-	var partition int64
-	if w.local {
-		partition = int64(r.Partition)
-	}
-	w.group = binary.AppendVarint(w.group[:0], partition)
-	size := 0
-	for _, column := range w.groupBy {
-		v, err := column(r)
-		if err != nil {
-			return reasonExpression
-		}
-		v = v.Canonical()
-		w.group, size = appendValue(w.group, v), size+v.Size()
-	}
-	if size > maxStateBytes {
-		return reasonTooLarge
-	}
-	w.entry = binary.AppendVarint(appendOrdered(appendBytes(w.entry[:0], w.group), r.Time), firstOpen)
-	for _, a := range w.aggregates {
-		v, why := a.argument(r)
-		if why != accepted {
-			return why
-		}
-		w.entry = appendValue(w.entry, v)
-	}
-	w.contributions.add(xxh3.Hash(w.group), w.entry)
-	return accepted
 }

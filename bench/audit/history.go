@@ -1,0 +1,60 @@
+package audit
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"weir/bench/oracle"
+	"weir/changelog"
+	"weir/eos"
+	"weir/topology"
+)
+
+// replayOptions gives the oracle all that the wall clock decided up to some commits, which must have been read already.
+func (au Auditor) replayOptions(ctx context.Context, plan *topology.Plan, committed commits, cut *oracle.Cut) (oracle.Options, error) {
+	refused, err := au.readRefusals(ctx, plan.App.DeadTopic())
+	if err != nil {
+		return oracle.Options{}, err
+	}
+	cut.RefusedAt = refused.clock
+	histories, err := au.readHistories(ctx, plan, committed)
+	// What is too far ahead even now was so for the engine too.
+	return oracle.Options{Cut: cut, Histories: histories, Now: time.Now().Add(clockSlack).UnixMilli()}, err
+}
+
+// readHistories returns each source's starts, and its idle rises up to the commits.
+func (au Auditor) readHistories(ctx context.Context, plan *topology.Plan, committed commits) (map[string][]oracle.History, error) {
+	histories, topics := map[string][]oracle.History{}, map[string]string{}
+	for _, s := range plan.App.Sources {
+		for _, p := range eos.PartitionsOf(s.Topic, plan.StageOf(s.Topic).Tasks) {
+			reading := committed[p].Sources[s.Name]
+			h := oracle.History{Start: reading.Start}
+			if reading.Risen {
+				h.Rises = []oracle.Rise{{Offset: committed[p].Next, Watermark: reading.Watermark}}
+			}
+			histories[s.Name], topics[s.Name] = append(histories[s.Name], h), s.Topic
+		}
+	}
+	journal, err := Whole(ctx, au.Cluster, plan.App.JournalTopic())
+	if err != nil || journal.Size() == 0 {
+		return histories, err
+	}
+	task := au.Show.Start("reading the journal", journal.Size())
+	defer task.End()
+	_, err = journal.Scan(ctx, au.Cluster.Config, kgo.ReadCommitted(), task, func(r *oracle.Record) error {
+		rise, err := changelog.DecodeRise(r.Value)
+		if err != nil {
+			return fmt.Errorf("the record at offset %d of %s: %w", r.Offset, r.Topic, err)
+		}
+		partitions := histories[rise.Source]
+		if rise.Partition >= 0 && int(rise.Partition) < len(partitions) && rise.Offset < committed[eos.Partition{Topic: topics[rise.Source], Index: rise.Partition}].Next {
+			h := &partitions[rise.Partition]
+			h.Rises = append(h.Rises, oracle.Rise{Offset: rise.Offset, Watermark: rise.Watermark})
+		}
+		return nil
+	})
+	return histories, err
+}

@@ -1,0 +1,196 @@
+package oracle
+
+import (
+	"fmt"
+	"slices"
+)
+
+// chain judges the revisions of one identity, which come in order. Usually it has one promise.
+// Where several streams, partitions or runs share an identity, their revisions cannot be told
+// apart, so each promise needs only some revision that keeps it.
+type chain struct {
+	*comparer
+	scores   *scores
+	name     []byte
+	promises []keptPromise
+
+	// last is the latest revision, and repeats how many before it had its number.
+	last                        revision
+	count, repeats, corrections int64
+	// fault is the worst that is wrong with the chain, whatever its last revision says.
+	fault   Class
+	why     string
+	culprit message
+}
+
+type keptPromise struct {
+	promise
+	kept bool
+}
+
+func (c *chain) expect(p promise) {
+	p.message = p.clone()
+	c.promises = append(c.promises, keptPromise{promise: p})
+}
+
+func (c *chain) add(r revision) {
+	switch {
+	case len(c.promises) == 0:
+	case r.running && c.count > 0 && r.number != c.last.number:
+		c.offer(c.last) // a key that changes spreads a group's rows, and any partition's last may be the last
+	case !r.running:
+		c.checkNumber(r)
+		if len(c.promises) == 1 {
+			c.checkKind(r, &c.promises[0].promise)
+		}
+	}
+	if len(c.promises) > 1 {
+		c.offer(r)
+	}
+	r.message, r.kind = r.clone(), revisionKind([]byte(r.kind))
+	c.last, c.count = r, c.count+1
+}
+
+// offer lets a revision keep one promise.
+func (c *chain) offer(r revision) {
+	if !r.running && r.kind == kindEarly {
+		return
+	}
+	for _, partial := range []bool{false, true} {
+		for i := range c.promises {
+			if p := &c.promises[i]; !p.kept && p.partial == partial && p.ending == lastPublished && c.fits(p.message, partial, r.message) {
+				p.kept = true
+				return
+			}
+		}
+	}
+}
+
+func (c *chain) checkNumber(r revision) {
+	previous := c.last.number
+	if c.count == 0 {
+		previous = 0
+	}
+	switch {
+	case r.number < 1:
+		c.note(Wrong, r, "its _revision is no whole number from 1")
+	case r.number > previous+1:
+		c.note(Missing, r, fmt.Sprintf("revision %d is missing", max(previous, 0)+1))
+	}
+	if c.repeats++; r.number != previous {
+		c.repeats = 0
+	}
+	if c.count == 0 || c.repeats < int64(len(c.promises)) {
+		return
+	}
+	if r.kind == c.last.kind && c.agree(c.last.message, r.message) {
+		c.note(Duplicated, r, fmt.Sprintf("revision %d is repeated", r.number))
+	} else {
+		c.note(Wrong, r, fmt.Sprintf("revision %d has two values", r.number))
+	}
+}
+
+// checkKind allows any number of early revisions, then a final one, then corrections.
+func (c *chain) checkKind(r revision, p *promise) {
+	if c.count > 0 && c.repeats > 0 {
+		return
+	}
+	afterClose := c.count > 0 && c.last.kind != kindEarly
+	if r.kind == kindCorrection {
+		c.corrections++
+	}
+	switch {
+	case !slices.Contains([]revisionKind{kindEarly, kindFinal, kindCorrection}, r.kind), r.kind == kindEarly && !p.early:
+		c.note(Wrong, r, fmt.Sprintf("revision %d has a _kind that the stream does not give", r.number))
+	case afterClose && r.kind != kindCorrection:
+		c.note(Wrong, r, fmt.Sprintf("revision %d is %s, after the window had closed", r.number, r.kind))
+	case p.ending == stillOpen && r.kind != kindEarly:
+		c.note(Extra, r, fmt.Sprintf("revision %d is %s, and the window is open", r.number, r.kind))
+	case p.ending == lastWithheld && r.kind != kindEarly && p.corrections == 0 && !p.isUndetermined():
+		c.note(Extra, r, fmt.Sprintf("revision %d is %s, and the pane's select fails", r.number, r.kind))
+	case c.corrections > p.corrections && !p.isUndetermined():
+		c.note(Duplicated, r, fmt.Sprintf("it has more corrections than its %d late rows", p.corrections))
+	}
+}
+
+// severity lists the classes from the least. A missing revision comes first, as retention may explain it.
+var severity = []Class{"", Missing, Duplicated, Extra, Wrong}
+
+func (c *chain) note(class Class, r revision, why string) {
+	if slices.Index(severity, class) > slices.Index(severity, c.fault) {
+		c.fault, c.why, c.culprit = class, why, r.clone()
+	}
+}
+
+// settle scores the identity, and empties the chain for the next.
+func (c *chain) settle() {
+	switch {
+	case len(c.promises) > 0:
+		if c.count > 0 && len(c.promises) == 1 {
+			c.offer(c.last)
+		}
+		c.checkLength()
+		for i := range c.promises {
+			c.score(&c.promises[i])
+		}
+	case c.count == 0:
+	case c.last.excused || !c.last.inScope:
+		c.scores.tallies[c.last.topic].Unchecked++
+	case !c.scores.drawOnSpare(c.topics[c.last.topic].spare, c.last.topic):
+		c.blame(Extra, c.last.topic, nil, &c.last.message, "")
+	}
+	*c = chain{comparer: c.comparer, scores: c.scores, name: c.name, promises: c.promises[:0]}
+}
+
+// checkLength holds that each revision needs a row that changed the pane, or the close.
+func (c *chain) checkLength() {
+	var most int64
+	for _, p := range c.promises {
+		if most += p.most; p.isUndetermined() {
+			return
+		}
+	}
+	if c.count > 0 && most == 0 {
+		c.note(Extra, c.last, "its only revision is dead, or fails having")
+	} else if c.count > most {
+		c.note(Duplicated, c.last, fmt.Sprintf("it has %d revisions, and its rows can give at most %d", c.count, most))
+	}
+}
+
+func (c *chain) score(p *keptPromise) {
+	tally := &c.scores.tallies[p.topic]
+	// A final pane that nothing can correct is fixed, even if it is not yet due.
+	isFixed := c.count > 0 && !c.last.running && c.last.kind == kindFinal && p.corrections == 0 && len(c.promises) == 1
+	owesLast := p.ending == lastPublished && !p.kept && (p.owed == due || isFixed)
+	closed := c.count > 0 && (c.last.running || c.last.kind != kindEarly)
+	switch {
+	case p.owed == ignored:
+		if c.count > 0 || p.ending == lastPublished && !p.maybe {
+			tally.Unchecked++
+		}
+	case owesLast && closed && !p.maybe && c.fault != Wrong:
+		c.blame(Wrong, p.topic, &p.message, &c.last.message, "")
+	case c.fault != "":
+		c.blame(c.fault, p.topic, nil, &c.culprit, c.why)
+		c.fault = ""
+	case owesLast && !p.maybe:
+		c.blame(Missing, p.topic, &p.message, nil, "")
+	case p.ending == stillOpen || !p.isUndetermined() && !p.kept:
+		if c.count > 0 || p.ending == lastPublished {
+			tally.Unchecked++
+		}
+	case !p.isUndetermined():
+		tally.add(Tally{Expected: 1, Exact: 1})
+	case p.kept || c.count > 0 && len(c.promises) == 1:
+		tally.Undetermined++
+	}
+}
+
+func (c *chain) blame(class Class, topic int, expected, got *message, why string) {
+	c.scores.blame(class, topic, expected, got, func() string {
+		if why == "" {
+			return string(c.name)
+		}
+		return string(c.name) + ": " + why
+	})
+}

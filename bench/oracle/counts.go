@@ -1,0 +1,84 @@
+package oracle
+
+// Counts says what became of every record, by source and by stream. It covers all the input,
+// whatever is judged.
+type Counts struct {
+	Sources map[string]SourceCounts `json:"sources"`
+	// Streams has the most that each count can be, and Least the least. They differ where timing
+	// decides: for revisions, for undetermined rows, and for what a Cut leaves pending.
+	Streams map[string]StreamCounts `json:"streams"`
+	Least   map[string]StreamCounts `json:"least"`
+	// Waiting is how many rows a Cut allows to be on their way to each stream's dedup, with no outcome yet.
+	Waiting map[string]int64 `json:"waiting"`
+}
+
+// SourceCounts counts a source's records. Read includes those that were skipped or dead.
+type SourceCounts struct {
+	Read    int64 `json:"read"`
+	Skipped int64 `json:"skipped"`
+	Dead    int64 `json:"dead"`
+}
+
+// StreamCounts gives the one outcome of each row that entered a stream, and in Emitted the
+// number of rows, panes or revisions that the stream gave.
+type StreamCounts struct {
+	Used      int64 `json:"used"`
+	Filtered  int64 `json:"filtered"`
+	Duplicate int64 `json:"duplicate"`
+	Late      int64 `json:"late"`
+	Dead      int64 `json:"dead"`
+	Emitted   int64 `json:"emitted"`
+	// DeadPanes counts the panes and revisions whose select or having failed, or that were too large.
+	DeadPanes int64 `json:"dead_panes"`
+}
+
+// Counts returns the record counts.
+func (e *Expected) Counts() Counts {
+	c := Counts{Sources: map[string]SourceCounts{}, Streams: map[string]StreamCounts{}, Least: map[string]StreamCounts{}, Waiting: map[string]int64{}}
+	for name, s := range e.sources {
+		c.Sources[name] = s.counts
+	}
+	for name, s := range e.streams {
+		c.Streams[name], c.Least[name], c.Waiting[name] = s.mostCounts, s.leastCounts, s.waiting
+	}
+	return c
+}
+
+// counts is the most that a row with this outcome adds.
+func (why reason) counts() StreamCounts {
+	switch why {
+	case accepted:
+		return StreamCounts{Used: 1}
+	case filtered:
+		return StreamCounts{Filtered: 1}
+	case reasonLate, moved:
+		return StreamCounts{Late: 1}
+	case deferred:
+		return StreamCounts{}
+	case undecided:
+		return StreamCounts{Used: 1, Filtered: 1, Dead: 1}
+	default:
+		return StreamCounts{Dead: 1}
+	}
+}
+
+func (c *StreamCounts) add(more StreamCounts) {
+	c.Used += more.Used
+	c.Filtered += more.Filtered
+	c.Duplicate += more.Duplicate
+	c.Late += more.Late
+	c.Dead += more.Dead
+	c.Emitted += more.Emitted
+	c.DeadPanes += more.DeadPanes
+}
+
+// combine picks between the outcome counts of two rows of a choice.
+func combine(a, b StreamCounts, pick func(a, b int64) int64) StreamCounts {
+	if a == b {
+		return a
+	}
+	return StreamCounts{Used: pick(a.Used, b.Used), Filtered: pick(a.Filtered, b.Filtered), Late: pick(a.Late, b.Late), Dead: pick(a.Dead, b.Dead)}
+}
+
+func lower(a, b int64) int64  { return min(a, b) }
+func higher(a, b int64) int64 { return max(a, b) }

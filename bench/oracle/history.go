@@ -1,0 +1,36 @@
+package oracle
+
+import (
+	"cmp"
+	"slices"
+)
+
+// History is what the wall clock decided for one source in one partition.
+type History struct {
+	// Start is the offset before which the source neither reads nor counts records.
+	Start int64
+	// Rises may be in any order.
+	Rises []Rise
+}
+
+// Rise raises a watermark to at least Watermark, just before the record at Offset. One that is
+// past the last record applies at the end.
+type Rise struct {
+	Offset, Watermark int64
+}
+
+// history returns a copy with the rises in order.
+func (o *Options) history(source string, partition int) History {
+	if partition >= len(o.Histories[source]) {
+		return History{}
+	}
+	h := o.Histories[source][partition]
+	h.Rises = slices.SortedFunc(slices.Values(h.Rises), func(a, b Rise) int { return cmp.Compare(a.Offset, b.Offset) })
+	return h
+}
+
+func (p *partition) riseUpTo(offset int64) {
+	for ; len(p.Rises) > 0 && p.Rises[0].Offset <= offset; p.Rises = p.Rises[1:] {
+		p.watermark = max(p.watermark, p.Rises[0].Watermark)
+	}
+}

@@ -1,0 +1,56 @@
+package oracle
+
+import "errors"
+
+// reason is what became of a row, spelled as the late and dead topics spell it.
+type reason string
+
+const (
+	accepted  reason = ""
+	filtered  reason = "filtered"
+	duplicate reason = "duplicate"
+	// moved is late, and counted in the window that holds its stamp.
+	moved reason = "moved"
+	// deferred rows get their outcome once their step has all its input.
+	deferred reason = "deferred"
+	// undecided rows may be used, filtered or dead, as that depends on an unknown value.
+	undecided reason = "undecided"
+
+	reasonLate       reason = "late"
+	reasonMalformed  reason = "malformed"
+	reasonBadTime    reason = "bad_time"
+	reasonFuture     reason = "future"
+	reasonExpression reason = "expression"
+	reasonTooLarge   reason = "too_large"
+)
+
+// outcome is a reason, with the error behind it if there is one. The zero outcome is accepted.
+type outcome struct {
+	reason reason
+	cause  error
+}
+
+// errUnknown is what an expression gives when it computes with an unknown value, as it might fail.
+var errUnknown = errors.New("it depends on an unknown value")
+
+// failure is the outcome that an expression's error, or its lack, gives a row.
+func failure(err error) outcome {
+	switch {
+	case err == nil:
+		return outcome{}
+	case errors.Is(err, errUnknown):
+		return outcome{reason: undecided}
+	}
+	return outcome{reason: reasonExpression, cause: err}
+}
+
+// goesOn reports whether the row may still be used.
+func (o outcome) goesOn() bool { return o.reason == accepted || o.reason == undecided }
+
+// then is the outcome of two tests in turn, the first of which the row may pass.
+func (o outcome) then(next outcome) outcome {
+	if o.reason == undecided {
+		return o
+	}
+	return next
+}

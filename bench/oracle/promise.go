@@ -1,0 +1,80 @@
+package oracle
+
+// promise is what is fixed about the revisions of one pane, or of one group of a running aggregate.
+type promise struct {
+	// message is the last revision if that is published, and else names the pane.
+	message
+	ending ending
+	owed   standing
+	// most is how many revisions there can be, and corrections how many of those can be corrections.
+	most, corrections int64
+	early             bool
+	// partial says that the message lacks unknown columns, and maybe that the engine's run may lack the pane.
+	partial, maybe bool
+}
+
+// ending is what becomes of a pane's last revision.
+type ending byte
+
+const (
+	lastPublished ending = iota
+	lastWithheld         // it is dead, or fails having
+	stillOpen
+)
+
+func (p *promise) isUndetermined() bool { return p.partial || p.maybe }
+
+func appendPromise(dst []byte, p promise) []byte {
+	dst = append(appendMessage(dst, p.message), byte(p.ending), byte(p.owed))
+	return appendFlags(appendVarints(dst, p.most, p.corrections), p.early, p.partial, p.maybe)
+}
+
+func (d *decoder) promise() promise {
+	return promise{
+		message: d.message(), ending: ending(d.take(1)[0]), owed: d.standing(), most: d.varint(), corrections: d.varint(),
+		early: d.flag(), partial: d.flag(), maybe: d.flag(),
+	}
+}
+
+// promise expects the revisions of a pane, or of a running aggregate's row.
+func (m *paneMaker) promise(f frame, p *contents, made madePane) {
+	owed := promise{message: made.message, owed: m.pane.standing(), corrections: p.corrections, partial: made.vague, maybe: made.maybe}
+	// Any revision but an early one is dead if it fails.
+	mortal := p.rows
+	if window := m.spec.Window; window != nil {
+		if owed.early, mortal = window.Early > 0, 1+p.corrections; !m.isClosed(f) {
+			owed.ending, mortal = stillOpen, 0
+		}
+		correctable := m.spec.Late.Within.Milliseconds()+f.end > m.group.settled && !m.options.Cut.drained()
+		if p.corrections > 0 && (p.pending || correctable) {
+			owed.owed = max(owed.owed, pending)
+		}
+	}
+	if owed.most = mortal; owed.early {
+		owed.most += p.rows
+	}
+	least, most := StreamCounts{Emitted: 1}, StreamCounts{Emitted: owed.most}
+	if m.canFail || !made.goesOn() {
+		most.DeadPanes = mortal
+	}
+	spareNotices := most.DeadPanes
+	if owed.ending == stillOpen {
+		least = StreamCounts{}
+	} else if !made.goesOn() {
+		owed.ending, owed.most, least = lastWithheld, owed.most-1, StreamCounts{}
+		if made.reason != filtered && !made.maybe {
+			least.DeadPanes, spareNotices = 1, spareNotices-1
+			m.expected.add(noticeOf(made.reason, m.spec.Name, &m.pane), owed.owed)
+		}
+	}
+	m.count(!made.maybe && owed.owed != pending && !m.pane.pending && !p.pending, least, most)
+	m.expected.spares[m.spareNotices].unchecked += spareNotices
+	if m.pane.unknownKey {
+		m.expected.spareOf(m.topic).undetermined++
+		return
+	}
+	if owed.ending != lastPublished {
+		owed.message = m.identityAt(f)
+	}
+	m.expected.addPromise(m.stream, owed)
+}
