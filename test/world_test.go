@@ -33,7 +33,7 @@ const patience = 45 * time.Second
 
 // world is one test's broker, and its share of the names on it.
 type world struct {
-	*testing.T
+	testing.TB
 	audit.Auditor
 	ctx      context.Context
 	prefix   string
@@ -43,6 +43,11 @@ type world struct {
 func newWorld(t *testing.T) *world {
 	t.Helper()
 	t.Parallel()
+	return newWorldFor(t)
+}
+
+func newWorldFor(t testing.TB) *world {
+	t.Helper()
 	config := kafka.Config{}
 	if named := os.Getenv("WEIR_TEST_BROKERS"); named != "" {
 		config.Brokers = strings.Split(named, ",")
@@ -54,7 +59,7 @@ func newWorld(t *testing.T) *world {
 		t.Cleanup(b.Close)
 		config.Brokers = b.Addresses()
 	}
-	w := &world{T: t, ctx: t.Context(), prefix: "t" + strings.ToLower(rand.Text()[:10]) + "."}
+	w := &world{TB: t, ctx: t.Context(), prefix: "t" + strings.ToLower(rand.Text()[:10]) + "."}
 	var err error
 	w.Cluster, err = kafka.Connect(w.ctx, config)
 	w.must(err)

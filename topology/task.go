@@ -29,6 +29,7 @@ type Task struct {
 	counts   map[string]*changelog.Counts
 	rejects  rejects
 
+	work                  int
 	flushed, copying      bool
 	peakBytes, unmeasured int
 
@@ -40,7 +41,7 @@ type Task struct {
 
 // NewTask returns a task that has read nothing.
 func (p *Plan) NewTask(stage *Stage, partition int32) *Task {
-	t := &Task{plan: p, stage: stage, partition: partition, counts: map[string]*changelog.Counts{}}
+	t := &Task{plan: p, stage: stage, partition: partition, work: stepWork, counts: map[string]*changelog.Counts{}}
 	t.rejects = rejects{task: t, lateTopic: p.TopicIndex(p.App.LateTopic()), deadTopic: p.TopicIndex(p.App.DeadTopic())}
 	t.wire()
 	return t
@@ -57,7 +58,7 @@ func (t *Task) Step(records []row.Record, now int64, out *row.Output) (taken int
 		}
 	}
 	// Results do not depend on how soon a window closes, so once per step is enough.
-	work := stepWork
+	work := t.work
 	for _, k := range t.steps {
 		t.closingAt = k.input()
 		for k.Advance(t.closingAt, now); work > 0 && len(out.Data) < full && k.Due(); work-- {
@@ -89,6 +90,9 @@ func (t *Task) take(records []row.Record, full int) (taken int, err error) {
 	t.notePeak(taken + received/16)
 	return taken, nil
 }
+
+// LimitWork makes each Step give at most that many panes. A simulator uses it to commit and crash in the middle of a close.
+func (t *Task) LimitWork(pieces int) { t.work = min(pieces, stepWork) }
 
 // Settled reports whether every pane that the records so far have closed is out.
 func (t *Task) Settled() bool {

@@ -1,0 +1,112 @@
+package test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+)
+
+// draw makes up an app and its input.
+type draw struct {
+	*rand.Rand
+	// Times are counted in ticks from origin: seconds, or hours across a change of the clocks.
+	unit         string
+	origin, tick int
+}
+
+func newDraw(random *rand.Rand) draw {
+	if random.IntN(6) == 0 {
+		const beforeSpring, beforeAutumn = 1743206400, 1761350400 // of 2025, in Europe
+		return draw{Rand: random, unit: "h", origin: []int{beforeSpring, beforeAutumn}[random.IntN(2)], tick: 3600}
+	}
+	return draw{Rand: random, unit: "s", tick: 1}
+}
+
+func (d draw) oneOf(choices ...string) string { return choices[d.IntN(len(choices))] }
+
+func (d draw) partitions() map[string]int {
+	return map[string]int{"a": 1 + d.IntN(3), "b": 1 + d.IntN(2)}
+}
+
+// app draws streams that all give the columns k and v, so that any can read any. A # stands for the unit of time.
+func (d draw) app() string {
+	text := fmt.Sprintf("name: t\n%s\nsources:\n  a: {time: {from: t, delay: %s}}\n  b: {time: {from: t, delay: 1#}, %s}\nstreams:\n",
+		d.oneOf("", "", "parallelism: 3"), d.oneOf("0s", "2#", "20#"), d.oneOf("", "", "fields: {t: timestamp, k: json, v: number}"))
+	readable := []string{"a", "b"}
+	for i := range 1 + d.IntN(4) {
+		from := slices.Compact([]string{d.oneOf(readable...), d.oneOf(readable[len(readable)-1], d.oneOf(readable...))})
+		name := fmt.Sprint("s", i)
+		body, revises := d.stream()
+		keys := append(body, "from: ["+strings.Join(from, ", ")+"]", "to: {topic: "+name+d.oneOf("", "", ", provenance: true")+"}",
+			d.oneOf("", "", "where: v != 3", "where: 10 / v > 1"))
+		if d.IntN(4) == 0 {
+			// A key with the partition in it cannot race with itself.
+			keys = append(keys, "dedup: {within: 4#, by: ["+d.oneOf("k, v", "_topic, _partition, k", "_topic, _partition, 6 / v", "_topic, _partition")+"]}")
+		}
+		if text += "  " + name + ":\n    " + strings.Join(keys, "\n    ") + "\n"; !revises {
+			readable = append(readable, name)
+		}
+	}
+	return strings.ReplaceAll(text, "#", d.unit)
+}
+
+func (d draw) stream() (keys []string, revises bool) {
+	if d.IntN(5) == 0 {
+		return []string{d.oneOf("", "select: {k: k, v: v * 2}", "select: {k: _partition, v: v}")}, false
+	}
+	keys = []string{
+		"group_by: [" + d.oneOf("k", "k", "v % 2 as k", "k, v > 4 as high") + "]",
+		fmt.Sprintf("select: {v: '%s', n: count(*), x: '%s', y: '%s'}",
+			d.oneOf("sum(v)", "avg(v)", "max(v)", "count(v) filter (where v > 2)", "6 / (count(*) - 2)", "last(v)"), d.aggregate(), d.aggregate()),
+	}
+	having := d.oneOf("", "", "having: n > 1")
+	if d.IntN(10) == 0 {
+		return append(keys, having), true
+	}
+	window, late := d.window()
+	if d.IntN(6) == 0 {
+		window += ", early: 1s"
+	}
+	keys = append(keys, "window: {"+window+"}", "late: "+late)
+	if strings.Contains(window, "early") || strings.Contains(late, "correct") {
+		return keys, true
+	}
+	return append(keys, having), false
+}
+
+func (d draw) aggregate() string {
+	return d.oneOf("min(k)", "count(distinct v)", "count(distinct k)", "variance(v)", "stddev(v) filter (where v < 9)", "bool_or(v = 1)", "bool_and(v != 0)",
+		"first(v)", "last(k)", "collect(v)", "collect(k) filter (where v = 1)", "approx_count_distinct(v)", "approx_percentile(v, 0.7)")
+}
+
+func (d draw) window() (window, late string) {
+	lates := []string{"route", "route", "drop", "{do: correct, within: 6#}"}
+	switch kind := d.IntN(6); {
+	case kind < 2:
+		window = d.oneOf("session: 2#", "session: 4#, max: 7#", "sliding: 5#", "sliding: 1#", "count: 3", "count: 1")
+		return window, d.oneOf(lates[:3]...)
+	case d.unit == "h":
+		window = d.oneOf("tumbling: 1d", "tumbling: 1d, offset: 2h30m", "tumbling: 2h", "tumbling: 1h", "cumulate: 1d, every: 5h", "hopping: 2d, every: 1d")
+		window += ", zone: " + d.oneOf("Europe/Berlin", "Europe/London", "Asia/Kolkata")
+	default:
+		window = d.oneOf("tumbling: 5s", "tumbling: 7s, offset: 2s", "hopping: 10s, every: 3s", "hopping: 12s, every: 2s, offset: 1s",
+			"hopping: 2s, every: 5s", "cumulate: 12s, every: 3s", "cumulate: 10s, every: 4s, offset: 3s")
+	}
+	if strings.HasPrefix(window, "tumbling") {
+		lates = append(lates, "next_window")
+	}
+	return window, d.oneOf(lates...)
+}
+
+func (d draw) record(tick int) []byte {
+	switch d.IntN(40) {
+	case 0:
+		return nil
+	case 1:
+		return []byte(d.oneOf(`{"k":`, `{"k":1}`, `{"t":9e10}`))
+	}
+	return fmt.Appendf(nil, `{"t":%d.%d,"k":%s,"v":%s}`, d.origin+d.tick*(tick-d.IntN(1+d.IntN(15))), d.IntN(2)*999,
+		d.oneOf(`"x"`, `"x"`, `"x"`, `"y"`, `1`, `1.0`, `"1"`, `null`, `true`, `{"a":1}`),
+		d.oneOf(`0`, `1`, `3`, `5`, `0.1`, `2.50`, `"7"`, `"lots"`, `null`, `9223372036854775807`, `-4`))
+}

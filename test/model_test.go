@@ -1,0 +1,199 @@
+package test
+
+import (
+	"bytes"
+	"fmt"
+	"strings"
+	"testing"
+
+	"weir/app"
+	"weir/bench/audit"
+	"weir/bench/oracle"
+	"weir/changelog"
+	"weir/internal/row"
+	"weir/topology"
+)
+
+const wallClock = 1_800_000_000_000
+
+// model is Kafka reduced to what a task can tell: lists of committed records.
+type model struct {
+	*testing.T
+	plan       *topology.Plan
+	partitions map[string]int
+	topics     map[string][][]row.Record
+	tasks      []*modelTask
+	now        int64
+}
+
+type modelTask struct {
+	*topology.Task
+	stage  *topology.Stage
+	index  int32
+	ledger *changelog.Ledger
+	next   int64
+	out    row.Output
+}
+
+func newModel(t *testing.T, a *app.App, partitions map[string]int) *model {
+	m := &model{T: t, plan: topology.NewPlan(a, partitions), partitions: partitions, now: wallClock, topics: map[string][][]row.Record{}}
+	for _, topic := range m.plan.Topics {
+		m.topics[topic.Name] = make([][]row.Record, topic.Partitions)
+	}
+	for _, stage := range m.plan.Stages {
+		for i := range stage.Tasks {
+			task := &modelTask{stage: stage, index: int32(i), ledger: &changelog.Ledger{}}
+			m.restore(task)
+			m.tasks = append(m.tasks, task)
+		}
+	}
+	return m
+}
+
+func (m *model) must(err error) {
+	if err != nil {
+		m.Fatal(err)
+	}
+}
+
+func (m *model) write(topic string, partition int32, key, value []byte) int64 {
+	log := &m.topics[topic][int(partition)%len(m.topics[topic])]
+	*log = append(*log, row.Record{Offset: int64(len(*log)), Timestamp: wallClock, Key: bytes.Clone(key), Value: bytes.Clone(value)})
+	return int64(len(*log) - 1)
+}
+
+func (m *model) fill(d draw) {
+	for _, topic := range []string{"a", "b"} {
+		for i := range d.IntN(150) {
+			m.write(topic, int32(d.IntN(m.partitions[topic])), []byte(d.oneOf("p", "q")), d.record(i/2))
+		}
+	}
+}
+
+func (m *model) restore(t *modelTask) {
+	var replay changelog.Replay
+	for _, r := range m.topics[t.stage.Changelog][t.index][t.ledger.Head().Commit.Oldest:] {
+		m.must(replay.Apply(r.Offset, r.Value))
+	}
+	ledger, blocks, _, err := replay.Finish()
+	m.must(err)
+	t.Task, t.ledger, t.next = m.plan.NewTask(t.stage, t.index), ledger, ledger.Head().Commit.Next
+	m.must(t.Restore(ledger.Head().Commit.Progress, blocks, m.now))
+	t.out.Reset()
+}
+
+func (m *model) commit(t *modelTask) {
+	u := t.Cut(&t.out, t.ledger, changelog.Position{Next: t.next})
+	for _, message := range t.out.Messages {
+		m.write(m.plan.Topics[message.Topic].Name, message.Partition, t.out.Key(message), t.out.Value(message))
+	}
+	t.out.Reset()
+	for _, block := range u.Put {
+		m.write(t.stage.Changelog, t.index, nil, block.Record)
+	}
+	t.ledger.Committed(m.write(t.stage.Changelog, t.index, nil, u.Head.Record))
+}
+
+// step reports whether the task had anything to do.
+func (m *model) step(t *modelTask, most int, flush bool) bool {
+	t.LimitWork(1 + most*most/8)
+	m.now += 100
+	unread := m.topics[t.stage.Input][t.index][t.next:]
+	if len(unread) == 0 && flush && t.stage.Shuffled == nil && !t.Flushed() {
+		t.Flush()
+		return true
+	}
+	busy := len(unread) > 0 || !t.Settled()
+	taken, err := t.Step(unread[:min(len(unread), most)], m.now, &t.out)
+	m.must(err)
+	t.next += int64(taken)
+	return busy
+}
+
+// raise does what idleness would.
+func (m *model) raise(t *modelTask, d draw) {
+	for _, s := range t.stage.Sources {
+		if from := t.Watermark(s); len(m.plan.MergedWith(s)) > 0 && !t.Flushed() {
+			t.Raise(s, max(from, int64(d.origin)*1000)+int64(d.IntN(5*d.tick))*1000)
+		}
+	}
+}
+
+// histories is what the audit would learn from the journal and the commit records.
+func (m *model) histories() map[string][]oracle.History {
+	histories := map[string][]oracle.History{}
+	for _, t := range m.tasks {
+		for name, reading := range t.ledger.Head().Commit.Sources {
+			var h oracle.History
+			if reading.Risen {
+				h.Rises = []oracle.Rise{{Offset: t.next, Watermark: reading.Watermark}}
+			}
+			histories[name] = append(histories[name], h)
+		}
+	}
+	m.each(m.plan.App.JournalTopic(), func(r *oracle.Record) error {
+		rise, err := changelog.DecodeRise(r.Value)
+		if err == nil {
+			h := &histories[rise.Source][rise.Partition]
+			h.Rises = append(h.Rises, oracle.Rise{Offset: rise.Offset, Watermark: rise.Watermark})
+		}
+		return err
+	})
+	return histories
+}
+
+func (m *model) run(d draw, flush bool) {
+	for range d.IntN(300) {
+		switch t := m.tasks[d.IntN(len(m.tasks))]; d.IntN(30) {
+		case 0:
+			m.raise(t, d)
+		case 1, 2, 3, 4:
+			m.restore(t)
+		case 5, 6, 7, 8, 9, 10, 11, 12, 13, 14:
+			m.commit(t)
+		default:
+			m.step(t, 1+d.IntN(12), flush)
+		}
+	}
+	for _, t := range m.tasks {
+		for m.step(t, 1+d.IntN(50), flush) {
+			if d.IntN(3) == 0 {
+				m.commit(t)
+				m.restore(t)
+			}
+		}
+		m.commit(t)
+	}
+}
+
+func (m *model) each(topic string, take func(*oracle.Record) error) {
+	for partition, records := range m.topics[topic] {
+		for _, r := range records {
+			m.must(take(&oracle.Record{Topic: topic, Partition: int32(partition), Offset: r.Offset, Timestamp: r.Timestamp, Key: r.Key, Value: r.Value}))
+		}
+	}
+}
+
+func (m *model) judge(flushed bool) (oracle.Tally, string) {
+	o, err := oracle.New(m.plan.App, oracle.Options{Partitions: m.partitions, Flushed: flushed, Now: wallClock, Histories: m.histories()})
+	m.must(err)
+	m.each("a", o.Input)
+	m.each("b", o.Input)
+	expected, err := o.Finish()
+	m.must(err)
+	defer expected.Close()
+	check := expected.Check(oracle.CheckOptions{})
+	for _, topic := range expected.Topics() {
+		m.each(topic, check.Output)
+	}
+	report, err := check.Report()
+	if m.must(err); !report.OK() {
+		return report.Tally, fmt.Sprintf("%+v\n%+v", report.Tally, report.Examples)
+	}
+
+	counts := map[string]changelog.Counts{}
+	for _, t := range m.tasks {
+		changelog.AddCounts(counts, t.ledger.Head().Commit.Counts)
+	}
+	return report.Tally, strings.Join(audit.CompareCounts(expected.Counts(), counts), "\n")
+}
