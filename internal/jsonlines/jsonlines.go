@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -17,6 +18,9 @@ import (
 
 // maxLineBytes is well past the limit on a record, so that a large one is dead like in Kafka.
 const maxLineBytes = 256 << 20
+
+// byteOrderMark may come before any record, as files joined with cat keep each one's.
+const byteOrderMark = "\ufeff"
 
 var arrayOfObjects = regexp.MustCompile(`^\[\s*(\{|\]$|$)`)
 
@@ -33,17 +37,18 @@ func Read(r io.Reader, each func(record []byte) error) error {
 		return errors.New("the file is compressed; unpack it, or pipe it through gunzip")
 	case bytes.Contains(head, []byte("\x00\"\x00")) || bytes.HasPrefix(head, []byte("{\x00")) || bytes.HasPrefix(head, []byte("\x00{")):
 		return errors.New("the file looks like UTF-16 with no byte-order mark; save it as UTF-8")
-	case string(head) == "{":
-		return readValues(json.NewDecoder(in), each)
-	case arrayOfObjects.Match(head):
-		return readArrays(json.NewDecoder(in), each)
+	case string(head) == "{" || arrayOfObjects.Match(head):
+		return readDocuments(in, each)
 	}
-	lines := bufio.NewScanner(in)
+	whole, indented := firstObjectSpansLines(in)
+	if indented {
+		return readDocuments(whole, each)
+	}
+	lines := bufio.NewScanner(whole)
 	lines.Buffer(nil, maxLineBytes)
 	lines.Split(splitLines)
 	for lines.Scan() {
-		// Files joined with cat keep each one's byte-order mark.
-		if line := bytes.TrimSpace(bytes.TrimPrefix(lines.Bytes(), []byte("\ufeff"))); len(line) > 0 {
+		if line := bytes.TrimSpace(bytes.TrimPrefix(lines.Bytes(), []byte(byteOrderMark))); len(line) > 0 {
 			if err := each(line); err != nil {
 				return err
 			}
@@ -77,30 +82,74 @@ func splitLines(data []byte, atEOF bool) (advance int, line []byte, err error) {
 	return 0, nil, nil
 }
 
-func readValues(decoder *json.Decoder, each func([]byte) error) error {
-	for n := 1; decoder.More(); n++ {
+// firstObjectSpansLines tells an indented object from a line that was cut short. It also returns all of in, unread.
+func firstObjectSpansLines(in io.Reader) (whole io.Reader, spans bool) {
+	var seen bytes.Buffer
+	var first json.RawMessage
+	err := json.NewDecoder(io.TeeReader(io.LimitReader(in, maxLineBytes), &seen)).Decode(&first)
+	return io.MultiReader(&seen, in), err == nil && first[0] == '{' && bytes.ContainsAny(first, "\r\n")
+}
+
+// readDocuments reads objects and arrays of them, however they are laid out.
+func readDocuments(r io.Reader, each func([]byte) error) error {
+	decoder, n := json.NewDecoder(r), 0
+	readRecord := func() error {
 		var record json.RawMessage
+		n++
 		if err := decoder.Decode(&record); err != nil {
 			return fmt.Errorf("record %d is not valid JSON: %w; mend it, or write one record to a line", n, err)
 		}
-		if err := each(record); err != nil {
+		return each(record)
+	}
+	for {
+		switch next, found := peek(decoder); {
+		case !found:
+			if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
+				return err
+			}
+			return nil
+		case next == byteOrderMark[0]:
+			rest := bufio.NewReader(io.MultiReader(decoder.Buffered(), r))
+			if skipped, _ := rest.ReadString(byteOrderMark[2]); strings.TrimSpace(skipped) != byteOrderMark {
+				return fmt.Errorf("what follows record %d is not JSON; remove it", n)
+			}
+			r, decoder = rest, json.NewDecoder(rest)
+		case next == '[':
+			if err := readArray(decoder, readRecord); err != nil {
+				return err
+			}
+		case next == '{':
+			if err := readRecord(); err != nil {
+				return err
+			}
+		default:
+			return fmt.Errorf("a stray %q follows record %d; remove it, or write one record to a line", next, n)
+		}
+	}
+}
+
+// peek returns the next byte that is not white space.
+func peek(decoder *json.Decoder) (next byte, found bool) {
+	decoder.More() // reads up to that byte
+	var b [1]byte
+	for rest := decoder.Buffered(); ; {
+		if n, _ := rest.Read(b[:]); n == 0 || !strings.ContainsRune(" \t\r\n", rune(b[0])) {
+			return b[0], n > 0
+		}
+	}
+}
+
+func readArray(decoder *json.Decoder, readRecord func() error) error {
+	if _, err := decoder.Token(); err != nil {
+		return err
+	}
+	for decoder.More() {
+		if err := readRecord(); err != nil {
 			return err
 		}
 	}
-	return nil
-}
-
-func readArrays(decoder *json.Decoder, each func([]byte) error) error {
-	for decoder.More() {
-		if token, err := decoder.Token(); err != nil || token != json.Delim('[') {
-			return errors.New("something else follows the array; remove it, or write one record to a line")
-		}
-		if err := readValues(decoder, each); err != nil {
-			return err
-		}
-		if _, err := decoder.Token(); err != nil {
-			return errors.New("the array is not closed; the file may have been cut short")
-		}
+	if _, err := decoder.Token(); err != nil {
+		return errors.New("the array is not closed; the file may have been cut short")
 	}
 	return nil
 }

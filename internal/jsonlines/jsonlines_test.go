@@ -18,6 +18,13 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"{\n  \"a\": 1\n}\n{\n  \"a\": 2\n}\n":                both,
 		"\xff\xfe{\x00\"\x00a\x00\"\x00:\x001\x00}\x00\n\x00": `{"a":1}`,
 		"[1]\n{\"a\":1}":                                      `[1] {"a":1}`,
+		"{\"a\":\n  1}\n{\"a\":\n  2}":                        both,
+		"\ufeff[{\"a\":1}]\r\n\ufeff[{\"a\":2}]":              both,
+		"\ufeff{\r\n\"a\":1}\r\n\ufeff{\r\n\"a\":2}":          both,
+		"{\"a\":\n{\"a\":1}\n{\"a\":2}":                       `{"a": ` + both,
+		"{\n\"a\":1}\n}\n{\n\"a\":2}":                         "error: a stray '}' follows record 1",
+		"[{\"a\":1}]\n]\n[{\"a\":2}]":                         "error: a stray ']' follows record 1",
+		"{\n\"a\":1},\n{\n\"a\":2}":                           "error: a stray ',' follows record 1",
 		"[]":                                                  "",
 		"":                                                    "",
 		"[{\"a\":1},\n{\"a\":":                                "error: record 2 is not valid JSON",
@@ -28,9 +35,11 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		var records []string
 		err := Read(strings.NewReader(file), func(record []byte) error {
 			var compact bytes.Buffer
-			err := json.Compact(&compact, record)
+			if json.Compact(&compact, record) != nil {
+				compact.Write(record)
+			}
 			records = append(records, compact.String())
-			return err
+			return nil
 		})
 		if got := strings.Join(records, " "); err == nil && got != want || err != nil && (want == "" || !strings.HasPrefix("error: "+err.Error(), want)) {
 			t.Errorf("%q gave %s, %v; want %s", file, got, err, want)
