@@ -66,7 +66,7 @@ func (c *classifier) run(p *pairing) error {
 	}
 	c.sorter.seal()
 
-	group := group{comparer: &c.comparer, scores: c.scores, verdicts: newSorter(c.check.store, c.Expected.options.MemoryBudget/4)}
+	group := group{comparer: &c.comparer, scores: c.scores, verdicts: newSorter(c.check.store, c.options.MemoryBudget/4)}
 	var current xxh3.Uint128
 	entries := c.sorter.sorted()
 	for entries.next() {

@@ -85,6 +85,27 @@ func TestPanesThatDependOnTheWinner(t *testing.T) {
   s: {from: sums, window: {tumbling: 20s}, select: {n: sum(n)}, to: out}`, twoPartitions, input), "out - {00:00,00:20,n:2}")
 }
 
+// The retried record comes before or after the other one, by the partition that wins.
+func TestARetryThatTiesAtTheEndOfARun(t *testing.T) {
+	const retried = `{"id":1,"t":2,"v":1}`
+	input := slices.Concat(records(0, `{"t":1,"v":4}`, retried, `{"t":2,"v":2}`), records(1, retried))
+	e := compute(t, oneStream(byID+", window: {count: 2}, select: {n: count(*), total: sum(v)}"), twoPartitions, input)
+	run := func(start, n, total int) Record {
+		return output("out", "", fmt.Sprintf(`{"window_start":"1970-01-01T00:00:0%dZ","window_end":"1970-01-01T00:00:02Z","n":%d,"total":%d}`, start, n, total))
+	}
+	wantTallies(t, e, []doctored{
+		{name: "before", output: []Record{run(1, 2, 5), run(2, 1, 2)}, want: Tally{Undetermined: 2}},
+		{name: "after", output: []Record{run(1, 2, 6), run(2, 1, 1)}, want: Tally{Undetermined: 2}},
+	})
+}
+
+func TestAShuffledDedupLosesTheOrderOfAPartition(t *testing.T) {
+	body := timedSource + "streams: {once: {from: in, " + byID + "}, s: {from: once, dedup: {by: [k], within: 10s}, select: [id], to: out}}"
+	input, second := records(0, `{"id":1,"k":1,"t":1}`, `{"id":2,"k":1,"t":2}`), []Record{output("out", "", `{"id":2}`)}
+	wantTallies(t, compute(t, body, twoPartitions, input), []doctored{{name: "shuffled", output: second, want: Tally{Undetermined: 1}}})
+	wantTallies(t, compute(t, body, flushed, input), []doctored{{name: "in one task", output: second, want: Tally{Missing: 1, Extra: 1}}})
+}
+
 func TestRowsWaitingAtADedup(t *testing.T) {
 	input := records(0, `{"id":1,"t":1}`, `{"id":2,"t":2}`, `{"id":2,"t":3}`)
 	e := compute(t, oneStream(byID), Options{Cut: &Cut{Settled: map[string][]int64{"s.dedup": {1000}}}}, input)
@@ -197,5 +218,14 @@ func TestLostInputRaisesNoAlarm(t *testing.T) {
 		if judged == 0 {
 			t.Errorf("%s: nothing was judged", once)
 		}
+	}
+}
+
+// With max, a lost first row moves every later cut of its session.
+func TestLostInputCanMoveLaterSessions(t *testing.T) {
+	body, input := oneStream("window: {session: 3s, max: 4s}, select: {n: count(*)}"), at("0", "2", "4", "6", "8", "10", "12", "30")
+	e := compute(t, body, Options{Cut: &Cut{Inputs: map[string][]InputCut{"in": {{Due: endOfTime, Flushed: true, Loss: &Loss{Before: 1}}}}}}, input[1:])
+	if r := wantNoFault(t, e, perfectOutput(t, compute(t, body, flushed, input)), body); r.Exact != 1 {
+		t.Errorf("got %+v", r.Tally)
 	}
 }

@@ -132,11 +132,11 @@ func delayed(delay, keys string) string {
 }
 
 // at puts records with only these times in one partition.
-func at(partition int32, times ...string) []Record {
+func at(times ...string) []Record {
 	for i, t := range times {
 		times[i] = `{"t":` + t + `}`
 	}
-	return records(partition, times...)
+	return records(0, times...)
 }
 
 var twoPartitions = Options{Partitions: map[string]int{"in": 2}, Flushed: true}

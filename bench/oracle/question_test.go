@@ -51,11 +51,11 @@ func TestRecordsAreTracedThroughPanes(t *testing.T) {
 	wantAnswer(t, timedSource+`streams:
   fine: {from: in, window: {tumbling: 5s}, select: {n: count(*)}, having: n > 1}
   s: {from: fine, window: {tumbling: 20s}, select: {n: sum(n)}, to: out}`,
-		Options{}, Question{Stream: "s"}, at(0, "1", "2", "6", "3", "16"), "0-20 closed=false | 2: 0 1 | 0: | 3: 3 late fine 2 filtered fine 4 open fine")
+		Options{}, Question{Stream: "s"}, at("1", "2", "6", "3", "16"), "0-20 closed=false | 2: 0 1 | 0: | 3: 3 late fine 2 filtered fine 4 open fine")
 }
 
 func TestEachKindOfPaneIsTraced(t *testing.T) {
-	input, q := at(0, "11", "13", "12", "14", "30"), Question{Stream: "s", Time: 13_000}
+	input, q := at("11", "13", "12", "14", "30"), Question{Stream: "s", Time: 13_000}
 	wantAnswer(t, oneStream("window: {session: 5s}"), Options{}, q, input, "11-19 closed=true | 3: 0 1 3 | 0: | 1: 2 late s")
 	wantAnswer(t, oneStream("window: {count: 2}"), Options{}, q, input, "11-13 closed=true | 2: 0 1 | 0: | 1: 2 late s")
 	wantAnswer(t, oneStream("window: {sliding: 1s}"), Options{}, q, input, "12-13 closed=true | 1: 1 | 0: | 1: 2 late s", "13-14 closed=true | 2: 1 3 | 0: | 0:")

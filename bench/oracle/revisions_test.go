@@ -134,3 +134,32 @@ func TestRunningAggregates(t *testing.T) {
 	wantTallies(t, live(9000), []doctored{{name: "on its way", output: rows("a", 1), want: Tally{Unchecked: 1}}})
 	wantTallies(t, live(9001), []doctored{{name: "overdue", output: rows("a", 1), want: Tally{Wrong: 1}}})
 }
+
+func TestAPaneThatFailsHasOnlyEarlyRevisions(t *testing.T) {
+	e := compute(t, oneStream("window: {tumbling: 10s, early: 1s}, select: {total: 2 / (sum(v) - 3)}"), flushed, correctedInput[:2])
+	wantTallies(t, e, []doctored{
+		{"early", onlyOut, revised("1 early -1"), Tally{Unchecked: 1}},
+		{"final", onlyOut, revised("1 final -1"), Tally{Extra: 1}},
+	})
+}
+
+func TestRunsThatShareAStart(t *testing.T) {
+	e := compute(t, oneStream("window: {count: 1, early: 1s}, select: {total: sum(v)}"), flushed, records(0, `{"t":0,"v":1}`, `{"t":0,"v":2}`))
+	runs := func(spelled ...string) (list []Record) {
+		for _, r := range revised(spelled...) {
+			list = append(list, edited(r, ":10Z", ":00Z"))
+		}
+		return list
+	}
+	wantTallies(t, e, []doctored{
+		{name: "both", output: runs("1 final 2", "1 final 1"), want: Tally{Exact: 2}},
+		{name: "one twice", output: runs("1 final 2", "1 final 2"), want: Tally{Exact: 1, Wrong: 1}},
+	})
+}
+
+func TestARunningAggregateWhoseKeyChanges(t *testing.T) {
+	e := compute(t, timedSource+"streams: {s: {from: in, select: {n: count(*)}, to: {topic: out, key: [n]}}}", Options{}, at("1", "2"))
+	first, last := output("out", "1", `{"n":1}`), output("out", "2", `{"n":2}`)
+	first.Partition = 1
+	wantTallies(t, e, []doctored{{name: "on two partitions", output: []Record{first, last}, want: Tally{Exact: 1}}})
+}

@@ -9,25 +9,25 @@ import (
 
 func TestSessions(t *testing.T) {
 	const counted = ", select: {n: count(*)}"
-	wantOutput(t, compute(t, delayed("9s", "window: {session: 5s}"+counted), flushed, at(0, "1", "9", "5", "14")),
+	wantOutput(t, compute(t, delayed("9s", "window: {session: 5s}"+counted), flushed, at("1", "9", "5", "14")),
 		"out - {00:01,00:14,n:3}", "out - {00:14,00:19,n:1}")
-	wantOutput(t, compute(t, oneStream("window: {session: 5s, max: 6s}"+counted), flushed, at(0, "1", "4", "6.999", "7", "10")),
+	wantOutput(t, compute(t, oneStream("window: {session: 5s, max: 6s}"+counted), flushed, at("1", "4", "6.999", "7", "10")),
 		"out - {00:01,00:11.999,n:3}", "out - {00:07,00:15,n:2}")
-	wantOutput(t, compute(t, oneStream("window: {session: 5s}"+counted), Options{}, at(0, "1", "6", "5.999", "6")),
+	wantOutput(t, compute(t, oneStream("window: {session: 5s}"+counted), Options{}, at("1", "6", "5.999", "6")),
 		"out - {00:01,00:06,n:1}", notice("late", "s", 2, reasonLate))
 }
 
 func TestSlidingWindows(t *testing.T) {
 	body := oneStream("window: {sliding: 5s}, select: {n: count(*), at: _time}")
 	closed := []string{"out - {00:05,00:10,n:2,at:00:10}", "out - {00:10,00:15,n:3,at:00:15}"}
-	wantOutput(t, compute(t, body, Options{}, at(0, "10", "10", "15", "15.001")), closed...)
-	wantOutput(t, compute(t, body, flushed, at(0, "10", "10", "15", "15.001")), append(closed, "out - {00:10.001,00:15.001,n:2,at:00:15.001}")...)
+	wantOutput(t, compute(t, body, Options{}, at("10", "10", "15", "15.001")), closed...)
+	wantOutput(t, compute(t, body, flushed, at("10", "10", "15", "15.001")), append(closed, "out - {00:10.001,00:15.001,n:2,at:00:15.001}")...)
 }
 
 func TestCountWindows(t *testing.T) {
 	body := delayed("2s", "window: {count: 2}, select: {all: collect(_offset)}")
-	wantOutput(t, compute(t, body, Options{}, at(0, "2", "1", "3", "4", "6")), "out - {00:01,00:02,all:[1,0]}")
-	wantOutput(t, compute(t, body, flushed, at(0, "2", "1", "3", "4", "6")),
+	wantOutput(t, compute(t, body, Options{}, at("2", "1", "3", "4", "6")), "out - {00:01,00:02,all:[1,0]}")
+	wantOutput(t, compute(t, body, flushed, at("2", "1", "3", "4", "6")),
 		"out - {00:01,00:02,all:[1,0]}", "out - {00:03,00:04,all:[2,3]}", "out - {00:06,00:06,all:[4]}")
 
 	tied := timedSource + `streams:
@@ -48,7 +48,7 @@ func TestAnUnfinishedRunHoldsWindowsBack(t *testing.T) {
 }
 
 func TestCumulateWindows(t *testing.T) {
-	e := compute(t, oneStream("window: {cumulate: 10s, every: 4s}, select: {n: count(*)}"), flushed, at(0, "1", "4", "3", "19"))
+	e := compute(t, oneStream("window: {cumulate: 10s, every: 4s}, select: {n: count(*)}"), flushed, at("1", "4", "3", "19"))
 	wantOutput(t, e, "out - {00:00,00:04,n:1}", "out - {00:00,00:08,n:3}", "out - {00:00,00:10,n:3}", "out - {00:10,00:20,n:1}", notice("late", "s", 2, reasonLate))
 }
 
@@ -85,7 +85,7 @@ func TestNextWindow(t *testing.T) {
 }
 
 func TestStartsAndRises(t *testing.T) {
-	body, input := oneStream("window: {tumbling: 10s}, select: {n: count(*)}"), at(0, "99", "1", "2", "11")
+	body, input := oneStream("window: {tumbling: 10s}, select: {n: count(*)}"), at("99", "1", "2", "11")
 	history := func(rises ...Rise) Options {
 		return Options{Histories: map[string][]History{"in": {{Start: 1, Rises: rises}}}}
 	}
