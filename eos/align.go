@@ -29,10 +29,13 @@ type alignment struct {
 
 func (q *peer) hasBacklog() bool {
 	if q.task == nil {
-		return q.read < q.backlogEnd && !q.stalled
+		return q.short(max(q.read, 0), watermark.RemoteLead)
 	}
-	next := q.task.position.Next
-	return len(q.task.unread) > 0 || (next < q.backlogEnd || q.stable-next > watermark.LocalLead) && !q.stalled
+	return len(q.task.unread) > 0 || q.short(q.task.position.Next, watermark.LocalLead)
+}
+
+func (a *alignment) short(read, far int64) bool {
+	return (read < a.backlogEnd || a.stable-read > far) && !a.stalled
 }
 
 func (p *pacer) noteBacklogs(ends map[Partition]End) {
@@ -45,10 +48,6 @@ func (p *pacer) noteBacklogs(ends map[Partition]End) {
 		} else if aged {
 			q.backlogEnd, q.nextBacklogEnd = q.nextBacklogEnd, q.stable
 		}
-		if q.read != q.awaitedAt || !q.awaited && !q.stalled || first {
-			q.awaitedAt, q.stillSince = q.read, p.surveyed
-		}
-		q.stalled, q.awaited = p.surveyed.Sub(q.stillSince) > stallLimit, false
 		if q.task == nil {
 			q.front = watermark.None
 			for _, s := range q.topic.sources {
@@ -58,6 +57,16 @@ func (p *pacer) noteBacklogs(ends map[Partition]End) {
 	}
 	if aged {
 		p.backlogsSet = p.surveyed
+	}
+}
+
+// noteStalls needs no answer from the broker: a partition with no leader fails every survey.
+func (p *pacer) noteStalls() {
+	for _, q := range p.peers {
+		if q.read != q.awaitedAt || !q.awaited && !q.stalled || q.stillSince.IsZero() {
+			q.awaitedAt, q.stillSince = q.read, p.surveyed
+		}
+		q.stalled, q.awaited = p.surveyed.Sub(q.stillSince) > stallLimit, false
 	}
 }
 

@@ -175,9 +175,13 @@ func (p *pacer) ask(ctx context.Context, all, others []Partition) survey {
 
 func (p *pacer) learn(found survey) {
 	p.asking = false
+	asked, answered := p.surveyed.Sub(p.began).Milliseconds(), time.Since(p.began).Milliseconds()
 	for _, q := range p.peers {
-		end, answered := found.ends[q.Partition]
-		if !answered {
+		if q.task != nil {
+			q.read = q.task.position.Next
+		}
+		end, known := found.ends[q.Partition]
+		if !known {
 			q.quiet = watermark.Quiet{}
 			continue
 		}
@@ -187,14 +191,15 @@ func (p *pacer) learn(found survey) {
 			if q.read, q.watermarks = offset.At, pointer.Watermarks; !committed {
 				q.read = -1
 			}
-		} else if q.read = q.task.position.Next; len(q.task.unread) > 0 {
+		} else if len(q.task.unread) > 0 {
 			end.High = max(end.High, q.task.fetchedTo)
 		}
-		q.quiet.Observe(p.surveyed.Sub(p.began).Milliseconds(), end.High, q.read)
+		q.quiet.Observe(asked, answered, end.High, q.read)
 	}
 	if found.ends != nil {
 		p.noteBacklogs(found.ends)
 	}
+	p.noteStalls()
 	p.raiseIdle()
 }
 

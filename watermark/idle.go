@@ -12,19 +12,20 @@ type Quiet struct {
 	total, last int64
 }
 
-// Observe takes the broker's word, asked for at a time in milliseconds: the partition's high
-// watermark, which is past any open transaction, and how far it has been read.
-func (q *Quiet) Observe(at, end, read int64) {
+// Observe takes the broker's word: the partition's high watermark, which is past any open
+// transaction, and how far it has been read. Times are in milliseconds. The word was true
+// at some time in between, so quiet counts from the first answer to the last question.
+func (q *Quiet) Observe(asked, answered, end, read int64) {
 	if !q.confirmed || end != q.end || read != end {
-		*q = Quiet{confirmed: read == end, end: end, at: at}
+		*q = Quiet{confirmed: read == end, end: end, at: answered}
 		return
 	}
-	q.last = min(max(at-q.at, 0), longestGap)
-	q.total, q.at = q.total+q.last, at
+	q.last = min(max(asked-q.at, 0), longestGap)
+	q.total, q.at = q.total+q.last, max(q.at, asked)
 }
 
 // Idle reports whether the partition has been quiet for that long.
-func (q *Quiet) Idle(after int64) bool { return q.confirmed && q.total >= after }
+func (q *Quiet) Idle(after int64) bool { return q.total > 0 && q.total >= after }
 
 // Elapsed is the quiet time between the last two confirmations.
 func (q *Quiet) Elapsed() int64 { return q.last }
