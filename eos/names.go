@@ -13,9 +13,14 @@ const (
 )
 
 type nameCheck struct {
-	began  time.Time
-	warned map[string]bool
-	done   bool
+	began           time.Time
+	warned          map[string]bool
+	impatient, done bool
+}
+
+// due returns when patience ends. A source that has stopped brings no commit at which to look.
+func (c *nameCheck) due() (time.Time, bool) {
+	return c.began.Add(namesPatience), !c.began.IsZero() && !c.impatient && !c.done
 }
 
 // warnOfNames warns, once, of each name in the app that the records do not have.
@@ -28,7 +33,7 @@ func (e *Engine) warnOfNames(tasks []*task, lastChance bool) {
 		c.began, c.warned = time.Now(), map[string]bool{}
 	}
 	records := namesRecords
-	if lastChance || time.Since(c.began) > namesPatience {
+	if c.impatient = time.Since(c.began) >= namesPatience; lastChance || c.impatient {
 		records = 1
 	}
 	readers := make([]*topology.Task, len(tasks))

@@ -96,6 +96,9 @@ func (s *session) work(ctx context.Context, ending <-chan struct{}) error {
 		}
 		now := time.Now()
 		s.pacer.pace(now)
+		if due, ok := s.names.due(); ok && !now.Before(due) {
+			s.warnOfNames(s.tasks, false)
+		}
 		fetches, wake := s.fetches, timer.C
 		if slices.ContainsFunc(s.tasks, func(t *task) bool { return t.hasWork(now.UnixMilli()) }) {
 			fetches, wake = nil, alwaysReady
@@ -149,6 +152,7 @@ func (s *session) nextWake(now time.Time) time.Time {
 		sooner(s.cutDue())
 	}
 	sooner(s.pacer.surveyDue())
+	sooner(s.names.due())
 	for _, t := range s.tasks {
 		sooner(time.UnixMilli(t.Alarm()), t.Alarm() != 0)
 	}

@@ -21,6 +21,7 @@ type task struct {
 
 	flushAt int64 // the offset at which the input is declared finished, or -1
 	changed bool  // since the last cut
+	worked  bool  // in its last step, which sets the alarm first. So it needs one more
 	out     *row.Output
 }
 
@@ -73,7 +74,7 @@ func (t *task) flushDue() bool { return t.flushAt >= 0 && t.position.Next >= t.f
 func (t *task) alarmed(now int64) bool { return t.Alarm() != 0 && t.Alarm() <= now }
 
 func (t *task) hasWork(now int64) bool {
-	return len(t.unread) > 0 && !t.paused || !t.Settled() || t.flushDue() || t.alarmed(now)
+	return len(t.unread) > 0 && !t.paused || !t.Settled() || t.flushDue() || t.alarmed(now) || t.worked
 }
 
 // moved reports whether the task differs from its last commit, if only by transaction markers
@@ -94,7 +95,8 @@ func (t *task) step(now int64) error {
 	if reading {
 		records = t.unread[0].Records
 	}
-	t.changed = t.changed || len(records) > 0 || !t.Settled() || t.alarmed(now)
+	t.worked = len(records) > 0 || !t.Settled() || t.alarmed(now)
+	t.changed = t.changed || t.worked
 	taken, err := t.Step(records, now, t.out)
 	if err != nil {
 		return &StopError{Cause: err.Error(), Fix: "only this app may write to that topic; " + resetFix}
