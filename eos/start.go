@@ -13,31 +13,53 @@ import (
 // beginSources applies each source's `start` to the tasks that have never committed.
 func (e *Engine) beginSources(ctx context.Context, tasks []*task, extents map[Partition]Extent) error {
 	for _, stage := range e.Plan.Stages {
-		fresh := map[Partition]*task{}
-		for _, t := range tasks {
-			if t.stage == stage && t.ledger.Head().Record == nil {
-				fresh[t.input] = t
-			}
+		if !slices.ContainsFunc(stage.Sources, func(s *app.Source) bool { return s.Start != app.Start{} }) {
+			continue
 		}
-		if len(fresh) > 0 && slices.ContainsFunc(stage.Sources, func(s *app.Source) bool { return s.Start != app.Start{} }) {
-			if err := e.beginStage(ctx, stage, fresh, extents); err != nil {
-				return err
-			}
+		fresh, err := e.firstRunTasks(ctx, stage, tasks)
+		if err == nil && len(fresh) > 0 {
+			err = e.beginStage(ctx, stage, fresh, extents)
+		}
+		if err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-func (e *Engine) beginStage(ctx context.Context, stage *topology.Stage, fresh map[Partition]*task, extents map[Partition]Extent) error {
-	// A partition that was added after the first run is read whole.
+// firstRunTasks leaves out the partitions that were added after the first run, which are read whole.
+func (e *Engine) firstRunTasks(ctx context.Context, stage *topology.Stage, tasks []*task) (map[Partition]*task, error) {
+	fresh, first := map[Partition]*task{}, stage.Tasks
+	for _, t := range tasks {
+		if t.stage != stage {
+			continue
+		}
+		// A task remembers the count even when the group's offsets have expired.
+		if first = min(first, t.position.FirstPartitions); t.ledger.Head().Record == nil {
+			fresh[t.input] = t
+		}
+	}
+	if len(fresh) == 0 {
+		return fresh, nil
+	}
 	offsets, err := e.Log.Committed(ctx, inputsOf(stage), false)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	for _, offset := range offsets {
 		if pointer, ours, _ := changelog.ParsePointer(offset.Metadata); ours {
-			maps.DeleteFunc(fresh, func(p Partition, _ *task) bool { return int(p.Index) >= pointer.FirstPartitions })
+			first = min(first, pointer.FirstPartitions)
 		}
+	}
+	maps.DeleteFunc(fresh, func(p Partition, _ *task) bool { return int(p.Index) >= first })
+	return fresh, nil
+}
+
+func (e *Engine) beginStage(ctx context.Context, stage *topology.Stage, fresh map[Partition]*task, extents map[Partition]Extent) error {
+	partitions := slices.Collect(maps.Keys(fresh))
+	ends, err := e.Log.Ends(ctx, partitions)
+	if err != nil {
+		return err
 	}
 	for p, t := range fresh {
 		// It commits at once, or a crash would move `latest` on.
@@ -47,7 +69,7 @@ func (e *Engine) beginStage(ctx context.Context, stage *topology.Stage, fresh ma
 		var found map[Partition]int64
 		if s.Start.At != nil {
 			// No record is older than the epoch, and Kafka gives negative times other meanings.
-			if found, err = e.Log.OffsetsAt(ctx, slices.Collect(maps.Keys(fresh)), max(*s.Start.At, 0)); err != nil {
+			if found, err = e.Log.OffsetsAt(ctx, partitions, max(*s.Start.At, 0)); err != nil {
 				return err
 			}
 		}
@@ -55,7 +77,10 @@ func (e *Engine) beginStage(ctx context.Context, stage *topology.Stage, fresh ma
 			start := extents[p].End
 			if at, ok := found[p]; ok && at >= 0 {
 				start = at
-			} else if s.Start == (app.Start{}) {
+			} else if s.Start.Latest {
+				// The records of an open transaction are yet to come.
+				start = max(ends[p].Stable, extents[p].Start)
+			} else if s.Start.At == nil {
 				start = extents[p].Start
 			}
 			t.Begin(s, start)
