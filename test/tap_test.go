@@ -69,6 +69,21 @@ func (t *tap) holdAfter(skip int, keys ...kmsg.Key) *rule {
 	return t.add(r)
 }
 
+// refuse breaks the connection of each such request until the rule is released.
+func (t *tap) refuse(keys ...kmsg.Key) *rule {
+	r := &rule{keys: keys}
+	r.apply = func(c *tappedConn, request []byte) (int, error) {
+		select {
+		case <-r.released:
+			return c.Conn.Write(request)
+		default:
+			c.Conn.Close()
+			return 0, io.EOF
+		}
+	}
+	return t.add(r)
+}
+
 // loseReply lets one request apply, and breaks its connection before the answer.
 func (t *tap) loseReply(key kmsg.Key) *rule {
 	return t.add(&rule{keys: []kmsg.Key{key}, once: true, apply: func(c *tappedConn, request []byte) (int, error) {
