@@ -40,11 +40,11 @@ func testCommand() *cobra.Command {
 		var r testReport
 		for i, suite := range suites {
 			for _, c := range suite.Cases {
-				differences, err := c.Run(suite.App, time.Now())
+				differences, warnings, err := c.Diagnose(suite.App, time.Now())
 				if err != nil {
 					return failed(err)
 				}
-				r.add(testResult{File: paths[i], Name: c.Name, Passed: len(differences) == 0, Differences: differences})
+				r.add(testResult{File: paths[i], Name: c.Name, Passed: len(differences) == 0, Differences: differences, Warnings: warnings})
 			}
 		}
 		return printVerdict(cmd, r, *asJSON, r.Failed == 0)
@@ -63,6 +63,7 @@ type testResult struct {
 	Name        string                `json:"name"`
 	Passed      bool                  `json:"passed"`
 	Differences []testfile.Difference `json:"differences,omitempty"`
+	Warnings    []string              `json:"warnings,omitempty"`
 }
 
 func (r *testReport) add(result testResult) {
@@ -83,6 +84,9 @@ func (r testReport) WriteText(w io.Writer) {
 		for _, d := range t.Differences {
 			writeRows(w, d.Topic, "missing   ", d.Missing)
 			writeRows(w, d.Topic, "unexpected", d.Unexpected)
+		}
+		for _, warning := range t.Warnings {
+			fmt.Fprintln(w, "       warning:", warning)
 		}
 	}
 	fmt.Fprintf(w, "%d passed, %d failed\n", r.Passed, r.Failed)

@@ -11,6 +11,12 @@ import (
 
 // Run runs a case with no broker, and returns how the results differ from those expected.
 func (c *Case) Run(a *app.App, now time.Time) ([]Difference, error) {
+	differences, _, err := c.Diagnose(a, now)
+	return differences, err
+}
+
+// Diagnose is Run. If the case fails, it also warns of the names that no record had, which are often why.
+func (c *Case) Diagnose(a *app.App, now time.Time) (differences []Difference, warnings []string, err error) {
 	written := map[string][]Message{}
 	runner := local.New(topology.NewPlan(a, c.Partitions), now.UnixMilli, func(topic topology.Topic, key, value []byte) {
 		written[topic.Name] = append(written[topic.Name], Message{Key: bytes.Clone(key), Value: bytes.Clone(value)})
@@ -20,7 +26,7 @@ func (c *Case) Run(a *app.App, now time.Time) ([]Difference, error) {
 			in.Timestamp = now.UnixMilli()
 		}
 		if err := runner.Feed(in.Topic, in.Partition, in.Record); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 	}
 	finish := runner.Sync
@@ -28,7 +34,10 @@ func (c *Case) Run(a *app.App, now time.Time) ([]Difference, error) {
 		finish = runner.Flush
 	}
 	if err := finish(); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return c.Judge(written), nil
+	if differences = c.Judge(written); len(differences) > 0 {
+		warnings = runner.UnknownNames()
+	}
+	return differences, warnings, nil
 }
