@@ -45,7 +45,11 @@ partition that holds each window open. It reads only Kafka, so the app may be st
 		if err != nil {
 			return failed(err)
 		}
-		r, err := status.New(stored.Plan, stored.Commits, ends)
+		extents, err := cluster.Extents(ctx, inputs)
+		if err != nil {
+			return failed(err)
+		}
+		r, err := status.New(stored.Plan, stored.Commits, extents, ends)
 		if err != nil {
 			return failed(err)
 		}

@@ -4,6 +4,8 @@ package status
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"slices"
 
 	"weir/app"
 	"weir/changelog"
@@ -21,7 +23,9 @@ type Report struct {
 	// Conflict says why the app file cannot use the stored state.
 	Conflict string `json:"conflict,omitempty"`
 	// Started is false if no task has committed.
-	Started    bool `json:"started"`
+	Started bool `json:"started"`
+	// Flushed is true once every task has seen the end of the input.
+	Flushed    bool `json:"flushed"`
 	StateBytes int  `json:"state_bytes"`
 
 	app *app.App
@@ -52,7 +56,9 @@ type Step struct {
 	Name       string  `json:"name"`
 	Watermark  string  `json:"watermark"`
 	ShuffleLag int64   `json:"shuffle_lag"`
-	HeldBy     *Holder `json:"held_by"` // nil after a flush
+	HeldBy     *Holder `json:"held_by"` // nil after a flush, or behind another step's run
+	// HeldByRun names the count window, this or one that it reads, whose unfinished run holds the watermark.
+	HeldByRun string `json:"held_by_run,omitempty"`
 }
 
 // Holder is the source partition with the lowest watermark among those that feed a step.
@@ -62,25 +68,33 @@ type Holder struct {
 	Why       string `json:"why"`
 }
 
-// New describes an app, given its tasks' last commits and the ends of what they read.
-func New(plan *topology.Plan, commits map[eos.Partition]changelog.Commit, ends map[eos.Partition]eos.End) (*Report, error) {
+// New describes an app, given its tasks' last commits and the extents and ends of what they read.
+func New(plan *topology.Plan, commits map[eos.Partition]changelog.Commit, extents map[eos.Partition]eos.Extent, ends map[eos.Partition]eos.End) (*Report, error) {
 	r := &Report{App: plan.App.Name, Steps: []Step{}, Counts: eos.TotalCounts(commits), Started: len(commits) > 0, app: plan.App}
 	for _, c := range commits {
 		r.StateBytes, r.Conflict = r.StateBytes+c.StateBytes, cmp.Or(r.Conflict, plan.Conflict(c.Shape))
 	}
 	sources := map[*app.Source]Source{}
 	for _, s := range plan.App.Sources {
-		described, err := describeSource(s, plan.StageOf(s.Topic), commits, ends)
+		described, err := describeSource(s, plan.StageOf(s.Topic), commits, extents, ends)
 		if err != nil {
 			return nil, err
 		}
 		sources[s], r.Sources = described, append(r.Sources, described)
 	}
+	r.Flushed = r.Started
+	runs := unfinishedRuns(plan, commits)
 	for _, stage := range plan.Stages {
+		for _, p := range eos.PartitionsOf(stage.Input, stage.Tasks) {
+			r.Flushed = r.Flushed && (commits[p].Flushed || stage.Shuffled != nil)
+		}
 		for _, step := range stage.Steps {
 			if step.Timed() {
 				described := describeStep(step, stage, commits, ends)
-				described.HeldBy = holder(plan.SourcesOf(step), sources)
+				if described.HeldByRun = runs[step.Name]; described.HeldByRun == "" || described.HeldByRun == step.Name {
+					described.HeldBy = holder(plan.SourcesOf(step), sources)
+				}
+				r.Flushed = r.Flushed && described.Watermark == watermark.Format(watermark.End)
 				r.Steps = append(r.Steps, described)
 			}
 		}
@@ -88,11 +102,52 @@ func New(plan *topology.Plan, commits map[eos.Partition]changelog.Commit, ends m
 	return r, nil
 }
 
-func describeSource(s *app.Source, stage *topology.Stage, commits map[eos.Partition]changelog.Commit, ends map[eos.Partition]eos.End) (Source, error) {
+// unfinishedRuns maps each step that an unfinished run holds back to the count window that has the run.
+func unfinishedRuns(plan *topology.Plan, commits map[eos.Partition]changelog.Commit) map[string]string {
+	runs := map[string]string{}
+	for grew := true; grew; {
+		before := len(runs)
+		for _, stage := range plan.Stages {
+			for _, step := range stage.Steps {
+				for _, input := range step.Inputs {
+					if run := runs[input]; run != "" {
+						runs[step.Name] = run
+					}
+				}
+				if runs[step.Name] == "" && trailsItsInput(step, stage, commits) {
+					runs[step.Name] = step.Name
+				}
+			}
+		}
+		grew = len(runs) > before
+	}
+	return runs
+}
+
+// trailsItsInput compares within one commit, as a running app's tasks commit at different times.
+func trailsItsInput(step *topology.Step, stage *topology.Stage, commits map[eos.Partition]changelog.Commit) bool {
+	if step.Kind != topology.Group || step.Stream.Window == nil || step.Stream.Window.Kind != app.Count {
+		return false
+	}
+	return slices.ContainsFunc(eos.PartitionsOf(stage.Input, stage.Tasks), func(p eos.Partition) bool {
+		c := commits[p]
+		marks := slices.Concat(slices.Collect(maps.Values(c.Senders))...)
+		for _, reading := range c.Sources {
+			marks = append(marks, reading.Watermark)
+		}
+		closing, committed := c.Steps[step.Name]
+		return committed && len(marks) > 0 && closing.Settled < slices.Min(marks)
+	})
+}
+
+func describeSource(s *app.Source, stage *topology.Stage, commits map[eos.Partition]changelog.Commit, extents map[eos.Partition]eos.Extent, ends map[eos.Partition]eos.End) (Source, error) {
 	described := Source{Name: s.Name, Topic: s.Topic}
 	var disorder watermark.Disorder
 	for _, p := range eos.PartitionsOf(stage.Input, stage.Tasks) {
-		c := commits[p]
+		c, committed := commits[p]
+		if !committed {
+			c.Next = extents[p].Start // what retention has removed is no lag
+		}
 		reading, read := c.Sources[s.Name]
 		if !read {
 			reading.Watermark = watermark.None
@@ -124,9 +179,13 @@ func describeStep(step *topology.Step, stage *topology.Stage, commits map[eos.Pa
 }
 
 func holder(feeding []*app.Source, sources map[*app.Source]Source) (found *Holder) {
-	slowest, partitions := Partition{mark: watermark.End}, 0
+	slowest, active := Partition{mark: watermark.End}, 0
 	for _, s := range feeding {
-		partitions += len(sources[s].Partitions)
+		for _, p := range sources[s].Partitions {
+			if p.mark != watermark.None || p.Lag > 0 {
+				active++
+			}
+		}
 	}
 	for _, s := range feeding {
 		for _, p := range sources[s].Partitions {
@@ -134,7 +193,8 @@ func holder(feeding []*app.Source, sources map[*app.Source]Source) (found *Holde
 			following := p.Idle && p.Lag == 0
 			if p.mark != watermark.End && (found == nil || cmp.Or(compareBools(following, slowest.Idle), cmp.Compare(p.mark, slowest.mark)) < 0) {
 				slowest, slowest.Idle = p, following
-				found = &Holder{Source: s.Name, Partition: p.Index, Why: why(s, p, partitions == 1)}
+				alone := active == 0 || active == 1 && p.mark != watermark.None
+				found = &Holder{Source: s.Name, Partition: p.Index, Why: why(s, p, alone)}
 			}
 		}
 	}
@@ -151,6 +211,7 @@ func compareBools(a, b bool) int {
 	return 1
 }
 
+// why says what a partition waits for. It is alone if no other has a watermark that it could follow.
 func why(s *app.Source, p Partition, alone bool) string {
 	const advance = "`time.when_quiet: advance` would close windows by the wall clock when no record comes"
 	state := "it is read to its end"
@@ -161,7 +222,9 @@ func why(s *app.Source, p Partition, alone bool) string {
 	case p.Lag > 0 && p.stable:
 		return "a producer's transaction is open in it, and must end first"
 	case p.Lag > 0:
-		return fmt.Sprintf("it has %d unread offsets; the app is stopped, or catching up", p.Lag)
+		return "it has " + unread(p.Lag) + "; the app is stopped, or catching up"
+	case p.mark == watermark.None && alone:
+		return "no partition has had a record"
 	case s.Idle == app.NeverIdle:
 		return state + ", and is never idle; give `time.idle` a duration"
 	case s.Advance:
@@ -169,6 +232,13 @@ func why(s *app.Source, p Partition, alone bool) string {
 	case alone || p.Idle:
 		return fmt.Sprintf("%s, and waits for a later record, less `time.delay` (%s); %s", state, app.FormatDuration(s.Delay), advance)
 	}
-	return fmt.Sprintf("%s; while the app runs, it follows any partition that is ahead once nothing has come for `time.idle` (%s); %s",
-		state, app.FormatDuration(s.Idle), advance)
+	return fmt.Sprintf("%s; while the app runs, it follows any partition that is ahead once nothing has come for `time.idle` (%s)",
+		state, app.FormatDuration(s.Idle))
+}
+
+func unread(offsets int64) string {
+	if offsets == 1 {
+		return "1 unread offset"
+	}
+	return fmt.Sprint(offsets, " unread offsets")
 }

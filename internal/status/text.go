@@ -9,6 +9,7 @@ import (
 
 	"weir/app"
 	"weir/changelog"
+	"weir/watermark"
 )
 
 // WriteCounts accounts for every record of every source and stream.
@@ -38,6 +39,8 @@ func (r *Report) WriteText(w io.Writer) {
 		fmt.Fprintf(w, "The app %s has committed nothing: it has not run, or was reset.\n", r.App)
 	case r.Conflict != "":
 		fmt.Fprintf(w, "This file cannot use the state of the app %s: %s.\n", r.App, r.Conflict)
+	case r.Flushed:
+		fmt.Fprintf(w, "The app %s was flushed, so every window is closed. It reads no more until `weir reset`.\n", r.App)
 	default:
 		fmt.Fprintf(w, "The app %s has about %s of state.\n", r.App, humanize.IBytes(uint64(r.StateBytes)))
 	}
@@ -55,12 +58,28 @@ func (r *Report) WriteText(w io.Writer) {
 			fmt.Fprintf(w, "  The input is %s.\n", s.Disorder)
 		}
 	}
+	explained := map[Holder]bool{}
 	for _, s := range r.Steps {
-		fmt.Fprintf(w, "\nStep %s is at the watermark %s\n", s.Name, s.Watermark)
-		if s.ShuffleLag > 0 {
-			fmt.Fprintf(w, "  Its shuffle has %d unread offsets.\n", s.ShuffleLag)
+		switch s.Watermark {
+		case watermark.Format(watermark.None):
+			fmt.Fprintf(w, "\nStep %s has no watermark yet\n", s.Name)
+		case watermark.Format(watermark.End):
+			fmt.Fprintf(w, "\nStep %s has finished\n", s.Name)
+		default:
+			fmt.Fprintf(w, "\nStep %s is at the watermark %s\n", s.Name, s.Watermark)
 		}
-		if h := s.HeldBy; h != nil {
+		if s.ShuffleLag > 0 {
+			fmt.Fprintf(w, "  Its shuffle has %s.\n", unread(s.ShuffleLag))
+		}
+		if s.HeldByRun == s.Name {
+			fmt.Fprintln(w, "  That is where its oldest unfinished run stands. Other runs still close.")
+		} else if s.HeldByRun != "" {
+			fmt.Fprintf(w, "  It waits for an unfinished run of %s, which only more records of that group or a flush can end.\n", s.HeldByRun)
+		}
+		if h := s.HeldBy; h != nil && explained[*h] {
+			fmt.Fprintf(w, "  It also waits for %s partition %d.\n", h.Source, h.Partition)
+		} else if h != nil {
+			explained[*h] = true
 			fmt.Fprintf(w, "  It waits for %s partition %d: %s.\n", h.Source, h.Partition, h.Why)
 		}
 	}
