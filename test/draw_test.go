@@ -37,8 +37,8 @@ func (d draw) app() string {
 	for i := range 1 + d.IntN(4) {
 		from := slices.Compact([]string{d.oneOf(readable...), d.oneOf(readable[len(readable)-1], d.oneOf(readable...))})
 		name := fmt.Sprint("s", i)
-		body, revises := d.stream()
-		keys := append(body, "from: ["+strings.Join(from, ", ")+"]", "to: {topic: "+name+d.oneOf("", "", ", provenance: true")+"}",
+		keys, revises := d.stream()
+		keys = append(keys, "from: ["+strings.Join(from, ", ")+"]", "to: {topic: "+name+d.oneOf("", "", ", provenance: true")+"}",
 			d.oneOf("", "", "where: v != 3", "where: 10 / v > 1"))
 		if d.IntN(4) == 0 {
 			// A key with the partition in it cannot race with itself.

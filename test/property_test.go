@@ -19,6 +19,7 @@ var (
 func TestTasksEqualTheOracle(t *testing.T) {
 	t.Parallel()
 	var total oracle.Tally
+	faults := 0
 	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
 		d := newDraw(rand.New(rand.NewPCG(seed, 0)))
 		text := d.app()
@@ -32,7 +33,10 @@ func TestTasksEqualTheOracle(t *testing.T) {
 		m.run(d, flush)
 		tally, fault := m.judge(flush)
 		if fault != "" {
-			t.Fatalf("seed %d, on %v, flushed %t: %s\n%s", seed, m.partitions, flush, fault, text)
+			t.Errorf("seed %d, on %v, flushed %t: %s\n%s", seed, m.partitions, flush, fault, text)
+			if faults++; faults == 10 {
+				return
+			}
 		}
 		total.Exact, total.Undetermined = total.Exact+tally.Exact, total.Undetermined+tally.Undetermined
 	}
