@@ -16,8 +16,8 @@ type App struct {
 	Name           string
 	Brokers        []string
 	CommitInterval time.Duration
-	Parallelism    int // 0 if the file leaves it to the sources
-	Sources        []*Source
+	Parallelism    int       // 0 if the file leaves it to the sources
+	Sources        []*Source // and tables
 	Streams        []*Stream // each after the streams that it reads
 	Warnings       []string
 	// Guesses are the names that the app takes from sources with no `fields`.
@@ -54,9 +54,11 @@ func (a *App) HoldsStateIn(topic string) bool {
 		isChangelog && (stepName.MatchString(stage) || strings.HasPrefix(stage, "topic."))
 }
 
-// Source is an input topic of JSON records.
+// Source is an input topic of JSON records. It is a table if Table is set.
 type Source struct {
 	Name, Topic   string
+	Debezium      bool // the records are Debezium's change events
+	Table         *Table
 	Start         Start
 	Fields        expr.FieldTypes // empty if the file declares none
 	PartitionedBy []*expr.Node
@@ -66,6 +68,12 @@ type Source struct {
 	MaxAhead      time.Duration
 	Idle          time.Duration // or NeverIdle
 	Advance       bool          // with the wall clock, once all is idle
+}
+
+// Table says that a topic's records are versions of keyed rows.
+type Table struct {
+	Key  []*expr.Node
+	Keep time.Duration
 }
 
 // NeverIdle is the Idle of a source whose partitions always hold windows open.
@@ -79,9 +87,12 @@ type Start struct {
 
 // Stream is one SELECT.
 type Stream struct {
-	Name    string
-	From    []string
+	Name string
+	From []string
+	// View is the table that From names, if it does. The stream then has one current row for each of its keys.
+	View    *Source
 	Dedup   *Dedup
+	Join    *Join
 	Where   *expr.Node
 	Window  *Window
 	GroupBy []Column
@@ -91,6 +102,7 @@ type Stream struct {
 	// Having is written over the stream's own columns, and in a grouped stream also over what Select is.
 	Having     *expr.Node
 	Aggregates []*expr.Node // those in Select and Having, each once
+	Top        *Top
 	Late       Late
 	To         *Sink
 }
@@ -118,12 +130,13 @@ const (
 	Correct
 )
 
-// A pane has its bounds between its group's columns and its select's. A revised one ends with the other two.
+// A pane has its bounds between its group's columns and its select's. It may end with its revision and kind, or its rank.
 const (
 	WindowStart    = "window_start"
 	WindowEnd      = "window_end"
 	RevisionColumn = "_revision"
 	KindColumn     = "_kind"
+	RankColumn     = "rank"
 )
 
 // Grouped reports whether the stream's results stand for groups of rows.
@@ -157,6 +170,8 @@ func (s *Stream) Columns() []string {
 	}
 	if s.Revised() {
 		names = append(names, RevisionColumn, KindColumn)
+	} else if s.Top != nil {
+		names = append(names, RankColumn)
 	}
 	return names
 }
@@ -175,7 +190,7 @@ type Sink struct {
 	Provenance bool
 }
 
-// Source returns the source with this name.
+// Source returns the source or table with this name.
 func (a *App) Source(name string) (*Source, error) {
 	var names []string
 	for _, s := range a.Sources {
@@ -183,5 +198,5 @@ func (a *App) Source(name string) (*Source, error) {
 			return s, nil
 		}
 	}
-	return nil, fmt.Errorf("the app has no source %q; %s", name, suggest.Fix(name, names))
+	return nil, fmt.Errorf("the app has no source or table %q; %s", name, suggest.Fix(name, names))
 }

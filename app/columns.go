@@ -22,7 +22,7 @@ func (l *loader) checkPane(d *draft) {
 				return g.Name == c.Name && (repeatsItsName || g.Expr.String() == c.Expr.String())
 			})
 	})
-	columns := d.Columns()
+	columns := d.Columns()[:len(d.PaneColumns())+len(d.Select)]
 	for _, c := range d.Select {
 		l.checkOverPane(d, c.Expr, d.PaneColumns())
 	}
@@ -55,7 +55,7 @@ func (l *loader) checkOverPane(d *draft, root *expr.Node, columns []string) {
 }
 
 func (l *loader) checkColumnNames(d *draft) {
-	seen := map[string]bool{WindowStart: d.Window != nil, WindowEnd: d.Window != nil, RevisionColumn: d.Revised(), KindColumn: d.Revised()}
+	seen := map[string]bool{WindowStart: d.Window != nil, WindowEnd: d.Window != nil, RevisionColumn: d.Revised(), KindColumn: d.Revised(), RankColumn: d.Top != nil}
 	for _, c := range slices.Concat(d.GroupBy, d.Select) {
 		if seen[c.Name] {
 			l.reportIn(c.Expr, c.Expr, fmt.Sprintf("the stream already has a column %q", c.Name), "give this one another name, as in `x as name`")
@@ -69,6 +69,10 @@ type shape struct {
 	columns []string
 	open    bool
 	sources []string // that make it open, by declaring no fields
+
+	// A joined row has the shapes of its two sides instead.
+	join        *Join
+	left, right *shape
 }
 
 func shapeOf(s *Source) shape {
@@ -80,7 +84,16 @@ func shapeOf(s *Source) shape {
 
 func (s shape) union(other shape) shape {
 	merged := func(a, b []string) []string { return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b)))) }
-	return shape{columns: merged(s.columns, other.columns), open: s.open || other.open, sources: merged(s.sources, other.sources)}
+	both := shape{columns: merged(s.columns, other.columns), open: s.open || other.open, sources: merged(s.sources, other.sources)}
+	if s.unknowable() || other.unknowable() {
+		both.sources = nil
+	}
+	return both
+}
+
+// unknowable reports whether not even the records can show a name to be wrong.
+func (s shape) unknowable() bool {
+	return s.open && len(s.sources) == 0
 }
 
 // checkNames reports fields that no input of d has, and returns the shape of d's rows.
@@ -89,9 +102,10 @@ func (l *loader) checkNames(d *draft, in shape) shape {
 	if columns := d.Columns(); len(columns) > 0 || d.badColumn {
 		out = shape{columns: columns, open: d.badColumn}
 	}
-	if d.Dedup != nil {
-		for _, key := range d.Dedup.By {
-			l.checkFields(key, key, in)
+	if d.Top != nil {
+		unranked := shape{columns: out.columns[:len(out.columns)-1], open: out.open}
+		for _, root := range d.Top.expressions() {
+			l.checkFields(root, root, unranked)
 		}
 	}
 	l.checkFields(d.Where, d.Where, in)
@@ -114,23 +128,38 @@ func (l *loader) checkNames(d *draft, in shape) shape {
 		}
 	}
 	for i, at := range d.sinkKeys {
-		l.checkName(at, d.To.Key[i], out, "the stream has no column %q")
+		l.checkName(at, &expr.Node{Kind: expr.Field, Name: d.To.Key[i]}, out, "the stream has no column %q")
+	}
+	if out.join != nil {
+		return shape{open: true} // a union of joins has too many shapes to check
 	}
 	return out
 }
 
 func (l *loader) checkFields(root, part *expr.Node, in shape) {
 	part.Walk(func(n *expr.Node) bool {
-		if n.Kind == expr.Field {
-			l.checkName(within(l.written[root], n.Offset), n.Name, in, "there is no column %q here")
+		if field := n.Root(); field != nil {
+			l.checkName(within(l.written[root], field.Offset), n, in, "there is no column %q here")
+			return false
 		}
 		return true
 	})
 }
 
-func (l *loader) checkName(at *yaml.Node, name string, in shape, unknown string) {
-	switch {
-	case slices.Contains(in.columns, name):
+func (l *loader) checkName(at *yaml.Node, path *expr.Node, in shape, unknown string) {
+	if in.join != nil {
+		switch side, inner, _ := in.join.Resolve(path); {
+		case side == Right:
+			l.checkName(at, inner, *in.right, unknown)
+		case side == Left && !in.left.open && !slices.Contains(in.left.columns, inner.Root().Name) && slices.Contains(in.right.columns, inner.Root().Name):
+			l.Report(at, fmt.Sprintf(unknown, inner.Root().Name), fmt.Sprintf("a bare name is the from side's; write %s.%s", in.join.With, inner.Root().Name))
+		case side == Left:
+			l.checkName(at, inner, *in.left, unknown)
+		}
+		return
+	}
+	switch name := path.Root().Name; {
+	case slices.Contains(in.columns, name), in.unknowable():
 	case !in.open:
 		l.Report(at, fmt.Sprintf(unknown, name), suggest.Fix(name, in.columns))
 	case !slices.ContainsFunc(l.app.Guesses, func(g Guess) bool { return g.Name == name && slices.Equal(g.Sources, in.sources) }):

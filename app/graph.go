@@ -48,7 +48,7 @@ func (l *loader) connect() {
 	}
 	for _, s := range l.app.Sources {
 		if !g.read[s.Name] {
-			l.warn(l.names[s.Name], "no stream reads the source "+s.Name, "name it in a from, or remove it")
+			l.warn(l.names[s.Name], "no stream reads "+s.Name, "name it in a from or a join, or remove it")
 		}
 	}
 }
@@ -60,24 +60,25 @@ func (g *graph) visit(d *draft) {
 	g.visiting[d.Name] = true
 	in, paths := shape{open: len(d.From) == 0}, 0
 	for i, name := range d.From {
-		g.read[name] = true
-		switch {
-		case g.names[name] == nil && strings.Contains(name, ","):
-			g.Report(d.from[i], fmt.Sprintf("there is no source or stream %q", name), "write a union as a list: ["+name+"]")
-		case g.names[name] == nil:
-			others := slices.DeleteFunc(slices.Collect(maps.Keys(g.names)), func(other string) bool { return other == d.Name })
-			g.Report(d.from[i], fmt.Sprintf("there is no source or stream %q", name), suggest.Fix(name, others))
-		case g.visiting[name]:
-			g.Report(d.from[i], fmt.Sprintf("reading %s makes a loop", name), "a stream cannot read itself, even through others")
-		case slices.Contains(d.From[:i], name):
+		if slices.Contains(d.From[:i], name) {
 			g.Report(d.from[i], name+" is listed twice, so its rows would count twice", "remove one")
-		case g.byName[name] != nil:
-			g.visit(g.byName[name])
-			g.checkReadable(d.from[i], g.byName[name])
 		}
-		input, known := g.shapes[name]
-		in = in.union(input).union(shape{open: !known})
+		in = in.union(g.visitInput(d, name, d.from[i]))
 		paths += g.paths[name]
+	}
+	g.checkView(d)
+	if d.Dedup != nil {
+		for _, key := range d.Dedup.By {
+			g.checkFields(key, key, in)
+		}
+	}
+	if d.Join != nil {
+		left, right := in, shape{open: true}
+		if d.Join.With != "" {
+			right = g.visitInput(d, d.Join.With, d.with)
+		}
+		g.checkJoin(d, left, right)
+		in = shape{join: d.Join, left: &left, right: &right}
 	}
 	if paths > maxPaths {
 		g.Report(d.keys["from"], fmt.Sprintf("rows reach this stream by more than %d paths", maxPaths), "use fewer unions of unions")
@@ -89,9 +90,33 @@ func (g *graph) visit(d *draft) {
 	g.app.Streams = append(g.app.Streams, d.Stream)
 }
 
+// visitInput checks that d can read name, and returns the shape of its rows.
+func (g *graph) visitInput(d *draft, name string, at *yaml.Node) shape {
+	g.read[name] = true
+	switch {
+	case g.names[name] == nil && strings.Contains(name, ","):
+		g.Report(at, fmt.Sprintf("there is no source or stream %q", name), "write a union as a list: ["+name+"]")
+	case g.names[name] == nil:
+		others := slices.DeleteFunc(slices.Collect(maps.Keys(g.names)), func(other string) bool { return other == d.Name })
+		g.Report(at, fmt.Sprintf("there is no source or stream %q", name), suggest.Fix(name, others))
+	case g.visiting[name]:
+		g.Report(at, fmt.Sprintf("reading %s makes a loop", name), "a stream cannot read itself, even through others")
+	case g.byName[name] != nil:
+		g.visit(g.byName[name])
+		g.checkReadable(at, g.byName[name])
+	}
+	if input, known := g.shapes[name]; known {
+		return input
+	}
+	return shape{open: true}
+}
+
 // checkReadable reports a stream whose rows cannot serve another as events.
 func (g *graph) checkReadable(at *yaml.Node, input *draft) {
 	switch {
+	case input.View != nil:
+		g.Report(at, input.Name+" is a view: each row replaces an earlier one, so a stream that read them would count twice",
+			"read its output topic as a table in another app")
 	case input.Running():
 		g.Report(at, input.Name+" is a running aggregate: each row replaces an earlier one, so a stream that read them would count twice",
 			"give it a window, or read its input instead")

@@ -75,7 +75,7 @@ func (l *loader) top(root *yaml.Node) {
 		"kafka":   func(n *yaml.Node) { l.Section(n, "kafka", yamlfile.Keys{"brokers": l.brokers}) },
 		"sources": func(n *yaml.Node) { l.declarations(n, "sources", l.source) },
 		"streams": func(n *yaml.Node) { l.declarations(n, "streams", l.stream) },
-		"tables":  nil,
+		"tables":  func(n *yaml.Node) { l.declarations(n, "tables", l.table) },
 		"commit_interval": func(n *yaml.Node) {
 			if a.CommitInterval = l.duration(n, "commit_interval"); a.CommitInterval > maxCommitInterval {
 				l.Report(n, "commit_interval is longer than a transaction may last", "use at most 5m")
@@ -93,7 +93,7 @@ func (l *loader) top(root *yaml.Node) {
 	for key, example := range map[string]string{
 		"name": "name: my-app", "sources": "sources: {events: {}}", "streams": "streams: {copy: {from: events, to: out}}",
 	} {
-		if found[key] == nil {
+		if found[key] == nil && (key != "sources" || found["tables"] == nil) {
 			l.Report(root, "the app has no "+key, "add it, as in `"+example+"`")
 		}
 	}

@@ -2,6 +2,7 @@ package app
 
 import (
 	"fmt"
+	"maps"
 	"time"
 
 	"gopkg.in/yaml.v3"
@@ -19,18 +20,27 @@ var timeUnits = map[string]time.Duration{
 
 func (l *loader) source(name, body *yaml.Node) {
 	s := &Source{Name: name.Value, Delay: 5 * time.Second, MaxAhead: time.Hour, Idle: time.Minute}
-	found := l.Section(body, "the source "+s.Name, yamlfile.Keys{
-		"topic":  func(n *yaml.Node) { s.Topic = l.kafkaName(n, "topic", maxTopicLength) },
-		"format": func(n *yaml.Node) { l.choice(n, "format", []string{"json"}, "avro", "protobuf", "debezium-json") },
-		"start":  func(n *yaml.Node) { s.Start = l.start(n) },
-		"fields": func(n *yaml.Node) { s.Fields.Of = l.fields(n) },
+	l.input(s, name, body, "the source "+s.Name, yamlfile.Keys{
+		"start": func(n *yaml.Node) { s.Start = l.start(n) },
 		"partitioned_by": func(n *yaml.Node) {
 			for _, item := range l.items(n, "partitioned_by") {
 				s.PartitionedBy = append(s.PartitionedBy, l.rowExpression(item, "partitioned_by"))
 			}
 		},
-		"time": func(n *yaml.Node) { l.sourceTime(s, n) },
 	})
+}
+
+// input reads a source or table, given the keys that only its kind has.
+func (l *loader) input(s *Source, name, body *yaml.Node, what string, keys yamlfile.Keys) map[string]*yaml.Node {
+	maps.Copy(keys, yamlfile.Keys{
+		"topic": func(n *yaml.Node) { s.Topic = l.kafkaName(n, "topic", maxTopicLength) },
+		"format": func(n *yaml.Node) {
+			s.Debezium = l.choice(n, "format", []string{"json", "debezium-json"}, "avro", "protobuf") == "debezium-json"
+		},
+		"fields": func(n *yaml.Node) { s.Fields.Of = l.fields(n) },
+		"time":   func(n *yaml.Node) { l.sourceTime(s, n) },
+	})
+	found := l.Section(body, what, keys)
 	if found["topic"] == nil {
 		s.Topic = l.kafkaName(name, "a source's name", maxTopicLength)
 	}
@@ -39,6 +49,7 @@ func (l *loader) source(name, body *yaml.Node) {
 		l.checkFields(root, root, shapeOf(s))
 	}
 	l.app.Sources = append(l.app.Sources, s)
+	return found
 }
 
 func (l *loader) start(n *yaml.Node) Start {
@@ -105,7 +116,13 @@ func (l *loader) sourceTime(s *Source, body *yaml.Node) {
 			}
 		},
 	})
-	if s.Advance && s.Idle == NeverIdle {
+	if s.Table != nil {
+		for _, key := range []string{"max_ahead", "idle", "when_quiet"} {
+			if found[key] != nil {
+				l.warn(found[key], key+" has no effect on a table", "remove it")
+			}
+		}
+	} else if s.Advance && s.Idle == NeverIdle {
 		l.warn(found["when_quiet"], "advance has no effect on partitions that are never idle", "give idle a duration")
 	}
 }

@@ -16,7 +16,7 @@ const maxAggregates = 200
 // A stream's name goes into topic names after a dot, so it has none itself.
 var (
 	streamName = regexp.MustCompile(`^[A-Za-z0-9_-]+$`)
-	stepName   = regexp.MustCompile(`^[A-Za-z0-9_-]+(\.dedup)?$`)
+	stepName   = regexp.MustCompile(`^[A-Za-z0-9_-]+(\.(dedup|join|rows|top))?$`)
 )
 
 // draft is a stream with the positions that later checks point at.
@@ -24,10 +24,12 @@ type draft struct {
 	*Stream
 	keys     map[string]*yaml.Node
 	from     []*yaml.Node
+	with     *yaml.Node
+	joinKeys map[string]*yaml.Node
 	topic    *yaml.Node
 	sinkKeys []*yaml.Node
 	// These are set when a column could not be read, so that its uses are not reported too.
-	badGroup, badColumn bool
+	badGroup, badColumn, badUsing bool
 }
 
 func (l *loader) stream(name, body *yaml.Node) {
@@ -57,13 +59,18 @@ func (l *loader) stream(name, body *yaml.Node) {
 		"late":   func(n *yaml.Node) { d.Late = l.late(n) },
 		"dedup":  func(n *yaml.Node) { d.Dedup = l.dedup(n) },
 		"to":     func(n *yaml.Node) { l.sink(d, n) },
-		"join":   nil, "top": nil,
+		"join":   func(n *yaml.Node) { l.join(d, n) },
+		"top":    func(n *yaml.Node) { d.Top = l.topOf(n) },
 	})
 	if d.keys["from"] == nil {
 		l.Report(name, "the stream "+d.Name+" has no from", "name the source or stream that it reads")
 	}
 	if d.grouped() {
 		l.checkPane(d)
+	}
+	if d.Top != nil && d.Window == nil {
+		l.Report(d.keys["top"], "top ranks the panes of a window, and the stream has none", "add one, such as `window: {tumbling: 1m}`")
+		d.Top = nil
 	}
 	l.checkLate(d)
 	l.checkColumnNames(d)

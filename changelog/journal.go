@@ -6,10 +6,16 @@ import (
 	"weir/internal/wire"
 )
 
-const kindRise = 'R'
+const kindEntry = 'J'
 
-// Rise is an entry of the journal: while a partition was idle, the watermark of a source was
-// raised to Watermark, and the record at Offset was the next to be read.
+// Entry is a record of the journal, which holds what timing decided. One of its fields is set.
+type Entry struct {
+	Rise      *Rise      `json:"rise,omitempty"`
+	Backdated *Backdated `json:"backdated,omitempty"`
+}
+
+// Rise says that while a partition was idle, the watermark of a source was raised to
+// Watermark, and that the record at Offset was the next to be read.
 type Rise struct {
 	Source    string `json:"source"`
 	Partition int32  `json:"partition"`
@@ -17,21 +23,30 @@ type Rise struct {
 	Watermark int64  `json:"watermark"`
 }
 
-// Encode returns the journal's record.
-func (r Rise) Encode() []byte {
-	text, _ := json.Marshal(r) // has no type that can fail
-	return append([]byte{version, kindRise}, text...)
+// Backdated says that a record of a stream's table came too late for some rows that it may have
+// concerned: rows with times up to JoinedUpTo, which is not before its own, had been joined.
+type Backdated struct {
+	Stream     string `json:"stream"`
+	Partition  int32  `json:"partition"`
+	Offset     int64  `json:"offset"`
+	JoinedUpTo int64  `json:"joined_up_to"`
 }
 
-// DecodeRise reads a record of the journal.
-func DecodeRise(record []byte) (r Rise, err error) {
+// Encode returns the journal's record.
+func (e Entry) Encode() []byte {
+	text, _ := json.Marshal(e) // has no type that can fail
+	return append([]byte{version, kindEntry}, text...)
+}
+
+// DecodeEntry reads a record of the journal.
+func DecodeEntry(record []byte) (e Entry, err error) {
 	switch {
-	case len(record) < 2 || record[0] == 0 || record[1] != kindRise:
-		return r, wire.ErrCorrupt
+	case len(record) < 2 || record[0] == 0 || record[1] != kindEntry:
+		return e, wire.ErrCorrupt
 	case record[0] > version:
-		return r, ErrNewer
-	case json.Unmarshal(record[2:], &r) != nil:
-		return r, wire.ErrCorrupt
+		return e, ErrNewer
+	case json.Unmarshal(record[2:], &e) != nil:
+		return e, wire.ErrCorrupt
 	}
-	return r, nil
+	return e, nil
 }

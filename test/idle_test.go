@@ -75,9 +75,9 @@ func (w *world) awaitPanes(panes int) {
 func (w *world) journalled(a *app.App) (rises []changelog.Rise) {
 	w.Helper()
 	for _, m := range w.read(a.JournalTopic())[a.JournalTopic()] {
-		rise, err := changelog.DecodeRise(m.Value)
+		entry, err := changelog.DecodeEntry(m.Value)
 		w.must(err)
-		rises = append(rises, rise)
+		rises = append(rises, *entry.Rise)
 	}
 	return rises
 }

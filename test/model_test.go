@@ -132,8 +132,8 @@ func (m *model) histories() map[string][]oracle.History {
 		}
 	}
 	m.each(m.plan.App.JournalTopic(), func(r *oracle.Record) error {
-		rise, err := changelog.DecodeRise(r.Value)
-		if err == nil {
+		entry, err := changelog.DecodeEntry(r.Value)
+		if rise := entry.Rise; rise != nil {
 			h := &histories[rise.Source][rise.Partition]
 			h.Rises = append(h.Rises, oracle.Rise{Offset: rise.Offset, Watermark: rise.Watermark})
 		}

@@ -47,7 +47,7 @@ func (t *Task) newSource(spec *app.Source) *source {
 func (s *source) read(record *row.Record) {
 	if s.risen {
 		rise := changelog.Rise{Source: s.Name, Partition: s.task.partition, Offset: record.Offset, Watermark: s.watermark.Current}
-		s.task.out.AddValue(s.task.plan.TopicIndex(s.task.plan.App.JournalTopic()), 0, rise.Encode())
+		s.task.out.AddValue(s.task.plan.TopicIndex(s.task.plan.App.JournalTopic()), 0, changelog.Entry{Rise: &rise}.Encode())
 		s.risen = false
 	}
 	if record.Offset < s.start {

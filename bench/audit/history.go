@@ -45,9 +45,13 @@ func (au Auditor) readHistories(ctx context.Context, plan *topology.Plan, commit
 	task := au.Show.Start("reading the journal", journal.Size())
 	defer task.End()
 	_, err = journal.Scan(ctx, au.Cluster.Config, kgo.ReadCommitted(), task, func(r *oracle.Record) error {
-		rise, err := changelog.DecodeRise(r.Value)
+		entry, err := changelog.DecodeEntry(r.Value)
 		if err != nil {
 			return fmt.Errorf("the record at offset %d of %s: %w", r.Offset, r.Topic, err)
+		}
+		rise := entry.Rise
+		if rise == nil {
+			return nil
 		}
 		partitions := histories[rise.Source]
 		if rise.Partition >= 0 && int(rise.Partition) < len(partitions) && rise.Offset < committed[eos.Partition{Topic: topics[rise.Source], Index: rise.Partition}].Next {

@@ -15,8 +15,18 @@ type Resolver func(*Node) (slot int, ok bool)
 
 // Compile turns a parsed expression into a closure.
 func Compile(n *Node, resolve Resolver) Func {
-	if slot, ok := resolve(n); ok {
-		return func(r *row.Row) (row.Value, error) { return r.Values[slot], nil }
+	return CompileWith(n, func(n *Node) Func {
+		if slot, ok := resolve(n); ok {
+			return func(r *row.Row) (row.Value, error) { return r.Values[slot], nil }
+		}
+		return nil
+	})
+}
+
+// CompileWith is Compile for values that are not in slots. resolve returns nil for a node that it leaves to be compiled.
+func CompileWith(n *Node, resolve func(*Node) Func) Func {
+	if f := resolve(n); f != nil {
+		return f
 	}
 	switch n.Kind {
 	case Literal:
@@ -25,11 +35,11 @@ func Compile(n *Node, resolve Resolver) Func {
 		fact := facts[n.Name]
 		return func(r *row.Row) (row.Value, error) { return fact(r), nil }
 	case Member:
-		return unary(func(v row.Value) (row.Value, error) { return v.Member(n.Name), nil })([]Func{Compile(n.Args[0], resolve)})
+		return unary(func(v row.Value) (row.Value, error) { return v.Member(n.Name), nil })([]Func{CompileWith(n.Args[0], resolve)})
 	case Call:
 		args := make([]Func, len(n.Args))
 		for i, arg := range n.Args {
-			args[i] = Compile(arg, resolve)
+			args[i] = CompileWith(arg, resolve)
 		}
 		if n.times != nil {
 			return toTimeIn(n.times)(args)

@@ -86,3 +86,38 @@ func (n *Node) String() string {
 }
 
 func quoteName(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
+
+// Root returns the field at the bottom of a name such as user.address.city, or nil if n is no name.
+func (n *Node) Root() *Node {
+	for n.Kind == Member {
+		n = n.Args[0]
+	}
+	if n.Kind != Field {
+		return nil
+	}
+	return n
+}
+
+// BelowRoot returns a name of several parts without its first: address.city for user.address.city.
+func (n *Node) BelowRoot() *Node {
+	if n.Args[0].Kind == Field {
+		return &Node{Kind: Field, Name: n.Name, Offset: n.Args[0].Offset}
+	}
+	return &Node{Kind: Member, Name: n.Name, Args: []*Node{n.Args[0].BelowRoot()}, Offset: n.Offset}
+}
+
+// Rewrite returns a copy of n in which each node is what replace gives, unless that is nil. It asks about the outermost first.
+func (n *Node) Rewrite(replace func(*Node) *Node) *Node {
+	if n == nil {
+		return nil
+	}
+	if other := replace(n); other != nil {
+		return other
+	}
+	rewritten := *n
+	rewritten.Filter, rewritten.Args = n.Filter.Rewrite(replace), make([]*Node, len(n.Args))
+	for i, arg := range n.Args {
+		rewritten.Args[i] = arg.Rewrite(replace)
+	}
+	return &rewritten
+}

@@ -15,22 +15,17 @@ type FieldTypes struct {
 
 // Apply returns n with each declared field cast to its type. It leaves n as it is.
 func (t FieldTypes) Apply(n *Node) *Node {
-	if n == nil || len(t.Of) == 0 {
-		return n
-	}
-	if kind := t.Of[n.Name]; n.Kind == Field && kind != "" && kind != "json" {
+	return n.Rewrite(func(n *Node) *Node {
+		kind := t.Of[n.Name]
+		if n.Kind != Field || kind == "" || kind == "json" {
+			return nil
+		}
 		cast := &Node{Kind: Call, Name: "cast " + kind, Args: []*Node{n}, Offset: n.Offset}
 		if kind == "timestamp" {
 			cast.times = &t.Times
 		}
 		return cast
-	}
-	typed := *n
-	typed.Filter, typed.Args = t.Apply(n.Filter), make([]*Node, len(n.Args))
-	for i, arg := range n.Args {
-		typed.Args[i] = t.Apply(arg)
-	}
-	return &typed
+	})
 }
 
 func toTimeIn(format *timestamp.Format) builder {

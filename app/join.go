@@ -1,0 +1,176 @@
+package app
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"gopkg.in/yaml.v3"
+
+	"weir/internal/expr"
+	"weir/internal/yamlfile"
+)
+
+// Join joins a stream's rows, its left side, with those of one other input.
+type Join struct {
+	From  []string // the stream's own
+	With  string
+	Table *Source // that With names, if it names one
+	// With a table, Using starts with the table's key, in its order.
+	Using []JoinKey
+	// KeepsLeft and KeepsRight say whose unmatched rows go on.
+	KeepsLeft, KeepsRight bool
+	// Between streams, rows match where left - Before <= right <= left + After.
+	Before, After time.Duration
+}
+
+// JoinKey is one equality. Each expression is over the rows of its own side.
+type JoinKey struct{ Left, Right *expr.Node }
+
+// Side is where a name in a joined row is looked up.
+type Side uint8
+
+// The sides. Either is the left's value, or if that is null the right's.
+const (
+	Left Side = iota
+	Right
+	Either
+)
+
+// Resolve takes a name, which is a field with any members below it, and returns the side that
+// has it and its spelling there. It reports false for any other expression.
+func (j *Join) Resolve(n *expr.Node) (side Side, name *expr.Node, ok bool) {
+	root := n.Root()
+	switch {
+	case root == nil:
+		return Left, nil, false
+	case root != n && root.Name == j.With:
+		return Right, n.BelowRoot(), true
+	case root != n && slices.Contains(j.From, root.Name):
+		return Left, n.BelowRoot(), true
+	case slices.Contains(j.Shared(), root.Name):
+		return Either, n, true
+	}
+	return Left, n, true
+}
+
+// Shared names the right side's plain fields in Using, which a bare name finds on either side.
+func (j *Join) Shared() []string {
+	var names []string
+	for _, key := range j.Using {
+		if key.Right.Kind == expr.Field && !slices.Contains(names, key.Right.Name) {
+			names = append(names, key.Right.Name)
+		}
+	}
+	return names
+}
+
+// Type is the join's `type`.
+func (j *Join) Type() string {
+	switch {
+	case j.KeepsLeft && j.KeepsRight:
+		return "full"
+	case j.KeepsLeft:
+		return "left"
+	case j.KeepsRight:
+		return "right"
+	}
+	return "inner"
+}
+
+func (l *loader) join(d *draft, body *yaml.Node) {
+	j := &Join{}
+	d.Join, d.joinKeys = j, l.Section(body, "join", yamlfile.Keys{
+		"with": func(n *yaml.Node) {
+			j.With, _ = l.text(n, "with")
+			d.with = n
+		},
+		"using": func(n *yaml.Node) { j.Using = l.using(d, n) },
+		"type": func(n *yaml.Node) {
+			kind := l.choice(n, "type", []string{"inner", "left", "right", "full"})
+			j.KeepsLeft, j.KeepsRight = kind == "left" || kind == "full", kind == "right" || kind == "full"
+		},
+		"before": func(n *yaml.Node) { j.Before = l.duration(n, "before") },
+		"after":  func(n *yaml.Node) { j.After = l.duration(n, "after") },
+	})
+	l.require(body, d.joinKeys, "join", "{with: clicks, using: [id], before: 0s, after: 1h}", "with", "using")
+}
+
+func (l *loader) using(d *draft, body *yaml.Node) (keys []JoinKey) {
+	add := func(left, right *yaml.Node) {
+		if key := (JoinKey{Left: l.rowExpression(left, "using"), Right: l.rowExpression(right, "using")}); key.Left != nil && key.Right != nil {
+			keys = append(keys, key)
+		} else {
+			d.badUsing = true
+		}
+	}
+	for _, item := range l.items(body, "using") {
+		if item.Kind != yaml.MappingNode {
+			add(item, item)
+			continue
+		}
+		if len(item.Content) == 0 {
+			l.Report(item, "using is empty", "name a field of both sides")
+		}
+		for _, e := range l.Entries(item, "using") {
+			add(e.Key, e.Value)
+		}
+	}
+	return keys
+}
+
+// checkJoin holds a join against its two inputs.
+func (g *graph) checkJoin(d *draft, left, right shape) {
+	j := d.Join
+	j.From, j.Table = d.From, g.table(j.With)
+	for i, key := range j.Using {
+		j.Using[i] = JoinKey{Left: g.unqualified(key.Left, j.From...), Right: g.unqualified(key.Right, j.With)}
+		g.checkFields(j.Using[i].Left, j.Using[i].Left, left)
+		g.checkFields(j.Using[i].Right, j.Using[i].Right, right)
+	}
+	bound := cmp.Or(d.joinKeys["before"], d.joinKeys["after"])
+	switch {
+	case g.names[j.With] == nil || len(j.Using) == 0 || d.badUsing:
+	case j.Table == nil && d.View != nil:
+		g.Report(d.with, "a table cannot be joined with the stream "+j.With, fmt.Sprintf("swap them: read %s, and join with %s", j.With, d.View.Name))
+	case j.Table == nil:
+		onWindow := func(key JoinKey) bool { return key.Right.Name == WindowStart || key.Right.Name == WindowEnd }
+		if bound == nil && !slices.ContainsFunc(j.Using, onWindow) {
+			g.warn(d.keys["join"], "with no before or after, only rows of the same millisecond match", "add them, as in `before: 0s, after: 1h`")
+		}
+	case bound != nil:
+		g.Report(bound, "a join with a table has no interval: a row meets the version that is valid at its time", "remove before and after")
+	case j.KeepsRight:
+		g.Report(d.joinKeys["type"], "a join with a table cannot be "+j.Type(), "use inner or left")
+	default:
+		g.putKeyFirst(d)
+	}
+}
+
+// unqualified takes a side's own name off the names in an expression over that side.
+func (l *loader) unqualified(root *expr.Node, side ...string) *expr.Node {
+	bare := root.Rewrite(func(n *expr.Node) *expr.Node {
+		if name := n.Root(); name != nil && name != n && slices.Contains(side, name.Name) {
+			return n.BelowRoot()
+		}
+		return nil
+	})
+	l.written[bare] = l.written[root]
+	return bare
+}
+
+func (g *graph) putKeyFirst(d *draft) {
+	j := d.Join
+	var ordered []JoinKey
+	for _, part := range j.Table.Table.Key {
+		i := slices.IndexFunc(j.Using, func(key JoinKey) bool { return part == nil || key.Right.String() == part.String() })
+		if i < 0 {
+			g.Report(d.joinKeys["using"], fmt.Sprintf("using lacks %s, which is in the key of the table %s", part, j.With),
+				fmt.Sprintf("add it, or map an expression to it, as in {my_field: %s}", part))
+			return
+		}
+		ordered = append(ordered, j.Using[i])
+	}
+	j.Using = append(ordered, slices.DeleteFunc(j.Using, func(key JoinKey) bool { return slices.Contains(ordered, key) })...)
+}

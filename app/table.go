@@ -1,0 +1,68 @@
+package app
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"gopkg.in/yaml.v3"
+
+	"weir/internal/expr"
+	"weir/internal/yamlfile"
+)
+
+func (l *loader) table(name, body *yaml.Node) {
+	s := &Source{Name: name.Value, Idle: NeverIdle, Table: &Table{Keep: 30 * 24 * time.Hour}}
+	found := l.input(s, name, body, "the table "+s.Name, yamlfile.Keys{
+		"key": func(n *yaml.Node) {
+			for _, item := range l.items(n, "key") {
+				s.Table.Key = append(s.Table.Key, l.rowExpression(item, "key"))
+			}
+		},
+		"keep": func(n *yaml.Node) { s.Table.Keep = l.positiveDuration(n, "keep") },
+	})
+	if found["key"] == nil {
+		l.Report(name, "the table "+s.Name+" has no key", "name the fields that identify a row, as in `key: [id]`")
+	}
+	for _, part := range s.Table.Key {
+		l.checkFields(part, part, shapeOf(s))
+	}
+}
+
+// table returns nil for a name that is no table's.
+func (g *graph) table(name string) *Source {
+	if s, err := g.app.Source(name); err == nil && s.Table != nil {
+		return s
+	}
+	return nil
+}
+
+// checkView finds the table that a stream reads, if it does, and reports what a view cannot do.
+func (g *graph) checkView(d *draft) {
+	i := slices.IndexFunc(d.From, func(name string) bool { return g.table(name) != nil })
+	if i < 0 {
+		return
+	}
+	d.View = g.table(d.From[i])
+	fix := fmt.Sprintf("to take its records as events, declare a source on the topic %s", d.View.Topic)
+	switch {
+	case len(d.From) > 1:
+		g.Report(d.from[i], "the table "+d.View.Name+" cannot be in a union", fix)
+	case d.grouped() || d.Dedup != nil:
+		g.Report(d.from[i], "each record of the table "+d.View.Name+" replaces an earlier one, so a window, aggregate or dedup would count it twice", fix)
+	case len(d.sinkKeys) > 0 && !slices.EqualFunc(d.To.Key, d.View.Table.Key, d.selects):
+		g.Report(d.sinkKeys[0], "a view is keyed by the key of the table "+d.View.Name+", so that a row's last record is the one that counts", "remove key")
+	}
+}
+
+// selects reports whether a column of the stream is this expression over its left side.
+func (d *draft) selects(column string, left *expr.Node) bool {
+	selected := &expr.Node{Kind: expr.Field, Name: column}
+	if i := slices.IndexFunc(d.Select, func(c Column) bool { return c.Name == column }); i >= 0 {
+		selected = d.Select[i].Expr
+	}
+	if root := selected.Root(); root != nil && root != selected && d.Join != nil && root.Name == d.From[0] {
+		selected = selected.BelowRoot()
+	}
+	return left == nil || selected.String() == left.String()
+}

@@ -1,0 +1,97 @@
+package app
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"gopkg.in/yaml.v3"
+
+	"weir/internal/expr"
+	"weir/internal/yamlfile"
+)
+
+const maxTopLimit = 100_000
+
+// Top keeps the first panes of each window. Its expressions are over the panes' columns.
+type Top struct {
+	Limit   int
+	Per     []*expr.Node
+	OrderBy []Order
+}
+
+// Order is one term of an ordering.
+type Order struct {
+	Expr                   *expr.Node
+	Descending, NullsFirst bool
+}
+
+func (l *loader) topOf(body *yaml.Node) *Top {
+	top := &Top{}
+	found := l.Section(body, "top", yamlfile.Keys{
+		"limit": func(n *yaml.Node) { top.Limit = l.count(n, "limit", maxTopLimit) },
+		"per": func(n *yaml.Node) {
+			for _, item := range yamlfile.Items(n) {
+				top.Per = append(top.Per, l.paneExpression(l.expression(item, "per")))
+			}
+		},
+		"order_by": func(n *yaml.Node) {
+			for _, item := range l.items(n, "order_by") {
+				top.OrderBy = append(top.OrderBy, l.orders(item)...)
+			}
+		},
+	})
+	l.require(body, found, "top", `{limit: 10, order_by: "views desc"}`, "limit", "order_by")
+	return top
+}
+
+func (l *loader) paneExpression(root *expr.Node) *expr.Node {
+	l.forbidAggregates(root, "top sees only the pane's columns", "select the aggregate under a name, and use that")
+	return root
+}
+
+var orderWords = regexp.MustCompile(`(?is)^(.*?)(?:\s+(asc|desc))?(?:\s+nulls\s+(first|last))?\s*$`)
+
+func (l *loader) orders(n *yaml.Node) (orders []Order) {
+	text, ok := l.text(n, "order_by")
+	for start := 0; ok && start <= len(text); {
+		end := termEnd(text, start)
+		words := orderWords.FindStringSubmatch(text[start:end])
+		// The spaces keep a mistake's column right.
+		parsed, errs := expr.Parse(strings.Repeat(" ", start) + words[1])
+		orders = append(orders, Order{
+			Expr: l.paneExpression(l.parsed(n, parsed, errs)), Descending: strings.EqualFold(words[2], "desc"), NullsFirst: strings.EqualFold(words[3], "first"),
+		})
+		start = end + 1
+	}
+	return orders
+}
+
+// termEnd finds the next comma outside quotes and brackets.
+func termEnd(text string, at int) int {
+	var quote byte
+	for depth := 0; at < len(text); at++ {
+		switch c := text[at]; {
+		case c == quote:
+			quote = 0
+		case quote != 0:
+		case c == '\'' || c == '"':
+			quote = c
+		case c == '(' || c == '[':
+			depth++
+		case c == ')' || c == ']':
+			depth--
+		case c == ',' && depth == 0:
+			return at
+		}
+	}
+	return at
+}
+
+func (t *Top) expressions() []*expr.Node {
+	roots := slices.Clone(t.Per)
+	for _, order := range t.OrderBy {
+		roots = append(roots, order.Expr)
+	}
+	return roots
+}
