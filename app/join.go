@@ -66,6 +66,11 @@ func (j *Join) Shared() []string {
 	return names
 }
 
+// Keeps reports whether the unmatched rows of the left or right side go on.
+func (j *Join) Keeps(side Side) bool {
+	return side == Left && j.KeepsLeft || side == Right && j.KeepsRight
+}
+
 // Type is the join's `type`.
 func (j *Join) Type() string {
 	switch {
@@ -166,8 +171,8 @@ func (g *graph) putKeyFirst(d *draft) {
 	for _, part := range j.Table.Table.Key {
 		i := slices.IndexFunc(j.Using, func(key JoinKey) bool { return part == nil || key.Right.String() == part.String() })
 		if i < 0 {
-			g.Report(d.joinKeys["using"], fmt.Sprintf("using lacks %s, which is in the key of the table %s", part, j.With),
-				fmt.Sprintf("add it, or map an expression to it, as in {my_field: %s}", part))
+			g.Report(d.joinKeys["using"], fmt.Sprintf("using lacks %s, which is in the key of the table %s", part.Text(), j.With),
+				fmt.Sprintf("add it, or map an expression to it, as in {my_field: %s}", part.Text()))
 			return
 		}
 		ordered = append(ordered, j.Using[i])

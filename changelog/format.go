@@ -47,8 +47,11 @@ type Progress struct {
 	Sources map[string]Reading `json:"sources,omitempty"`
 	Steps   map[string]Closing `json:"steps,omitempty"`   // by keyed step
 	Senders map[string][]int64 `json:"senders,omitempty"` // by sending stage and task
-	Counts  map[string]Counts  `json:"counts,omitempty"`  // by source or stream
-	Flushed bool               `json:"flushed,omitempty"`
+	Clocks  map[string][]int64 `json:"clocks,omitempty"`  // the same, of a table's tasks
+	// Awaits is the wall time that the table's clock must pass for the first row that waits for it.
+	Awaits  int64             `json:"awaits,omitempty"`
+	Counts  map[string]Counts `json:"counts,omitempty"` // by source, stream or join
+	Flushed bool              `json:"flushed,omitempty"`
 	// StateBytes estimates the stored size of the task's state, and PeakBytes the most that it has been.
 	StateBytes int `json:"state_bytes,omitempty"`
 	PeakBytes  int `json:"peak_bytes,omitempty"`
@@ -57,10 +60,10 @@ type Progress struct {
 // Reading is how far a source has come in one partition.
 type Reading struct {
 	Start     int64 `json:"start,omitempty"` // the source does not read the offsets before this
-	Watermark int64 `json:"watermark"`
+	Watermark int64 `json:"watermark"`       // of a table, its clock: a wall time at which it was read to its end
 	// Risen says that idleness has raised the watermark since the last record. The journal is told when the next one comes.
 	Risen    bool   `json:"risen,omitempty"`
-	Highest  int64  `json:"highest"`            // event time
+	Highest  int64  `json:"highest"`            // event time, or of a table Kafka timestamp
 	Disorder []byte `json:"disorder,omitempty"` // see watermark.Disorder
 }
 

@@ -28,8 +28,9 @@ type Pointer struct {
 	Finished bool `json:"finished,omitempty"`
 	// Watermarks, by source, lets other instances follow the task without reading its changelog.
 	Watermarks map[string]int64 `json:"watermarks,omitempty"`
-	// FirstPartitions is that of Position.
-	FirstPartitions int `json:"first_partitions,omitempty"`
+	// These are the commit's own.
+	Awaits          int64 `json:"awaits,omitempty"`
+	FirstPartitions int   `json:"first_partitions,omitempty"`
 }
 
 // maxPointerBytes is within a broker's default limit on offset metadata.
@@ -41,7 +42,7 @@ func (h Head) Pointer() Pointer {
 	p := Pointer{
 		Offset: h.Offset, Hash: xxh3.Hash(h.Record), Oldest: c.Oldest, ChangelogID: c.ChangelogID,
 		Finished:   (c.Flushed || len(c.Senders) > 0) && c.Published == c.Next,
-		Watermarks: map[string]int64{}, FirstPartitions: c.FirstPartitions,
+		Watermarks: map[string]int64{}, FirstPartitions: c.FirstPartitions, Awaits: c.Awaits,
 	}
 	for _, step := range c.Steps {
 		p.Finished = p.Finished && step.Settled == watermark.End

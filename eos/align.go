@@ -102,6 +102,14 @@ func (p *pacer) align() {
 			q.waitFor(topic.slowestOwn, watermark.LocalLead)
 			p.waitingForOthers = q.waitFor(topic.slowestOther, watermark.RemoteLead) || p.waitingForOthers
 		}
+		// Rows would only pile up in the join.
+		for _, table := range q.topic.loads {
+			for _, loading := range [...]*peer{table.slowestOwn, table.slowestOther} {
+				if loading != nil {
+					q.task.paused, loading.awaited, p.waitingForOthers = true, true, p.waitingForOthers || loading.task == nil
+				}
+			}
+		}
 	}
 }
 

@@ -41,7 +41,7 @@ func (e *Engine) warnOfNames(tasks []*task, lastChance bool) {
 		readers[i] = t.Task
 	}
 	var warnings []string
-	warnings, c.done = e.Plan.UnknownNames(readers, records)
+	warnings, c.done = e.Plan.Doubts(readers, records)
 	for _, warning := range warnings {
 		if !c.warned[warning] {
 			c.warned[warning] = true

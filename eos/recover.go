@@ -70,6 +70,11 @@ func (e *Engine) recover(ctx context.Context, g Generation) (_ *session, err err
 	}
 	for _, t := range tasks {
 		t.intake = intake{fetchedTo: t.position.Next}
+		t.Resume(began.UnixMilli(), e.Drain)
+		// The table's tasks learn from a commit what the rows now wait for.
+		if _, _, waiting := t.Waiting(); waiting {
+			t.changed = true
+		}
 	}
 	e.tasks = byInput
 	e.Logger.Info("running", "generation", g.ID, "instances", len(g.Instances), "tasks", len(tasks), "recovery", time.Since(began).Round(time.Millisecond))

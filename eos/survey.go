@@ -18,12 +18,14 @@ const (
 )
 
 // pacer relates this instance's source partitions to all those that their watermarks meet.
-// It raises the idle ones (idle.go) and pauses those far ahead (align.go). What it knows of
+// It raises the idle ones (idle.go), pauses those far ahead (align.go), and keeps the tables' clocks (tables.go).
+// What it knows of
 // the others, and of every partition's end, comes from surveys of the broker.
 type pacer struct {
 	*Engine
 	merged map[*app.Source][]*app.Source
 	topics map[string]*pacedTopic
+	tables []*clockedTable
 	peers  []*peer // empty if there is nothing to pace
 	own    []*peer
 
@@ -35,7 +37,7 @@ type pacer struct {
 
 	following, waitingForOthers bool
 	sinceSurvey                 int // records
-	backlogsSet                 time.Time
+	backlogsSet, clockWanted    time.Time
 }
 
 // pacedTopic is a source stage whose watermarks matter.
@@ -43,6 +45,7 @@ type pacedTopic struct {
 	sources []*app.Source
 	peers   []*peer
 	meets   []*pacedTopic // with itself
+	loads   []*pacedTopic // the tables that its rows are joined with
 	// The slowest of its partitions that have a backlog, here and elsewhere.
 	slowestOwn, slowestOther *peer
 }
@@ -93,7 +96,7 @@ func newPacer(e *Engine, extents map[Partition]Extent) *pacer {
 			meetings = max(meetings, len(others), len(p.topics[other.Topic].peers))
 		}
 	}
-	if len(p.own) == 0 || meetings < 2 && !drifts {
+	if p.addTables(extents); len(p.own) == 0 || meetings < 2 && !drifts && len(p.tables) == 0 {
 		p.peers, p.own = nil, nil
 	}
 	return p
@@ -113,7 +116,7 @@ func (p *pacer) addTopic(name string, extents map[Partition]Extent) {
 
 func (p *pacer) surveyDue() (time.Time, bool) {
 	interval := p.calm
-	if p.following || p.waitingForOthers || p.sinceSurvey > watermark.LocalLead {
+	if p.following || p.waitingForOthers || p.sinceSurvey > watermark.LocalLead || p.surveyed.Sub(p.clockWanted) < slowestSurvey {
 		interval = min(interval, briskSurvey)
 	}
 	return p.surveyed.Add(interval), len(p.peers) > 0 && !p.asking
@@ -122,6 +125,7 @@ func (p *pacer) surveyDue() (time.Time, bool) {
 // pace decides which tasks may read, and starts a survey if one is due.
 func (p *pacer) pace(now time.Time) {
 	p.align()
+	p.raiseClocks(now)
 	if due, ok := p.surveyDue(); !ok || now.Before(due) {
 		return
 	}
@@ -139,7 +143,8 @@ func (p *pacer) pace(now time.Time) {
 
 // serve makes the surveys, off the computing goroutine.
 func (p *pacer) serve(ctx context.Context) {
-	var all, others []Partition
+	var all []Partition
+	others := p.remoteJoins()
 	for _, q := range p.peers {
 		if all = append(all, q.Partition); q.task == nil {
 			others = append(others, q.Partition)
@@ -200,6 +205,7 @@ func (p *pacer) learn(found survey) {
 		p.noteBacklogs(found.ends)
 	}
 	p.noteStalls()
+	p.noteTableEnds(found)
 	p.raiseIdle()
 }
 

@@ -21,7 +21,6 @@ type task struct {
 
 	flushAt int64 // the offset at which the input is declared finished, or -1
 	changed bool  // since the last cut
-	worked  bool  // in its last step, which sets the alarm first. So it needs one more
 	out     *row.Output
 }
 
@@ -74,7 +73,7 @@ func (t *task) flushDue() bool { return t.flushAt >= 0 && t.position.Next >= t.f
 func (t *task) alarmed(now int64) bool { return t.Alarm() != 0 && t.Alarm() <= now }
 
 func (t *task) hasWork(now int64) bool {
-	return len(t.unread) > 0 && !t.paused || !t.Settled() || t.flushDue() || t.alarmed(now) || t.worked
+	return len(t.unread) > 0 && !t.paused || !t.Settled() || t.flushDue() || t.alarmed(now)
 }
 
 // moved reports whether the task differs from its last commit, if only by transaction markers
@@ -95,8 +94,7 @@ func (t *task) step(now int64) error {
 	if reading {
 		records = t.unread[0].Records
 	}
-	t.worked = len(records) > 0 || !t.Settled() || t.alarmed(now)
-	t.changed = t.changed || t.worked
+	t.changed = t.changed || len(records) > 0 || !t.Settled() || t.alarmed(now)
 	taken, err := t.Step(records, now, t.out)
 	if err != nil {
 		return &StopError{Cause: err.Error(), Fix: "only this app may write to that topic; " + resetFix}
@@ -108,9 +106,12 @@ func (t *task) step(now int64) error {
 		t.position.Next = t.unread[0].Next
 		t.unread = slices.Delete(t.unread, 0, 1)
 	}
-	// Rule 12: the group's offset passes a record only with the panes that the record closed.
+	// Rule 12: the group's offset passes a record only with the panes that the record closed, and once its rows are joined.
 	if t.Settled() {
 		t.position.Published = t.position.Next
+		if offset, _, waiting := t.Waiting(); waiting {
+			t.position.Published = offset
+		}
 	}
 	return nil
 }

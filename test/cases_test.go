@@ -18,7 +18,7 @@ import (
 // caseFiles lists the project's test files, and the acceptance cases beside it if they are there.
 func caseFiles() []string {
 	var paths []string
-	for _, pattern := range []string{"cases/*.yaml", "../configs/*.test.yaml", "../../shared/cases/core-*.yaml", "../../shared/cases/time-*.yaml"} {
+	for _, pattern := range []string{"cases/*.yaml", "../configs/*.test.yaml", "../../shared/cases/*.yaml"} {
 		found, _ := filepath.Glob(pattern)
 		paths = append(paths, found...)
 	}

@@ -1,34 +1,37 @@
 package topology
 
 import (
+	"encoding/binary"
+
 	"weir/changelog"
 	"weir/internal/dedup"
 	"weir/internal/expr"
 	"weir/internal/row"
 	"weir/internal/state"
+	"weir/internal/wire"
 )
 
 // deduping is the first half of a dedup: it finds a row's key, and sets aside the late and the dead.
 type deduping struct {
 	judge
-	by     []expr.Func
-	within int64
-	key    []byte
+	by        []expr.Func
+	within    int64
+	key, head []byte
 
-	// Rows go to the sender if there is one, and else to the step and its readers.
-	sender  *sender
-	packer  packer
+	// Rows go to the step and its readers if those are in this task.
 	step    *dedupStep
 	readers inlets
+	courier courier
+	packer  packer
 }
 
 func (t *Task) newDeduping(step *Step, in *layout) *deduping {
 	d := &deduping{
-		judge: t.newJudge(step, in), by: in.compileAll(step.keys()), within: step.Stream.Dedup.Within.Milliseconds(),
-		sender: t.senderTo(step), packer: packer{layout: in},
+		judge: t.newJudge(step, in), by: in.compileAll(step.Keys()), within: step.Stream.Dedup.Within.Milliseconds(),
+		courier: t.newCourier(step), packer: packer{layout: in},
 	}
-	if d.sender == nil {
-		d.step, d.readers = t.machineOf(step).(*dedupStep), t.readersOf(step.Name, in)
+	if d.step, _ = d.courier.local.(*dedupStep); d.step != nil {
+		d.readers = t.readersOf(step.Name, in)
 	}
 	return d
 }
@@ -55,15 +58,16 @@ func (d *deduping) push(r *row.Row) {
 
 // forward takes an empty key for a row that always passes.
 func (d *deduping) forward(key []byte, r *row.Row) error {
-	if d.sender == nil {
-		if d.step.passes(key, r) {
+	if d.step != nil {
+		if d.step.passes(key, r.Time) {
 			d.readers.push(r)
 		}
 		return nil
 	}
 	form, packed, err := d.packer.pack(r)
 	if err == nil {
-		d.sender.sendRow(d.sender.receiverOfRow(key), form, key, packed)
+		d.head = append(binary.AppendVarint(d.head[:0], r.Time), key...)
+		d.courier.send(key, form, d.head, packed)
 	}
 	return err
 }
@@ -71,48 +75,28 @@ func (d *deduping) forward(key []byte, r *row.Row) error {
 // dedupStep is the second half, which remembers.
 type dedupStep struct {
 	*dedup.Memory
-	task   *Task
-	name   string
+	unscheduled
 	counts *changelog.Counts
-	forms  map[string]*arrivals
-}
-
-// arrivals is the rows of one form that come through a shuffle, and what reads them.
-type arrivals struct {
-	*unpacker
-	readers inlets
+	out    arrivals
 }
 
 func (t *Task) newDedupStep(step *Step, store *state.Store) *dedupStep {
-	return &dedupStep{
-		Memory: dedup.New(store, step.Stream.Dedup.Within.Milliseconds()),
-		task:   t, name: step.Name, counts: t.countsOf(step.Stream.Name), forms: map[string]*arrivals{},
-	}
+	return &dedupStep{Memory: dedup.New(store, step.Stream.Dedup.Within.Milliseconds()), counts: t.countsOf(step.Stream.Name), out: t.arrivalsFrom(step)}
 }
 
-func (d *dedupStep) passes(key []byte, r *row.Row) bool {
-	if len(key) > 0 && !d.Pass(key, r.Time) {
+func (d *dedupStep) passes(key []byte, time int64) bool {
+	if len(key) > 0 && !d.Pass(key, time) {
 		d.counts.Duplicate++
 		return false
 	}
 	return true
 }
 
-func (d *dedupStep) Merge(data []byte) error {
-	return readRows(data, func(form, key, packed []byte) error {
-		in := d.forms[string(form)]
-		if in == nil {
-			u, err := d.task.plan.newUnpacker(form)
-			if err != nil {
-				return err
-			}
-			in = &arrivals{unpacker: u, readers: d.task.readersOf(d.name, u.layout)}
-			d.forms[string(form)] = in
-		}
-		r, err := in.unpack(packed)
-		if err == nil && d.passes(key, r) {
-			in.readers.push(r)
-		}
-		return err
-	})
+// A parcel's head is the row's time and its key.
+func (d *dedupStep) accept(form, head, packed []byte) error {
+	r := wire.NewReader(head)
+	if time := r.Int(); !d.passes(r.Rest(), time) {
+		return r.Err()
+	}
+	return d.out.deliver(form, packed)
 }

@@ -14,7 +14,9 @@ import (
 type layout struct {
 	names []string
 	// source is set while rows are a source's whole records. Such a layout gains a slot for each field that something uses.
-	source  *app.Source
+	source *app.Source
+	// joined is set while rows are whole joined rows, which have no slots of their own.
+	joined  *joined
 	encoder *codec.Encoder
 }
 
@@ -38,6 +40,9 @@ func (l *layout) compile(n *expr.Node) expr.Func {
 	if n == nil {
 		return nil
 	}
+	if l.joined != nil {
+		return expr.CompileWith(n, l.joined.resolve)
+	}
 	if l.source != nil {
 		n = l.source.Fields.Apply(n)
 	}
@@ -53,6 +58,9 @@ func (l *layout) compileAll(nodes []*expr.Node) []expr.Func {
 }
 
 func (l *layout) appendJSON(dst []byte, r *row.Row) []byte {
+	if l.joined != nil {
+		return l.joined.appendJSON(dst)
+	}
 	if l.source != nil {
 		return jsonscan.AppendOneLine(dst, r.Object)
 	}

@@ -20,9 +20,11 @@ type outlet struct {
 	counts  *changelog.Counts
 	layout  *layout
 	readers inlets
+	last    bool // of the stream's steps
 
 	topic      int32 // -1 if there is none
 	key        []expr.Func
+	givenKey   *[]byte // in a view
 	keyValues  []row.Value
 	provenance *provenance
 }
@@ -30,7 +32,7 @@ type outlet struct {
 func (t *Task) newOutlet(step *Step, out *layout) *outlet {
 	s := step.Stream
 	o := &outlet{task: t, name: s.Name, counts: t.countsOf(s.Name), layout: out, readers: t.readersOf(step.Name, out), topic: -1}
-	if s.To != nil {
+	if o.last = step.last; o.last && s.To != nil {
 		o.topic, o.keyValues = t.plan.TopicIndex(s.To.Topic), make([]row.Value, len(s.To.Key))
 		for _, column := range s.To.Key {
 			o.key = append(o.key, out.compile(&expr.Node{Kind: expr.Field, Name: column}))
@@ -48,7 +50,9 @@ func (o *outlet) emit(r *row.Row) error {
 			return err
 		}
 	}
-	o.counts.Emitted++
+	if o.last {
+		o.counts.Emitted++
+	}
 	o.readers.push(r)
 	return nil
 }
@@ -56,7 +60,9 @@ func (o *outlet) emit(r *row.Row) error {
 func (o *outlet) write(r *row.Row) error {
 	out := o.task.out
 	data, start, keyed := out.Data, len(out.Data), r.Key != nil
-	if o.key == nil {
+	if o.givenKey != nil {
+		data, keyed = append(data, *o.givenKey...), true
+	} else if o.key == nil {
 		data = append(data, r.Key...)
 	} else if err := evaluate(o.key, r, o.keyValues); err != nil {
 		return err

@@ -1,7 +1,6 @@
 package topology
 
 import (
-	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -13,7 +12,12 @@ import (
 
 // A packed row leaves its task whole, with its facts: its time, stamp, key and lineage; the
 // partition, offset, timestamp and headers of its record; then its object, or else its values.
-// Its form is apart, as many rows share one: the topic, and the source or else the columns.
+// Its form is apart, as many rows share one: a tag, the topic, and the source or else the columns.
+const (
+	sourceForm = 'S'
+	columnForm = 'C'
+	joinedForm = 'J'
+)
 
 // maxPackedBytes keeps a row within one record of a shuffle or changelog.
 const maxPackedBytes = 12 << 20
@@ -35,8 +39,14 @@ type packer struct {
 
 // pack returns bytes that are valid until its next call. A form is never changed.
 func (p *packer) pack(r *row.Row) (form, packed []byte, err error) {
+	if j := p.layout.joined; j != nil {
+		if len(r.Object) > maxPackedBytes {
+			return nil, nil, errPackedTooLarge
+		}
+		return j.form, row.Bytes(r.Object), nil
+	}
 	if p.form == nil || p.topic != r.Topic {
-		p.topic, p.form = r.Topic, p.layout.appendForm(wire.AppendBytes(nil, r.Topic))
+		p.topic, p.form = r.Topic, p.layout.formIn(r.Topic)
 	}
 	dst := append(p.packed[:0], 0)
 	dst = binary.AppendVarint(binary.AppendVarint(dst, r.Time), r.Time-r.Stamp)
@@ -68,18 +78,18 @@ func (p *packer) pack(r *row.Row) (form, packed []byte, err error) {
 	return p.form, dst, nil
 }
 
-func (l *layout) appendForm(dst []byte) []byte {
+func (l *layout) formIn(topic string) []byte {
 	if l.source != nil {
-		return wire.AppendBytes(dst, l.source.Name)
+		return wire.AppendBytes(wire.AppendBytes([]byte{sourceForm}, topic), l.source.Name)
 	}
-	dst = wire.AppendBytes(dst, "")
+	dst := wire.AppendBytes([]byte{columnForm}, topic)
 	for _, name := range l.names {
 		dst = wire.AppendBytes(dst, name)
 	}
 	return dst
 }
 
-// unpacker reads the rows of one form. All that reads its layout must be compiled before its first row.
+// unpacker reads the rows of one form.
 type unpacker struct {
 	layout  *layout
 	decoder *codec.Decoder
@@ -89,9 +99,14 @@ type unpacker struct {
 
 func (p *Plan) newUnpacker(form []byte) (*unpacker, error) {
 	r := wire.NewReader(form)
+	tag := r.Byte()
+	if tag == joinedForm {
+		j, err := p.newJoined(form)
+		return &unpacker{layout: &layout{joined: j}}, err
+	}
 	u := &unpacker{row: row.Row{Topic: string(r.Bytes())}}
-	if name := string(r.Bytes()); name != "" {
-		source, err := p.App.Source(name)
+	if tag == sourceForm {
+		source, err := p.App.Source(string(r.Bytes()))
 		u.layout = &layout{source: source}
 		return u, err
 	}
@@ -99,7 +114,7 @@ func (p *Plan) newUnpacker(form []byte) (*unpacker, error) {
 	for r.More() {
 		columns = append(columns, string(r.Bytes()))
 	}
-	if len(columns) == 0 {
+	if len(columns) == 0 || tag != columnForm {
 		r.Fail()
 	}
 	u.layout = newLayout(columns)
@@ -108,6 +123,9 @@ func (p *Plan) newUnpacker(form []byte) (*unpacker, error) {
 
 // unpack returns a row that points into packed, and is valid until its next call.
 func (u *unpacker) unpack(packed []byte) (_ *row.Row, err error) {
+	if u.layout.joined != nil {
+		return &u.row, u.layout.joined.unpack(packed, &u.row)
+	}
 	if len(u.row.Values) != len(u.layout.names) || u.decoder == nil {
 		u.row.Values, u.decoder = make([]row.Value, len(u.layout.names)), codec.NewDecoder(u.layout.names)
 	}
@@ -137,39 +155,4 @@ func (u *unpacker) unpack(packed []byte) (_ *row.Row, err error) {
 		}
 	}
 	return out, errors.Join(r.Err(), err)
-}
-
-// In a shuffle, whole rows are a run of pieces, each after a tag: the form of those that
-// follow, or a row's key and the packed row.
-const (
-	formTag = iota
-	rowTag
-)
-
-// sendRow sends a row to a receiver, under a key that is for the step to read.
-func (s *sender) sendRow(receiver int, form, key, packed []byte) {
-	data, fresh := s.lane(receiver)
-	if fresh || !bytes.Equal(s.forms[receiver], form) {
-		*data, s.forms[receiver] = wire.AppendBytes(append(*data, formTag), form), form
-	}
-	*data = wire.AppendBytes(wire.AppendBytes(append(*data, rowTag), key), packed)
-}
-
-// readRows gives take each row that sendRow sent.
-func readRows(data []byte, take func(form, key, packed []byte) error) error {
-	var form []byte
-	r := wire.NewReader(data)
-	for r.More() {
-		switch tag := r.Byte(); {
-		case tag == formTag:
-			form = r.Bytes()
-		case tag != rowTag || form == nil:
-			r.Fail()
-		default:
-			if err := take(form, r.Bytes(), r.Bytes()); err != nil {
-				return err
-			}
-		}
-	}
-	return r.Err()
 }

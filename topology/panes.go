@@ -33,7 +33,7 @@ type paneStep struct {
 
 func (t *Task) newPaneStep(step *Step, store *state.Store) *paneStep {
 	s, aggregates := step.Stream, step.aggregates()
-	names, bare := s.Columns(), s.PaneColumns()
+	names, bare := unrankedColumns(s), s.PaneColumns()
 	values := make([]row.Value, len(names)+aggregates.Results())
 	p := &paneStep{
 		outlet: t.newOutlet(step, newLayout(names)), groups: len(s.GroupBy), revised: s.Revised(), traced: step.traced,
@@ -51,6 +51,13 @@ func (t *Task) newPaneStep(step *Step, store *state.Store) *paneStep {
 	return p
 }
 
+func unrankedColumns(s *app.Stream) []string {
+	if names := s.Columns(); s.Top != nil {
+		return names[:len(names)-1]
+	}
+	return s.Columns()
+}
+
 // paneSlots resolves the visible columns by name, and group expressions and aggregates by their spelling.
 func paneSlots(s *app.Stream, visible []string) expr.Resolver {
 	return func(n *expr.Node) (int, bool) {
@@ -62,7 +69,7 @@ func paneSlots(s *app.Stream, visible []string) expr.Resolver {
 			return i, true
 		}
 		i := slices.IndexFunc(s.Aggregates, func(a *expr.Node) bool { return a.String() == spelling })
-		return len(s.Columns()) + i, i >= 0
+		return len(unrankedColumns(s)) + i, i >= 0
 	}
 }
 

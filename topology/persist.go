@@ -56,8 +56,9 @@ func (t *Task) Cut(out *row.Output, ledger *changelog.Ledger, at changelog.Posit
 		d.Progress.Steps[k.name] = k.Closing()
 	}
 	if t.receiver != nil {
-		d.Progress.Senders = cloneSenders(t.receiver.heard)
+		d.Progress.Senders, d.Progress.Clocks = cloneSenders(t.receiver.heard), cloneSenders(t.receiver.clocks)
 	}
+	_, d.Progress.Awaits, _ = t.Waiting()
 	at.Shape = t.plan.Shape
 	return ledger.Append(d, at)
 }
@@ -102,11 +103,14 @@ func (t *Task) Restore(p changelog.Progress, blocks []changelog.Block, now int64
 		}
 	}
 	if t.receiver != nil && p.Senders != nil {
-		t.receiver.heard = cloneSenders(p.Senders)
+		t.receiver.heard, t.receiver.clocks = cloneSenders(p.Senders), cloneSenders(p.Clocks)
+		t.passClock()
 	}
 	t.advance()
 	for _, s := range t.senders {
-		s.sent = s.input()
+		for _, m := range s.marks {
+			m.sent = m.current()
+		}
 	}
 	return nil
 }

@@ -84,7 +84,7 @@ func NewPlan(a *app.App, partitions map[string]int) *Plan {
 	for _, step := range p.steps {
 		var feeders []*Stage
 		for _, stage := range p.Stages {
-			if slices.ContainsFunc(step.Inputs, func(name string) bool { return slices.Contains(p.homes[name], stage) }) {
+			if p.feeds(stage, step.Inputs...) {
 				feeders = append(feeders, stage)
 			}
 		}
@@ -158,20 +158,26 @@ func (p *Plan) TopicIndex(name string) int32 {
 
 // keysAreLocal reports whether all rows with one key of a step are in one task already.
 func (p *Plan) keysAreLocal(step *Step, feeders []*Stage) bool {
-	if len(feeders) > 1 {
+	stage := feeders[0]
+	switch {
+	case len(feeders) > 1 || step.Kind == AsOf: // its rows wait in the shuffle's order
+		return false
+	case step.Kind == Rank || step.Kind == View && step.Stream.Join == nil:
+		return true
+	case stage.Tasks == 1 && (p.App.Parallelism == 0 || stage.Shuffled != nil):
+		return true
+	case step.Kind != Dedup && step.Kind != Group:
 		return false
 	}
-	stage := feeders[0]
-	if stage.Tasks == 1 && (p.App.Parallelism == 0 || stage.Shuffled != nil) {
-		return true
-	}
 	// The user's word holds as far as rows go on whole.
-	origins := p.origins(step, func(between *Step) bool { return between.Kind == Dedup || len(between.Stream.Columns()) == 0 })
+	origins := p.origins(step, func(between *Step) bool {
+		return between.Kind == Dedup || between.Kind == Project && len(between.Stream.Select) == 0
+	})
 	i := slices.IndexFunc(stage.Sources, func(source *app.Source) bool { return source.Name == origins[0] })
 	if len(origins) > 1 || i < 0 || len(stage.Sources[i].PartitionedBy) == 0 {
 		return false
 	}
 	return !slices.ContainsFunc(stage.Sources[i].PartitionedBy, func(field *expr.Node) bool {
-		return !slices.ContainsFunc(step.keys(), func(key *expr.Node) bool { return key.String() == field.String() })
+		return !slices.ContainsFunc(step.Keys(), func(key *expr.Node) bool { return key.String() == field.String() })
 	})
 }

@@ -19,7 +19,7 @@ type provenance struct {
 }
 
 // describe prepares the headers of a row's message, and returns about how many bytes they take.
-// A row with no stamp came from a pane, which closingAt closed.
+// A row with no stamp came from a pane or a join, which was at closingAt.
 func (p *provenance) describe(r *row.Row, message []byte, closingAt int64) int {
 	p.lineage = lineage.Append(p.lineage[:0], r)
 	p.offsets = lineage.AppendJSON(p.offsets[:0], p.lineage)
@@ -27,7 +27,7 @@ func (p *provenance) describe(r *row.Row, message []byte, closingAt int64) int {
 	id := xxh3.Hash128(p.hashed).Bytes()
 	p.id = hex.AppendEncode(p.id[:0], id[:])
 	mark := r.Stamp
-	if r.Record == nil {
+	if r.Record == nil || r.Stamp == watermark.None && r.Lineage != "" {
 		mark = closingAt
 	}
 	p.watermark = append(p.watermark[:0], watermark.Format(mark)...)

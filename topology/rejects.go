@@ -22,6 +22,7 @@ const (
 	reasonBadTime    reason = "bad_time"
 	reasonFuture     reason = "future"
 	reasonExpression reason = "expression"
+	reasonNoMatch    reason = "no_match"
 	reasonTooLarge   reason = "too_large"
 )
 
@@ -29,6 +30,11 @@ const (
 type tooLarge string
 
 func (e tooLarge) Error() string { return string(e) }
+
+// noMatch is the miss of an inner join with a table.
+type noMatch string
+
+func (e noMatch) Error() string { return string(e) }
 
 // A reject must fit a message whatever it is about, and escaping can take six bytes for one.
 const (
@@ -77,6 +83,8 @@ func (x rejects) dead(cause error, stream string, r *row.Row, in *layout) {
 	why := reasonExpression
 	if _, ok := errors.AsType[tooLarge](cause); ok {
 		why = reasonTooLarge
+	} else if _, ok := errors.AsType[noMatch](cause); ok {
+		why = reasonNoMatch
 	}
 	x.row(x.deadTopic, appendReason(why, cause.Error()), stream, r, in)
 }

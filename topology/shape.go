@@ -7,36 +7,69 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"weir/app"
 	"weir/changelog"
 )
 
 // addToShape records what the state of a keyed step depends on. The text that is hashed is part of the stored format.
 func (p *Plan) addToShape(step *Step, feeders []*Stage) {
 	home, s := p.homes[step.Name][0], step.Stream
-	text := fmt.Sprintf("in %s from %q by %q", home.Name, p.timeOrigins(step), step.keys())
+	text := fmt.Sprintf("in %s from %q by %q", home.Name, p.timeOrigins(step), step.Keys())
 	for _, source := range p.SourcesOf(step) {
 		// A field's type decides what is kept of it.
-		for _, key := range slices.Concat(step.keys(), s.Aggregates) {
+		for _, key := range slices.Concat(step.Keys(), s.Aggregates) {
 			if typed := source.Fields.Apply(key).String(); typed != key.String() {
 				text += " as " + typed
 			}
 		}
 	}
-	switch w := s.Window; {
-	case step.Kind == Dedup:
-		text += fmt.Sprint(" within ", s.Dedup.Within.Milliseconds())
-	case w != nil:
-		text += fmt.Sprintf(" %s %d %d %d %s %d %d revised %t", w.Kind, w.Size.Milliseconds(), w.Every.Milliseconds(),
-			w.Offset.Milliseconds(), w.Zone, w.Max.Milliseconds(), w.Count, s.Revised())
-		fallthrough
-	default:
-		text += fmt.Sprintf(" of %q traced %t", s.Aggregates, step.traced)
-	}
+	text += describeState(step)
 	p.Shape.Streams[step.Name] = fmt.Sprintf("%016x", xxh3.HashString(text))
 	p.Shape.Partitions[home.Input] = home.Tasks
 	for _, stage := range feeders {
 		p.Shape.Partitions[stage.Input] = stage.Tasks
 	}
+}
+
+func describeState(step *Step) (text string) {
+	s := step.Stream
+	switch step.Kind {
+	case Dedup:
+		return fmt.Sprint(" within ", s.Dedup.Within.Milliseconds())
+	case Interval:
+		return fmt.Sprintf(" with %s from %d to %d, %s", step.Right, s.Join.Before.Milliseconds(), s.Join.After.Milliseconds(), s.Join.Type())
+	case AsOf, Lookup:
+		return describeTable(s.Join.Table, s.Join)
+	case Latest, View:
+		return describeTable(s.View, s.Join)
+	case Rank, Top:
+		for _, order := range s.Top.OrderBy {
+			text += fmt.Sprint(" order ", order.Expr, order.Descending, order.NullsFirst)
+		}
+		return fmt.Sprintf("%s limit %d of %q", text, s.Top.Limit, s.Columns())
+	default:
+	}
+	if w := s.Window; w != nil {
+		text = fmt.Sprintf(" %s %d %d %d %s %d %d revised %t", w.Kind, w.Size.Milliseconds(), w.Every.Milliseconds(),
+			w.Offset.Milliseconds(), w.Zone, w.Max.Milliseconds(), w.Count, s.Revised())
+	}
+	return fmt.Sprintf("%s of %q traced %t", text, s.Aggregates, step.traced)
+}
+
+func describeTable(table *app.Source, join *app.Join) string {
+	text := fmt.Sprintf(" table %s on %s key", table.Name, table.Topic)
+	for _, part := range table.Table.Key {
+		text += " " + table.Fields.Apply(part).String()
+	}
+	if table.TimeFrom != nil {
+		text += " at " + table.TimeFrom.String()
+	}
+	if join != nil {
+		for _, key := range join.Using {
+			text += fmt.Sprint(" using ", key.Left, key.Right)
+		}
+	}
+	return text
 }
 
 // Conflict says why state that was stored under another shape cannot be used. It is empty if it can.
@@ -50,7 +83,7 @@ func (p *Plan) Conflict(stored changelog.Shape) string {
 		if now, kept := p.Shape.Streams[name]; !kept {
 			return "the step " + name + " has state, but is no longer in the app"
 		} else if now != stored.Streams[name] {
-			return "the window, keys, aggregates, revisions, provenance, inputs or shuffle of " + name + " have changed since its state was stored"
+			return "the window, join, keys, aggregates, revisions, provenance, inputs or shuffle of " + name + " have changed since its state was stored"
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.Shape.Streams)) {

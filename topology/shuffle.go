@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/bits"
+	"slices"
 
 	"github.com/zeebo/xxh3"
 
@@ -19,10 +20,12 @@ import (
 //
 //	data:      the step's fingerprint, which names their layout, and partial groups or whole rows
 //	watermark: the sending stage and task, and a watermark that covers all that it sent before
+//	clock:     the same, with a table's clock
 const (
 	shuffleVersion = 1
 	kindData       = 'P'
 	kindWatermark  = 'W'
+	kindClock      = 'C'
 )
 
 // senderBytes keeps a combiner's table near the size of a processor's cache, and lets a
@@ -35,19 +38,36 @@ type sender struct {
 	task        *Task
 	topic       int32
 	fingerprint string
-	input       func() int64
-	sent        int64
+	marks       []*mark
 
 	lanes    [][]byte // by receiver: what has yet to go into a record
 	forms    [][]byte // by receiver: that of its last row
 	unmarked int      // bytes in records since the last drain
 }
 
+// mark is a watermark or clock that a sender passes on.
+type mark struct {
+	kind    byte
+	current func() int64
+	sent    int64
+}
+
+// feeds reports whether some of these inputs come out in a stage.
+func (p *Plan) feeds(stage *Stage, inputs ...string) bool {
+	return slices.ContainsFunc(inputs, func(name string) bool { return slices.Contains(p.homes[name], stage) })
+}
+
 func (t *Task) newSender(step *Step) *sender {
 	home := t.plan.homes[step.Name][0]
 	s := &sender{
 		task: t, topic: t.plan.TopicIndex(home.Input), fingerprint: t.plan.Shape.Streams[step.Name],
-		input: t.inputWatermark(step), sent: watermark.None, lanes: make([][]byte, home.Tasks), forms: make([][]byte, home.Tasks),
+		lanes: make([][]byte, home.Tasks), forms: make([][]byte, home.Tasks),
+	}
+	if t.plan.feeds(t.stage, step.timedInputs()...) {
+		s.marks = append(s.marks, &mark{kind: kindWatermark, current: t.inputWatermark(step), sent: watermark.None})
+	}
+	if step.Kind == AsOf && t.plan.feeds(t.stage, step.Right) {
+		s.marks = append(s.marks, &mark{kind: kindClock, current: func() int64 { return t.Watermark(step.Stream.Join.Table) }, sent: watermark.None})
 	}
 	if step.Kind == Group {
 		s.groups = window.NewSender(step.Stream, step.aggregates(), home.Tasks, func(key []byte) (*[]byte, int, bool) {
@@ -63,14 +83,6 @@ func (t *Task) newSender(step *Step) *sender {
 func (s *sender) receiverOf(key []byte) int {
 	receiver, _ := bits.Mul64(xxh3.Hash(key), uint64(len(s.lanes)))
 	return int(receiver)
-}
-
-// receiverOfRow keeps the rows that have no key in order, without sending them all to one task.
-func (s *sender) receiverOfRow(key []byte) int {
-	if len(key) == 0 {
-		return int(s.task.partition) % len(s.lanes)
-	}
-	return s.receiverOf(key)
 }
 
 // lane returns where to append a piece for a receiver, and whether it will be the first of a record.
@@ -119,36 +131,43 @@ func (s *sender) drain() {
 		}
 	}
 	s.unmarked = 0
-	if now := s.input(); now > s.sent {
-		s.sent = now
-		record := wire.AppendBytes([]byte{shuffleVersion, kindWatermark}, s.task.stage.Name)
-		record = binary.AppendVarint(binary.AppendUvarint(record, uint64(s.task.partition)), now)
-		for receiver := range s.lanes {
-			s.task.out.AddValue(s.topic, int32(receiver), record)
+	for _, m := range s.marks {
+		if now := m.current(); now > m.sent {
+			m.sent = now
+			record := wire.AppendBytes([]byte{shuffleVersion, m.kind}, s.task.stage.Name)
+			record = binary.AppendVarint(binary.AppendUvarint(record, uint64(s.task.partition)), now)
+			for receiver := range s.lanes {
+				s.task.out.AddValue(s.topic, int32(receiver), record)
+			}
 		}
 	}
 }
 
 // receiver feeds a shuffle's records to its step.
 type receiver struct {
-	into        *keyed
-	fingerprint string
-	heard       watermark.Senders
+	into          *keyed
+	fingerprint   string
+	heard, clocks watermark.Senders
 }
 
 func (t *Task) newReceiver(into *keyed) *receiver {
-	r := &receiver{into: into, fingerprint: t.plan.Shape.Streams[into.name], heard: watermark.Senders{}}
+	r, step := &receiver{into: into, fingerprint: t.plan.Shape.Streams[into.name], heard: watermark.Senders{}, clocks: watermark.Senders{}}, t.stage.Shuffled
 	for _, stage := range t.stage.Senders {
-		r.heard.Expect(stage.Name, stage.Tasks)
+		if t.plan.feeds(stage, step.timedInputs()...) {
+			r.heard.Expect(stage.Name, stage.Tasks)
+		}
+		if step.Kind == AsOf && t.plan.feeds(stage, step.Right) {
+			r.clocks.Expect(stage.Name, stage.Tasks)
+		}
 	}
 	into.input = func() int64 { return r.heard.Lowest() }
 	return r
 }
 
 func (r *receiver) read(record []byte) error {
-	in := wire.NewReader(record)
+	in, senders := wire.NewReader(record), r.heard
 	switch version, kind := in.Byte(), in.Byte(); {
-	case kind != kindData && kind != kindWatermark || version == 0:
+	case kind != kindData && kind != kindWatermark && kind != kindClock || version == 0:
 		return errors.New("the record is not one of Weir's")
 	case version > shuffleVersion:
 		return changelog.ErrNewer
@@ -156,10 +175,15 @@ func (r *receiver) read(record []byte) error {
 		if string(in.Bytes()) != r.fingerprint {
 			return fmt.Errorf("the record was written for another definition of %s", r.into.name)
 		}
-		return r.into.Merge(in.Rest())
+		if parcels, ok := r.into.machine.(acceptor); ok {
+			return readParcels(in.Rest(), parcels)
+		}
+		return r.into.machine.(*paneStep).Merge(in.Rest())
+	case kind == kindClock:
+		senders = r.clocks
 	}
 	stage, task, mark := string(in.Bytes()), in.Uint(), in.Int()
-	if in.Err() == nil && !r.heard.Hear(stage, task, mark) {
+	if in.Err() == nil && !senders.Hear(stage, task, mark) {
 		return fmt.Errorf("the record is from task %d of the stage %s, which is not in the plan", task, stage)
 	}
 	return in.Err()

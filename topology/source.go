@@ -21,6 +21,8 @@ type source struct {
 	*app.Source
 	task      *Task
 	counts    *changelog.Counts
+	debezium  *codec.Debezium
+	table     *table
 	decoder   *codec.Decoder
 	time      expr.Func
 	maxAhead  int64
@@ -35,10 +37,16 @@ func (t *Task) newSource(spec *app.Source) *source {
 	fields := &layout{source: spec}
 	s := &source{
 		Source: spec, task: t, counts: t.countsOf(spec.Name),
-		time: fields.compile(spec.TimeFrom), maxAhead: spec.MaxAhead.Milliseconds(),
-		watermark: watermark.NewSource(spec.Delay.Milliseconds()),
-		readers:   t.readersOf(spec.Name, fields),
+		time: fields.compile(spec.TimeFrom), maxAhead: spec.MaxAhead.Milliseconds(), watermark: watermark.NewSource(spec.Delay.Milliseconds()),
 	}
+	if spec.Debezium {
+		s.debezium = &codec.Debezium{}
+	}
+	if spec.Table != nil {
+		s.table = newTable(spec, fields)
+		t.tables[spec] = s.table
+	}
+	s.readers = t.readersOf(spec.Name, fields)
 	s.decoder = codec.NewDecoder(fields.names)
 	s.row = row.Row{Values: make([]row.Value, len(fields.names)), Topic: spec.Topic, Partition: t.partition}
 	return s
@@ -46,40 +54,39 @@ func (t *Task) newSource(spec *app.Source) *source {
 
 func (s *source) read(record *row.Record) {
 	if s.risen {
-		rise := changelog.Rise{Source: s.Name, Partition: s.task.partition, Offset: record.Offset, Watermark: s.watermark.Current}
-		s.task.out.AddValue(s.task.plan.TopicIndex(s.task.plan.App.JournalTopic()), 0, changelog.Entry{Rise: &rise}.Encode())
+		s.task.journal(changelog.Entry{Rise: &changelog.Rise{Source: s.Name, Partition: s.task.partition, Offset: record.Offset, Watermark: s.watermark.Current}})
 		s.risen = false
 	}
 	if record.Offset < s.start {
 		return
 	}
 	s.counts.Read++
-	if record.Value == nil {
-		s.counts.Skipped++
-		return
-	}
 	r := &s.row
 	r.Record, r.Key = record, record.Key
-	if why, err := s.decode(r); err != nil {
+	var why reason
+	var err error
+	if s.table != nil {
+		s.watermark.Highest = max(s.watermark.Highest, record.Timestamp)
+		why, err = s.readVersion(r)
+	} else {
+		why, err = s.readEvent(r)
+	}
+	if err != nil {
 		s.counts.Dead++
 		s.task.rejects.record(why, err, s.Name, r)
-		return
 	}
-	r.Stamp = s.watermark.Stamp(r.Time)
-	s.readers.push(r)
 }
 
-func (s *source) decode(r *row.Row) (why reason, err error) {
-	value, written := r.Record.Value, r.Record.Timestamp
-	if len(value) > maxRecordBytes {
-		return reasonTooLarge, fmt.Errorf("the value has %d bytes, and the limit is %d", len(value), maxRecordBytes)
+func (s *source) readEvent(r *row.Row) (reason, error) {
+	event, why, err := s.decode(r, maxRecordBytes)
+	if err != nil {
+		return why, err
 	}
-	if r.Object, err = s.decoder.Decode(value, r.Values); err != nil {
-		if errors.Is(err, codec.ErrTooDeep) {
-			return reasonTooLarge, err
-		}
-		return reasonMalformed, err
+	if event != codec.Upsert {
+		s.counts.Skipped++
+		return "", nil
 	}
+	written := r.Record.Timestamp
 	switch r.Time, err = s.eventTime(r); {
 	case err != nil:
 		return reasonBadTime, err
@@ -88,7 +95,29 @@ func (s *source) decode(r *row.Row) (why reason, err error) {
 	case r.Time-s.maxAhead > s.task.now:
 		return reasonFuture, s.tooFarAhead(r.Time, "the wall clock", s.task.now)
 	}
+	r.Stamp = s.watermark.Stamp(r.Time)
+	s.readers.push(r)
 	return "", nil
+}
+
+// decode leaves the row's Object empty if the record has no row.
+func (s *source) decode(r *row.Row, mostBytes int) (event codec.Event, why reason, err error) {
+	value := r.Record.Value
+	switch r.Object = ""; {
+	case value == nil:
+		return codec.Nothing, "", nil
+	case len(value) > mostBytes:
+		return event, reasonTooLarge, fmt.Errorf("the value has %d bytes, and the limit is %d", len(value), mostBytes)
+	case s.debezium != nil:
+		event, value, err = s.debezium.Unwrap(value)
+	}
+	if value != nil {
+		r.Object, err = s.decoder.Decode(value, r.Values)
+	}
+	if err != nil && errors.Is(err, codec.ErrTooDeep) {
+		return event, reasonTooLarge, err
+	}
+	return event, reasonMalformed, err
 }
 
 func (s *source) eventTime(r *row.Row) (int64, error) {
@@ -132,13 +161,13 @@ func (t *Task) Begin(s *app.Source, offset int64) { t.source(s).start = offset }
 // Watermark returns that of one of the task's sources.
 func (t *Task) Watermark(s *app.Source) int64 { return t.source(s).watermark.Current }
 
-// Raise raises the watermark of a source whose partition is idle, and reports whether that changed it.
+// Raise raises the watermark of a source whose partition is idle, or the clock of a table, and reports whether that changed it.
 func (t *Task) Raise(spec *app.Source, to int64) bool {
 	s := t.source(spec)
 	if to <= s.watermark.Current {
 		return false
 	}
-	s.watermark.Current, s.risen = to, true
+	s.watermark.Current, s.risen = to, s.table == nil
 	t.advance()
 	return true
 }

@@ -1,9 +1,11 @@
 package topology
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
+	"weir/app"
 	"weir/changelog"
 	"weir/internal/row"
 	"weir/watermark"
@@ -28,6 +30,8 @@ type Task struct {
 	senders  []*sender
 	counts   map[string]*changelog.Counts
 	rejects  rejects
+	tables   map[*app.Source]*table
+	keyKinds map[*app.Stream]*keyKinds
 
 	work                  int
 	flushed, copying      bool
@@ -36,12 +40,17 @@ type Task struct {
 	// Set for the length of a call.
 	out       *row.Output
 	now       int64
+	offset    int64 // of the shuffle record being read
+	err       error
 	closingAt int64 // the watermark of the step that is giving rows
 }
 
 // NewTask returns a task that has read nothing.
 func (p *Plan) NewTask(stage *Stage, partition int32) *Task {
-	t := &Task{plan: p, stage: stage, partition: partition, work: stepWork, counts: map[string]*changelog.Counts{}}
+	t := &Task{
+		plan: p, stage: stage, partition: partition, work: stepWork, counts: map[string]*changelog.Counts{},
+		tables: map[*app.Source]*table{}, keyKinds: map[*app.Stream]*keyKinds{},
+	}
 	t.rejects = rejects{task: t, lateTopic: p.TopicIndex(p.App.LateTopic()), deadTopic: p.TopicIndex(p.App.DeadTopic())}
 	t.wire()
 	return t
@@ -64,11 +73,22 @@ func (t *Task) Step(records []row.Record, now int64, out *row.Output) (taken int
 		for k.Advance(t.closingAt, now); work > 0 && len(out.Data) < full && k.Due(); work-- {
 			k.Work()
 		}
+		k.Advance(t.closingAt, now) // the work may have left something to set an alarm for
 	}
 	for _, s := range t.senders {
 		s.drainIfFull()
 	}
+	if t.err != nil {
+		return taken, fmt.Errorf("a stored row of %s partition %d: %w", t.stage.Input, t.partition, t.err)
+	}
 	return taken, nil
+}
+
+// check notes a fault in the task's own state, which ends the Step with an error.
+func (t *Task) check(err error) { t.err = cmp.Or(t.err, err) }
+
+func (t *Task) journal(e changelog.Entry) {
+	t.out.AddValue(t.plan.TopicIndex(t.plan.App.JournalTopic()), 0, e.Encode())
 }
 
 func (t *Task) take(records []row.Record, full int) (taken int, err error) {
@@ -81,12 +101,13 @@ func (t *Task) take(records []row.Record, full int) (taken int, err error) {
 			s.read(&records[taken])
 		}
 		if t.receiver != nil {
-			received += len(records[taken].Value)
+			received, t.offset = received+len(records[taken].Value), records[taken].Offset
 			if err := t.receiver.read(records[taken].Value); err != nil {
 				return taken, err
 			}
 		}
 	}
+	t.passClock()
 	t.notePeak(taken + received/16)
 	return taken, nil
 }

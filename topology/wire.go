@@ -3,6 +3,7 @@ package topology
 import (
 	"slices"
 
+	"weir/app"
 	"weir/changelog"
 	"weir/internal/row"
 	"weir/internal/state"
@@ -23,7 +24,6 @@ func (readers inlets) push(r *row.Row) {
 
 // machine is the half of a keyed step that holds its state. window.Windows describes the methods.
 type machine interface {
-	Merge(data []byte) error
 	Advance(watermark, now int64)
 	Due() bool
 	Work()
@@ -51,11 +51,7 @@ func (t *Task) wire() {
 			continue
 		}
 		k := &keyed{name: step.Name, store: state.NewStore(step.Name), input: t.inputWatermark(step)}
-		if step.Kind == Dedup {
-			k.machine = t.newDedupStep(step, k.store)
-		} else {
-			k.machine = t.newPaneStep(step, k.store)
-		}
+		k.machine = t.newMachine(step, k.store)
 		t.steps = slices.Insert(t.steps, 0, k)
 	}
 	for _, s := range t.stage.Sources {
@@ -66,20 +62,58 @@ func (t *Task) wire() {
 	}
 }
 
+func (t *Task) newMachine(step *Step, store *state.Store) machine {
+	switch step.Kind {
+	case Dedup:
+		return t.newDedupStep(step, store)
+	case Interval:
+		return t.newIntervalStep(step, store)
+	case AsOf:
+		return t.newAsOfStep(step, store)
+	case Latest:
+		return t.newLatestStep(step, store)
+	case Lookup:
+		return t.newLookupStep(step, store)
+	case View:
+		return t.newViewStep(step, store)
+	case Rank:
+		return t.newRankStep(step, store)
+	case Top:
+		return t.newTopStep(step, store)
+	default:
+		return t.newPaneStep(step, store)
+	}
+}
+
 // readersOf compiles the steps that read name, whose rows have the layout in.
 func (t *Task) readersOf(name string, in *layout) (readers inlets) {
 	for _, step := range t.plan.steps {
-		switch {
-		case !slices.Contains(step.Inputs, name):
-		case step.Kind == Project:
-			readers = append(readers, t.newProjection(step, in))
-		case step.Kind == Dedup:
-			readers = append(readers, t.newDeduping(step, in))
-		default:
-			readers = append(readers, t.newGrouping(step, in))
+		if slices.Contains(step.left, name) {
+			readers = append(readers, t.newInlet(step, app.Left, in))
+		}
+		if step.Right == name {
+			readers = append(readers, t.newInlet(step, app.Right, in))
 		}
 	}
 	return readers
+}
+
+func (t *Task) newInlet(step *Step, side app.Side, in *layout) inlet {
+	switch {
+	case step.Kind == Dedup:
+		return t.newDeduping(step, in)
+	case step.Kind == Interval:
+		return t.newMeeting(step, side, in)
+	case step.Kind == Latest || side == app.Right:
+		return t.newVersionSender(step, side, in)
+	case step.Kind == AsOf:
+		return t.newProbing(step, in)
+	case step.Kind == Group:
+		return t.newGrouping(step, in)
+	case step.Kind == Rank:
+		return t.newCompeting(step, in)
+	}
+	return t.newProjection(step, in)
 }
 
 // senderTo returns nil if the step is in this task.

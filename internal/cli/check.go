@@ -52,9 +52,11 @@ type checkReport struct {
 }
 
 type checkStage struct {
-	Name     string   `json:"name"`
-	Reads    string   `json:"reads"`
-	Steps    []string `json:"steps"`
+	Name  string   `json:"name"`
+	Reads string   `json:"reads"`
+	Steps []string `json:"steps"`
+	// Latency is the least time that the stage adds: its commit, and what its steps wait for.
+	Latency  []string `json:"latency"`
 	Shuffles []string `json:"shuffles"` // the steps that it sends rows to
 }
 
@@ -100,9 +102,9 @@ func checkOnline(ctx context.Context, a *app.App, config kafka.Config) (checkRep
 func describePlan(plan *topology.Plan, existing map[string]int) checkReport {
 	r := checkReport{App: plan.App.Name}
 	for _, stage := range plan.Stages {
-		described := checkStage{Name: stage.Name, Reads: stage.Input, Shuffles: []string{}}
+		described := checkStage{Name: stage.Name, Reads: stage.Input, Shuffles: []string{}, Latency: latencyOf(plan, stage)}
 		for _, s := range stage.Sources {
-			described.Steps = append(described.Steps, fmt.Sprintf("source %s: decode and stamp, delay %s", s.Name, app.FormatDuration(s.Delay)))
+			described.Steps = append(described.Steps, describeSource(s))
 		}
 		for _, step := range stage.Steps {
 			described.Steps = append(described.Steps, describeStep(step))
@@ -122,29 +124,6 @@ func describePlan(plan *topology.Plan, existing map[string]int) checkReport {
 	return r
 }
 
-func describeStep(step *topology.Step) string {
-	s := step.Stream
-	text := "stream " + s.Name + ": from " + strings.Join(step.Inputs, " and ")
-	if step.Kind == topology.Dedup {
-		return text + ", dedup within " + app.FormatDuration(s.Dedup.Within)
-	}
-	if s.Where != nil {
-		text += ", filter"
-	}
-	if s.Window != nil {
-		text += ", " + s.Window.String()
-	} else if s.Running() {
-		text += ", running aggregate"
-	}
-	if columns := s.Columns(); len(columns) > 0 {
-		text += ", columns (" + strings.Join(columns, ", ") + ")"
-	}
-	if s.To != nil {
-		text += ", to " + s.To.Topic
-	}
-	return text
-}
-
 func (r checkReport) WriteText(w io.Writer) {
 	fmt.Fprintf(w, "The app %s is valid.\n", r.App)
 	for i, stage := range r.Stages {
@@ -155,6 +134,7 @@ func (r checkReport) WriteText(w io.Writer) {
 		for _, stream := range stage.Shuffles {
 			fmt.Fprintf(w, "  shuffle to %s, by key\n", stream)
 		}
+		fmt.Fprintln(w, "  adds", strings.Join(stage.Latency, "; "))
 	}
 	fmt.Fprintln(w, "\nTopics")
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)

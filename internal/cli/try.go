@@ -80,7 +80,7 @@ func openInputs(a *app.App, inputs []string, stdin io.Reader) ([]inputFile, erro
 		}
 		files = append(files, file)
 	}
-	return files, nil
+	return local.TablesFirst(a, files, func(f inputFile) string { return f.topic }), nil
 }
 
 func try(a *app.App, files []inputFile, stdout, stderr io.Writer) error {
@@ -88,7 +88,10 @@ func try(a *app.App, files []inputFile, stdout, stderr io.Writer) error {
 	several := len(slices.DeleteFunc(slices.Clone(plan.Topics), func(t topology.Topic) bool { return t.Role != topology.Output })) > 1
 	results, rejects := bufio.NewWriter(stdout), bufio.NewWriter(stderr)
 	now := time.Now().UnixMilli()
-	runner := local.New(plan, func() int64 { return now }, func(topic topology.Topic, _, value []byte) {
+	runner := local.New(plan, func() int64 { return now }, func(topic topology.Topic, key, value []byte) {
+		if value == nil {
+			value = append(jsonscan.AppendQuoted([]byte(`{"_key":`), row.View(key)), `,"_null":true}`...)
+		}
 		switch {
 		case topic.Role != topology.Output:
 			fmt.Fprintf(rejects, "%s\n", value)
@@ -118,7 +121,7 @@ func try(a *app.App, files []inputFile, stdout, stderr io.Writer) error {
 		}
 	}
 	err := runner.Flush()
-	for _, warning := range runner.UnknownNames() {
+	for _, warning := range runner.Doubts() {
 		fmt.Fprintln(rejects, "warning:", warning)
 	}
 	status.WriteCounts(rejects, a, runner.Counts())

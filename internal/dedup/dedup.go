@@ -65,12 +65,6 @@ func (m *Memory) Advance(to, _ int64) { m.watermark = max(m.watermark, to) }
 // Closing gives the input's watermark as the output's, since a dedup holds no row back.
 func (m *Memory) Closing() changelog.Closing { return changelog.Closing{Settled: m.watermark} }
 
-// EndCycle has nothing to do.
-func (*Memory) EndCycle() {}
-
-// Alarm is never set.
-func (*Memory) Alarm() int64 { return 0 }
-
 // Due reports whether there is a key to forget: every row that it could stop would be late.
 func (m *Memory) Due() bool { return m.passed.Len() > 0 && m.order.First() <= m.watermark }
 

@@ -3,6 +3,7 @@ package expr
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 
 	"weir/internal/row"
@@ -120,4 +121,17 @@ func (n *Node) Rewrite(replace func(*Node) *Node) *Node {
 		rewritten.Args[i] = arg.Rewrite(replace)
 	}
 	return &rewritten
+}
+
+var plainName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+
+// Text spells a name as it would be written. Other expressions are spelled as String does.
+func (n *Node) Text() string {
+	switch {
+	case n.Kind == Field && plainName.MatchString(n.Name):
+		return n.Name
+	case n.Kind == Member && plainName.MatchString(n.Name):
+		return n.Args[0].Text() + "." + n.Name
+	}
+	return n.String()
 }

@@ -21,6 +21,7 @@ type Runner struct {
 	emit     func(topic topology.Topic, key, value []byte)
 	tasks    map[string][]*task // by input topic
 	unsynced int
+	loaded   bool // the tables
 }
 
 type task struct {
@@ -37,6 +38,7 @@ func New(plan *topology.Plan, now func() int64, emit func(topic topology.Topic, 
 	for _, stage := range plan.Stages {
 		for i := range stage.Tasks {
 			t := &task{Task: plan.NewTask(stage, int32(i))}
+			t.Resume(0, true)
 			t.unbegun = slices.DeleteFunc(slices.Clone(stage.Sources), func(s *app.Source) bool { return s.Start.At == nil })
 			r.tasks[stage.Input] = append(r.tasks[stage.Input], t)
 		}
@@ -44,8 +46,43 @@ func New(plan *topology.Plan, now func() int64, emit func(topic topology.Topic, 
 	return r
 }
 
+func holdsTable(a *app.App, topic string) bool {
+	return slices.ContainsFunc(a.Sources, func(s *app.Source) bool { return s.Topic == topic && s.Table != nil })
+}
+
+// TablesFirst puts input in the order in which it must be fed.
+func TablesFirst[T any](a *app.App, inputs []T, topicOf func(T) string) []T {
+	var tables, sources []T
+	for _, in := range inputs {
+		if holdsTable(a, topicOf(in)) {
+			tables = append(tables, in)
+		} else {
+			sources = append(sources, in)
+		}
+	}
+	return append(tables, sources...)
+}
+
+// EndTables says that the tables have been read to their ends, which a source's first record implies.
+func (r *Runner) EndTables() error {
+	r.loaded = true
+	for _, s := range r.plan.App.Sources {
+		for _, t := range r.tasks[s.Topic] {
+			if s.Table != nil {
+				t.Raise(s, r.now())
+			}
+		}
+	}
+	return r.Sync()
+}
+
 // Feed processes the next record of an input partition, and gives it its offset.
 func (r *Runner) Feed(topic string, partition int32, record row.Record) error {
+	if !r.loaded && !holdsTable(r.plan.App, topic) {
+		if err := r.EndTables(); err != nil {
+			return err
+		}
+	}
 	if err := r.deliver(r.tasks[topic][partition], record); err != nil {
 		return err
 	}
@@ -138,14 +175,14 @@ func (r *Runner) Disorder(s *app.Source, partition int32) *watermark.Disorder {
 	return r.tasks[s.Topic][partition].Disorder(s)
 }
 
-// UnknownNames describes each name in the app that no record has had.
-func (r *Runner) UnknownNames() []string {
+// Doubts describes what looks like a mistake in the app, given the records so far.
+func (r *Runner) Doubts() []string {
 	var all []*topology.Task
 	for _, tasks := range r.tasks {
 		for _, t := range tasks {
 			all = append(all, t.Task)
 		}
 	}
-	warnings, _ := r.plan.UnknownNames(all, 1)
+	warnings, _ := r.plan.Doubts(all, 1)
 	return warnings
 }

@@ -43,8 +43,13 @@ func (o *Output) Key(m Message) []byte {
 	return o.Data[m.start:m.keyEnd]
 }
 
-// Value returns a message's value.
-func (o *Output) Value(m Message) []byte { return o.Data[m.keyEnd:m.valueEnd] }
+// Value returns a message's value. No value is empty, so that stands for null, and gives nil.
+func (o *Output) Value(m Message) []byte {
+	if m.keyEnd == m.valueEnd {
+		return nil
+	}
+	return o.Data[m.keyEnd:m.valueEnd]
+}
 
 // AddHeader gives the last message a header.
 func (o *Output) AddHeader(name string, value []byte) {

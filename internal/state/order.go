@@ -8,11 +8,12 @@ import (
 
 // Timeline gives a table's entries in the order of a time. It is not stored: a restore builds it again.
 // It is a heap with four children to a node, and unlike container/heap does not allocate for each push.
-type Timeline struct{ heap []timed }
+type Timeline struct{ heap []Timed }
 
-type timed struct {
-	time  int64
-	entry int
+// Timed is an entry with a time.
+type Timed struct {
+	Time  int64
+	Entry int
 }
 
 // First returns the earliest time, or the largest int64 if there is no entry.
@@ -20,31 +21,31 @@ func (l *Timeline) First() int64 {
 	if len(l.heap) == 0 {
 		return math.MaxInt64
 	}
-	return l.heap[0].time
+	return l.heap[0].Time
 }
 
 // Push adds an entry.
 func (l *Timeline) Push(time int64, entry int) {
-	l.heap = append(l.heap, timed{})
+	l.heap = append(l.heap, Timed{})
 	at := len(l.heap) - 1
-	for ; at > 0 && l.heap[(at-1)/4].time > time; at = (at - 1) / 4 {
+	for ; at > 0 && l.heap[(at-1)/4].Time > time; at = (at - 1) / 4 {
 		l.heap[at] = l.heap[(at-1)/4]
 	}
-	l.heap[at] = timed{time, entry}
+	l.heap[at] = Timed{time, entry}
 }
 
 // Pop takes out the entry with the earliest time.
 func (l *Timeline) Pop() (entry int) {
 	n := len(l.heap) - 1
-	entry, last, at := l.heap[0].entry, l.heap[n], 0
+	entry, last, at := l.heap[0].Entry, l.heap[n], 0
 	for first := 1; first < n; first = 4*at + 1 {
 		least := first
 		for child := first + 1; child < min(first+4, n); child++ {
-			if l.heap[child].time < l.heap[least].time {
+			if l.heap[child].Time < l.heap[least].Time {
 				least = child
 			}
 		}
-		if l.heap[least].time >= last.time {
+		if l.heap[least].Time >= last.Time {
 			break
 		}
 		l.heap[at], at = l.heap[least], least

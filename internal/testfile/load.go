@@ -13,6 +13,7 @@ import (
 
 	"weir/app"
 	"weir/internal/jsonlines"
+	"weir/internal/local"
 	"weir/internal/row"
 	"weir/internal/suggest"
 	"weir/internal/yamlfile"
@@ -135,6 +136,7 @@ func (l *loader) test(body *yaml.Node, number int) *Case {
 	if input != nil {
 		l.bySource(input, "input", func(topic string, records *yaml.Node) { l.input(c, topic, records) })
 	}
+	c.Inputs = local.TablesFirst(l.app, c.Inputs, func(in Input) string { return in.Topic })
 	for _, s := range l.app.Sources {
 		c.Partitions[s.Topic] = max(c.Partitions[s.Topic], 1)
 	}

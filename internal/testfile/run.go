@@ -29,7 +29,7 @@ func (c *Case) Diagnose(a *app.App, now time.Time) (differences []Difference, wa
 			return nil, nil, err
 		}
 	}
-	finish := runner.Sync
+	finish := runner.EndTables
 	if c.Flush {
 		finish = runner.Flush
 	}
@@ -37,7 +37,7 @@ func (c *Case) Diagnose(a *app.App, now time.Time) (differences []Difference, wa
 		return nil, nil, err
 	}
 	if differences = c.Judge(written); len(differences) > 0 {
-		warnings = runner.UnknownNames()
+		warnings = runner.Doubts()
 	}
 	return differences, warnings, nil
 }

@@ -1,0 +1,162 @@
+package topology
+
+import (
+	"bytes"
+	"encoding/binary"
+
+	"weir/internal/state"
+	"weir/internal/wire"
+)
+
+// A parcel is a packed row, its form, and a head that is for the receiving step to read.
+// In a shuffle, parcels are a run of pieces, each after a tag: the form of those that follow, or a head and a row.
+const (
+	formTag = iota
+	rowTag
+)
+
+// acceptor is a step that takes parcels. Their bytes are valid only during the call.
+type acceptor interface {
+	accept(form, head, packed []byte) error
+}
+
+// courier takes parcels to a step, in this task or through its shuffle.
+type courier struct {
+	task   *Task
+	sender *sender
+	local  acceptor
+}
+
+func (t *Task) newCourier(to *Step) courier {
+	if s := t.senderTo(to); s != nil {
+		return courier{task: t, sender: s}
+	}
+	return courier{task: t, local: t.machineOf(to).(acceptor)}
+}
+
+// send places a parcel by a key. Those with an empty key keep their order, without all going to one task.
+func (c courier) send(key, form, head, packed []byte) {
+	s := c.sender
+	if s == nil {
+		c.task.check(c.local.accept(form, head, packed))
+		return
+	}
+	receiver := int(c.task.partition) % len(s.lanes)
+	if len(key) > 0 {
+		receiver = s.receiverOf(key)
+	}
+	data, fresh := s.lane(receiver)
+	if fresh || !bytes.Equal(s.forms[receiver], form) {
+		*data, s.forms[receiver] = wire.AppendBytes(append(*data, formTag), form), append(s.forms[receiver][:0], form...)
+	}
+	*data = wire.AppendBytes(wire.AppendBytes(append(*data, rowTag), head), packed)
+}
+
+func readParcels(data []byte, into acceptor) error {
+	var form []byte
+	r := wire.NewReader(data)
+	for r.More() {
+		switch tag := r.Byte(); tag {
+		case formTag:
+			form = r.Bytes()
+		case rowTag:
+			if err := into.accept(form, r.Bytes(), r.Bytes()); err != nil {
+				return err
+			}
+		default:
+			r.Fail()
+		}
+	}
+	return r.Err()
+}
+
+// arrivals gives packed rows to what reads them, which it compiles when it first meets their form.
+type arrivals struct {
+	task    *Task
+	readers func(*layout) inlet
+	known   map[string]*arrival
+}
+
+type arrival struct {
+	*unpacker
+	readers inlet
+}
+
+func (t *Task) newArrivals(readers func(*layout) inlet) arrivals {
+	return arrivals{task: t, readers: readers, known: map[string]*arrival{}}
+}
+
+func (t *Task) arrivalsFrom(step *Step) arrivals {
+	return t.newArrivals(func(in *layout) inlet { return t.readersOf(step.Name, in) })
+}
+
+func (a arrivals) deliver(form, packed []byte) error {
+	in := a.known[string(form)]
+	if in == nil {
+		u, err := a.task.plan.newUnpacker(form)
+		if err != nil {
+			return err
+		}
+		in = &arrival{unpacker: u, readers: a.readers(u.layout)}
+		a.known[string(form)] = in
+	}
+	r, err := in.unpack(packed)
+	if err == nil {
+		in.readers.push(r)
+	}
+	return err
+}
+
+// formBook gives the rows that a step stores their forms. A stored row is its form's number, and then packed.
+type formBook struct {
+	forms   *state.Table
+	scratch []byte
+}
+
+func newFormBook(store *state.Store) formBook {
+	s := formBook{forms: state.NewTable(0)}
+	store.Shelve("forms", s.forms)
+	return s
+}
+
+// store returns bytes that are valid until its next call. They are empty if the form is.
+func (s *formBook) store(form, packed []byte) []byte {
+	if len(form) == 0 {
+		return nil
+	}
+	i, added := s.forms.Upsert(form)
+	if added {
+		s.forms.MarkDirty(i)
+	}
+	s.scratch = append(binary.AppendUvarint(s.scratch[:0], uint64(i)), packed...)
+	return s.scratch
+}
+
+func (s *formBook) load(stored []byte) (form, packed []byte) {
+	if len(stored) == 0 {
+		return nil, nil
+	}
+	i, size := binary.Uvarint(stored)
+	return s.forms.Key(int(i)), stored[size:]
+}
+
+// pairing makes joined rows of stored ones.
+type pairing struct {
+	formBook
+	stream       string
+	form, packed []byte
+}
+
+// pair returns bytes that are valid until its next call.
+func (p *pairing) pair(left, right []byte) (form, packed []byte) {
+	leftForm, leftRow := p.load(left)
+	rightForm, rightRow := p.load(right)
+	p.form, p.packed = appendJoinedForm(p.form[:0], p.stream, leftForm, rightForm), appendJoinedRow(p.packed[:0], leftRow, rightRow)
+	return p.form, p.packed
+}
+
+// unscheduled is for the machines that need neither the end of a cycle nor an alarm.
+type unscheduled struct{}
+
+func (unscheduled) EndCycle()    {}
+func (unscheduled) Alarm() int64 { return 0 }

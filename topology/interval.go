@@ -1,0 +1,77 @@
+package topology
+
+import (
+	"encoding/binary"
+
+	"weir/app"
+	"weir/internal/join"
+	"weir/internal/row"
+	"weir/internal/state"
+	"weir/internal/wire"
+)
+
+// meeting is the first half of a join of two streams, for one side's rows.
+type meeting struct {
+	judge
+	side    app.Side
+	key     *joinKey
+	packer  packer
+	courier courier
+	head    []byte
+}
+
+func (t *Task) newMeeting(step *Step, side app.Side, in *layout) *meeting {
+	m := &meeting{judge: t.newJudge(step, in), side: side, key: t.newJoinKey(step.Stream, side, in), packer: packer{layout: in}, courier: t.newCourier(step)}
+	m.counts = t.countsOf(step.Name)
+	return m
+}
+
+func (m *meeting) push(r *row.Row) {
+	if r.Time < r.Stamp {
+		m.late(r)
+	} else if err := m.send(r); err != nil {
+		m.dead(err, r)
+	}
+}
+
+func (m *meeting) send(r *row.Row) error {
+	if err := m.key.read(r); err != nil {
+		return err
+	}
+	if len(m.key.match) == 0 && !m.stream.Join.Keeps(m.side) {
+		m.counts.Filtered++
+		return nil
+	}
+	form, packed, err := m.packer.pack(r)
+	if err == nil {
+		m.head = append(binary.AppendVarint(append(m.head[:0], byte(m.side)), r.Time), m.key.match...)
+		m.courier.send(m.key.match, form, m.head, packed)
+	}
+	return err
+}
+
+// intervalStep is the second half.
+type intervalStep struct {
+	*join.Interval
+	unscheduled
+	rows pairing
+}
+
+func (t *Task) newIntervalStep(step *Step, store *state.Store) *intervalStep {
+	s, out := &intervalStep{rows: pairing{formBook: newFormBook(store), stream: step.Stream.Name}}, t.arrivalsFrom(step)
+	s.Interval = join.NewInterval(step.Stream.Join, store, t.countsOf(step.Name), func(left, right []byte) {
+		t.check(out.deliver(s.rows.pair(left, right)))
+	})
+	return s
+}
+
+// A parcel's head is the row's side, its time and its key.
+func (s *intervalStep) accept(form, head, packed []byte) error {
+	r := wire.NewReader(head)
+	side, time := app.Side(r.Byte()), r.Int()
+	if r.Err() != nil || side > app.Right || len(form) == 0 {
+		return wire.ErrCorrupt
+	}
+	s.Add(side, time, r.Rest(), s.rows.store(form, packed))
+	return nil
+}
