@@ -39,12 +39,11 @@ var aggregateFunctions = map[string]aggregateFunction{
 	"first":                 {prepare: keepable, start: func() accumulator { return new(contenders) }, ordered: true},
 	"last":                  {prepare: keepable, start: func() accumulator { return &contenders{last: true} }, ordered: true},
 	"collect":               {prepare: keepable, start: func() accumulator { return new(collector) }, ordered: true, canFail: true},
-	"approx_count_distinct": {prepare: anyValue, start: func() accumulator { return registers{} }},
+	"approx_count_distinct": {prepare: hashed, start: func() accumulator { return registers{} }},
 	"approx_percentile":     {prepare: binnable},
 }
 
-func presence(row.Value) (row.Value, outcome)   { return row.Bool(true), outcome{} }
-func anyValue(v row.Value) (row.Value, outcome) { return v, outcome{} }
+func presence(row.Value) (row.Value, outcome) { return row.Bool(true), outcome{} }
 
 func numeric(v row.Value) (row.Value, outcome) {
 	number, err := v.AsNumber()

@@ -13,6 +13,8 @@ type chain struct {
 	scores   *scores
 	name     []byte
 	promises []keptPromise
+	// unpromised counts the further panes that the topic's spare has paid for.
+	unpromised int64
 
 	// last is the latest revision, and repeats how many before it had its number.
 	last                        revision
@@ -33,6 +35,8 @@ func (c *chain) expect(p promise) {
 	c.promises = append(c.promises, keptPromise{promise: p})
 }
 
+func (c *chain) panes() int64 { return int64(len(c.promises)) + c.unpromised }
+
 func (c *chain) add(r revision) {
 	switch {
 	case len(c.promises) == 0:
@@ -40,11 +44,11 @@ func (c *chain) add(r revision) {
 		c.offer(c.last) // a key that changes spreads a group's rows, and any partition's last may be the last
 	case !r.running:
 		c.checkNumber(r)
-		if len(c.promises) == 1 {
+		if c.panes() == 1 {
 			c.checkKind(r, &c.promises[0].promise)
 		}
 	}
-	if len(c.promises) > 1 {
+	if c.panes() > 1 {
 		c.offer(r)
 	}
 	r.message, r.kind = r.clone(), revisionKind([]byte(r.kind))
@@ -80,7 +84,11 @@ func (c *chain) checkNumber(r revision) {
 	if c.repeats++; r.number != previous {
 		c.repeats = 0
 	}
-	if c.count == 0 || c.repeats < int64(len(c.promises)) {
+	if c.count == 0 || c.repeats < c.panes() {
+		return
+	}
+	if slices.ContainsFunc(c.promises, func(p keptPromise) bool { return p.crowded }) && c.scores.drawOnSpare(c.topics[r.topic].spare, r.topic) {
+		c.unpromised++
 		return
 	}
 	if r.kind == c.last.kind && c.agree(c.last.message, r.message) {
@@ -126,7 +134,7 @@ func (c *chain) note(class Class, r revision, why string) {
 func (c *chain) settle() {
 	switch {
 	case len(c.promises) > 0:
-		if c.count > 0 && len(c.promises) == 1 {
+		if c.count > 0 && c.panes() == 1 {
 			c.offer(c.last)
 		}
 		c.checkLength()

@@ -25,13 +25,14 @@ type Check struct {
 	store    *store
 	got      ledger
 	revised  *revisionJudge
+	viewed   *viewJudge
 }
 
 // Check begins a comparison. End it with Report or Close.
 func (e *Expected) Check(o CheckOptions) *Check {
 	s := newStore(e.options)
 	c := &Check{expected: e, options: o, store: s, got: newLedger(s, e.options)}
-	c.revised = newRevisionJudge(c)
+	c.revised, c.viewed = newRevisionJudge(c), newViewJudge(c)
 	for _, t := range e.topics {
 		c.selected = append(c.selected, len(o.Topics) == 0 || slices.Contains(o.Topics, t.name))
 	}
@@ -48,7 +49,7 @@ func notWritten(topic string) error {
 }
 
 // Output takes a committed record of a sink, the late topic or the dead topic, in any order. Of the
-// rows of a running aggregate, the last is that with the highest offset, and among equals the last given.
+// rows of a running aggregate or a view, the last is that with the highest offset, and among equals the last given.
 func (c *Check) Output(r *Record) error {
 	m := message{topic: c.expected.topicIndex(r.Topic), key: r.Key, value: r.Value}
 	switch {
@@ -58,7 +59,7 @@ func (c *Check) Output(r *Record) error {
 		return c.store.err
 	case m.topic == lateTopic || m.topic == deadTopic:
 		m.key, m.value = nil, trimNotice(m.value)
-	case c.revised.claims(m, r):
+	case c.revised.claims(m, r), c.viewed.claims(m, r):
 		return c.store.err
 	}
 	c.got.add(m, due)
@@ -94,7 +95,7 @@ func (c *Check) judge() (*Report, error) {
 	} else if err := newClassifier(c, scores).run(paired); err != nil {
 		return nil, err
 	}
-	if err := c.revised.run(scores); err != nil {
+	if err := errors.Join(c.revised.run(scores), c.viewed.run(scores)); err != nil {
 		return nil, err
 	}
 	return scores.report(), nil

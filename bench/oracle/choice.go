@@ -10,9 +10,12 @@ import (
 	"weir/internal/row"
 )
 
+// maxAlternatives bounds the rows of a choice. Beyond it, each is passed on as one that the run may lack.
+const maxAlternatives = 64
+
 // choice is what goes from step to step: some rows, of which exactly one is in the engine's run.
-// It has more than one only where timing decides which copy of a record a dedup passes. A step
-// tries them all, so what they agree on stays determined.
+// It has more than one only where timing decides which copy of a record a dedup passes, or which
+// version a row meets. A step tries them all, so what they agree on stays determined.
 type choice struct {
 	rows []*item
 	// maybe says that the run may have none of them.
@@ -51,7 +54,7 @@ func (it *item) placeInLane() int64 {
 // appendItem appends all of a row, for a step that passes it on later.
 func appendItem(dst []byte, it *item) []byte {
 	dst = appendBytes(appendVarints(dst, it.Time, it.Stamp, int64(it.lane)), it.Key)
-	dst = appendFlags(dst, it.judged, it.pending, it.uncounted, it.unknownKey, it.source != nil)
+	dst = appendFlags(dst, it.judged, it.pending, it.uncounted, it.lossWeighed, it.stampless, it.opaque, it.unknownKey, it.source != nil)
 	if it.source != nil {
 		r := it.Record
 		dst = appendVarints(appendText(dst, it.source.spec.Name), int64(it.Partition), r.Offset, r.Timestamp, int64(len(r.Headers)))
@@ -63,16 +66,22 @@ func appendItem(dst []byte, it *item) []byte {
 	for i, name := range it.names {
 		dst = appendValue(appendText(dst, name), it.Values[i])
 	}
-	return appendTrail(dst, it.trail)
+	return appendTrail(appendFlag(appendSides(dst, it.sides), it.absent), it.trail)
 }
 
 // readItem returns a row that shares no memory with the encoded bytes.
-func readItem(encoded []byte, sources map[string]*source) *item {
-	d, it := decoder(bytes.Clone(encoded)), &item{}
+func (e *Expected) readItem(encoded []byte) *item {
+	d := decoder(bytes.Clone(encoded))
+	return d.item(e)
+}
+
+func (d *decoder) item(e *Expected) *item {
+	it := &item{}
 	it.Time, it.Stamp, it.lane, it.Key = d.varint(), d.varint(), lane(d.varint()), d.bytes()
-	it.judged, it.pending, it.uncounted, it.unknownKey = d.flag(), d.flag(), d.flag(), d.flag()
+	it.judged, it.pending, it.uncounted = d.flag(), d.flag(), d.flag()
+	it.lossWeighed, it.stampless, it.opaque, it.unknownKey = d.flag(), d.flag(), d.flag(), d.flag()
 	if d.flag() {
-		it.source = sources[d.text()]
+		it.source = e.sources[d.text()]
 		it.Topic, it.Partition = it.source.spec.Topic, int32(d.varint())
 		it.Record = &row.Record{Offset: d.varint(), Timestamp: d.varint()}
 		for range d.varint() {
@@ -86,6 +95,23 @@ func readItem(encoded []byte, sources map[string]*source) *item {
 	for range d.varint() {
 		it.names, it.Values = append(it.names, d.text()), append(it.Values, d.value())
 	}
-	it.trail = d.trail()
+	it.sides, it.absent, it.trail = d.sides(e), d.flag(), d.trail()
 	return it
+}
+
+func appendChoice(dst []byte, c choice) []byte {
+	dst = binary.AppendVarint(appendFlag(dst, c.maybe), int64(len(c.rows)))
+	for _, it := range c.rows {
+		dst = appendItem(dst, it)
+	}
+	return dst
+}
+
+// choice points into the decoder's bytes.
+func (d *decoder) choice(e *Expected) choice {
+	c := choice{maybe: d.flag()}
+	for range d.varint() {
+		c.rows = append(c.rows, d.item(e))
+	}
+	return c
 }

@@ -4,11 +4,13 @@ package oracle
 // whatever is judged.
 type Counts struct {
 	Sources map[string]SourceCounts `json:"sources"`
+	// An interval join's inputs are counted under its stream's name and ".join".
 	// Streams has the most that each count can be, and Least the least. They differ where timing
 	// decides: for revisions, for undetermined rows, and for what a Cut leaves pending.
 	Streams map[string]StreamCounts `json:"streams"`
 	Least   map[string]StreamCounts `json:"least"`
-	// Waiting is how many rows a Cut allows to be on their way to each stream's dedup, with no outcome yet.
+	// Waiting is how many rows may have no outcome yet: those that an interval join may still
+	// match, and those that a Cut allows to be on their way to a dedup, a join or a view.
 	Waiting map[string]int64 `json:"waiting"`
 }
 

@@ -8,13 +8,17 @@ import "slices"
 type Cut struct {
 	// Inputs describes every partition of each input topic.
 	Inputs map[string][]InputCut
-	// Settled is the output watermark of a step, which has its stream's name, or for a dedup that and
-	// ".dedup". Panes with an earlier time are due, and rows with an earlier stamp have reached the step.
+	// Settled is the output watermark of a step, which has its stream's name, or that and ".dedup",
+	// ".join" or ".top". Panes with an earlier time are due, and rows with an earlier stamp have reached the step.
 	// It has one value, or one for each input partition where those have steps of their own.
 	// A step that is not named owes all that its input gives.
 	Settled map[string][]int64
-	// Drained says that no row is on its way to a step, so the corrections to a due pane are due too.
+	// Drained says that no row is on its way to a step, so the corrections to a due pane are due too,
+	// as are an interval join's matches and a view's rows.
 	Drained bool
+	// Unarrived is, by stream, the most table records that may have yet to reach its as-of join. Some of
+	// those may be backdated, with no entry in Options.Backdated to say so.
+	Unarrived map[string]int64
 	// RefusedAt, if set, returns the wall clock at which the engine called a record `future`.
 	// The oracle believes it only if the record's time is too far ahead of that clock.
 	RefusedAt func(source string, partition int32, offset int64) (clock int64, refused bool)

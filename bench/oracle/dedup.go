@@ -10,9 +10,6 @@ import (
 	"weir/internal/row"
 )
 
-// maxAlternatives bounds the rows of a choice. Beyond it, each is passed on as one that the run may lack.
-const maxAlternatives = 64
-
 // dedupStep sorts whole rows by key and time, and passes them on once it has them all.
 type dedupStep struct {
 	*keyed
@@ -35,7 +32,7 @@ func (d *dedupStep) take(c choice) {
 		d.passed.passOne(it)
 		return
 	}
-	c, d.outcomes = d.markWaiting(c), d.outcomes[:0]
+	c, d.outcomes = d.markWaiting(c, d.hasReached), d.outcomes[:0]
 	var rows []*item
 	var keys [][]byte
 	agree, inDoubt := true, false
@@ -60,20 +57,6 @@ func (d *dedupStep) take(c choice) {
 		c = unjudged(c)
 	}
 	d.account(c, d.outcomes)
-}
-
-// markWaiting returns the choice, or a copy that is pending if a row may still be in the shuffle.
-func (d *dedupStep) markWaiting(c choice) choice {
-	if !slices.ContainsFunc(c.rows, func(it *item) bool { return !it.sentBefore(d.options.Cut.settled(d.name, d.owner(&it.Row))) }) {
-		return c
-	}
-	d.waiting++
-	c.rows = slices.Clone(c.rows)
-	for i, it := range c.rows {
-		copied := *it
-		copied.pending, copied.uncounted, c.rows[i] = true, true, &copied
-	}
-	return c
 }
 
 // apply returns the row's key, nil if it always passes, and whether that or its lateness stops it.
@@ -189,7 +172,7 @@ func (d *dedupStep) readRows(key []byte, entry decoder, spoiled bool) []*item {
 	entry.entrant()
 	rows := make([]*item, entry.varint())
 	for i := range rows {
-		it := readItem(entry.bytes(), d.expected.sources)
+		it := d.expected.readItem(entry.bytes())
 		switch {
 		case d.inPlace:
 		case d.oneTask:
@@ -197,9 +180,8 @@ func (d *dedupStep) readRows(key []byte, entry decoder, spoiled bool) []*item {
 		default:
 			it.lane = it.lane.through(d.name, key)
 		}
-		if it.deduplicated, rows[i] = true, it; spoiled {
-			it.judged = false
-			excuse(it)
+		if it.lossWeighed, rows[i] = true, it; spoiled {
+			it.spoil()
 		}
 	}
 	return rows

@@ -133,6 +133,14 @@ var downstreams = []string{
 	"p: {from: once, window: {tumbling: 2s}, group_by: [k], select: {v: sum(v)}}, s: {from: p, window: {count: 2}, group_by: [v], select: {n: count(*)}, to: out}",
 	"p: {from: once, window: {sliding: 2s}, group_by: [k], select: {v: sum(v)}}, s: {from: p, group_by: [v], select: {n: count(*)}, to: out}",
 	"p: {from: once, window: {tumbling: 2s}, select: {v: sum(v)}}, s: {from: p, dedup: {by: [v], within: 5s}, to: out}",
+	"s: {from: once, join: {with: in, using: [k], type: full, before: 1s}, select: {v: v, r: 6 / in.v}, to: out}",
+	"s: {from: in, join: {with: once, using: [v], type: left, after: 2s}, window: {tumbling: 4s}, group_by: [k], select: {n: count(once.v)}, to: out}",
+	"p: {from: once, window: {tumbling: 2s}, select: {v: sum(v)}}, s: {from: in, join: {with: p, using: [v], type: full, after: 2s}, select: {r: 6 / p.v}, to: out}",
+	"p: {from: once, window: {tumbling: 2s}, select: {v: sum(v)}}, s: {from: p, join: {with: p, using: {6 / v: v}, type: left, after: 4s}, to: out}",
+	"s: {from: once, window: {tumbling: 4s}, group_by: [id], select: {v: sum(v)}, top: {limit: 2, order_by: 6 / v}, to: out}",
+	"s: {from: once, window: {tumbling: 4s}, group_by: [id], select: {v: sum(v)}, top: {limit: 1, per: [v % 2], order_by: id}, to: out}",
+	"s: {from: once, window: {session: 2s}, group_by: [id], select: {v: sum(v)}, top: {limit: 1, order_by: v}, to: out}",
+	"s: {from: once, window: {count: 1}, group_by: [k], select: {v: sum(v)}, top: {limit: 2, order_by: k}, to: out}",
 }
 
 // randomRun returns records on two partitions, and a condition for those that pass a dedup of 4s in one order of arrival.

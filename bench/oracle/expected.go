@@ -14,13 +14,15 @@ type Expected struct {
 	// results holds the determined records, undetermined the options of each choice, and promises the revised ones.
 	results                ledger
 	undetermined, promises tape
-	choices                int64
-	spares                 []spare // the first is always empty
-	topics                 []*topic
-	sources                map[string]*source
-	streams                map[string]*stream
-	inquiry                *inquiry // nil without a Question
-	entry                  []byte
+	// viewRows holds what each record of a view's table leaves of its row.
+	viewRows tape
+	choices  int64
+	spares   []spare // the first is always empty
+	topics   []*topic
+	sources  map[string]*source
+	streams  map[string]*stream
+	inquiry  *inquiry // nil without a Question
+	entry    []byte
 }
 
 // spare is how many records may be written of which nothing is known.
@@ -49,6 +51,9 @@ type topic struct {
 	name string
 	// panes describes the grouped streams that write here, those with more group columns first.
 	panes []*paneShape
+	// views lists the views that write here, and shared is set if any other stream does.
+	views  []*stream
+	shared bool
 	// unsettledRows is set if some rows here are made from panes that may not be settled.
 	unsettledRows bool
 	// lostRows is set if some rows here may be made from lost input.
@@ -75,7 +80,8 @@ type paneShape struct {
 func newExpected(a *app.App, o *Options) *Expected {
 	s := newStore(o)
 	return &Expected{
-		options: o, store: s, results: newLedger(s, o), undetermined: tape{store: s}, promises: tape{store: s}, spares: []spare{{}},
+		options: o, store: s, results: newLedger(s, o), undetermined: tape{store: s}, promises: tape{store: s},
+		viewRows: tape{store: s}, spares: []spare{{}},
 		topics:  []*topic{lateTopic: {name: a.LateTopic()}, deadTopic: {name: a.DeadTopic()}},
 		sources: map[string]*source{}, streams: map[string]*stream{},
 	}
@@ -98,9 +104,13 @@ func (e *Expected) addSink(s *stream) int {
 	if index < 0 {
 		index, e.topics = len(e.topics), append(e.topics, &topic{name: s.spec.To.Topic, spare: e.newSpare()})
 	}
-	if t := e.topics[index]; s.spec.Grouped() {
+	t := e.topics[index]
+	switch t.shared = t.shared || s.spec.View == nil; {
+	case s.spec.View != nil:
+		t.views = append(t.views, s)
+	case s.spec.Grouped():
 		t.addShape(s)
-	} else {
+	default:
 		t.unsettledRows = t.unsettledRows || s.settled < math.MaxInt64
 		t.lostRows = t.lostRows || s.lostInput()
 	}
@@ -183,6 +193,7 @@ func (e *Expected) seal() {
 	e.results.seal()
 	e.undetermined.seal()
 	e.promises.seal()
+	e.viewRows.seal()
 }
 
 // LostInput reports whether records were lost upstream of a source or stream, whose counts then lack them.

@@ -15,13 +15,12 @@ type step interface {
 	take(choice)
 }
 
-// keyedStep is a step that sorts its input by a key, and gives its results once it has it all.
-type keyedStep interface {
-	step
+// finisher is a step that sorts its input by a key, and gives its results once it has it all.
+type finisher interface {
 	finish() error
 }
 
-// outlet is where rows leave a source, a dedup or a stream.
+// outlet is where rows leave a source, a dedup, a join or a stream.
 type outlet struct {
 	lineage
 	readers []step
@@ -41,13 +40,16 @@ func (o *outlet) passOne(it *item) {
 
 // lineage is what a step needs to know of everything upstream.
 type lineage struct {
-	sources []*source
-	steps   []*keyed
+	// tables are apart from sources, as they hold no watermark back.
+	sources, tables []*source
+	steps           []*keyed
 	// readsRecordsOf and readsOutputOf are where the rows came from, with no keyed step in between.
 	readsRecordsOf []*source
 	readsOutputOf  []*keyed
 	// rearranged is set once a select has replaced the sources' fields, or rows have left their partitions.
 	rearranged bool
+	// scattered is set once a join or a top may have spread the rows of one partition over several tasks.
+	scattered bool
 	// settled is the lowest Options.Settled on the way here.
 	settled int64
 }
@@ -58,7 +60,8 @@ func merged(inputs []*outlet) lineage {
 		l.sources, l.steps = union(l.sources, input.sources), union(l.steps, input.steps)
 		l.readsRecordsOf = union(l.readsRecordsOf, input.readsRecordsOf)
 		l.readsOutputOf = union(l.readsOutputOf, input.readsOutputOf)
-		l.rearranged = l.rearranged || input.rearranged
+		l.tables = union(l.tables, input.tables)
+		l.rearranged, l.scattered = l.rearranged || input.rearranged, l.scattered || input.scattered
 		l.settled = min(l.settled, input.settled)
 	}
 	return l
@@ -105,7 +108,7 @@ func (o *Oracle) connect(a *app.App, options *Options) error {
 			inputs = append(inputs, outlets[name])
 		}
 		s := newStream(spec, options, o.expected)
-		if err := o.addSteps(s, inputs, shop); err != nil {
+		if err := o.addSteps(s, inputs, outlets, shop); err != nil {
 			return err
 		}
 		outlets[spec.Name] = &s.outlet
@@ -114,28 +117,40 @@ func (o *Oracle) connect(a *app.App, options *Options) error {
 }
 
 // addSteps chains a stream's steps in the order in which its keys apply.
-func (o *Oracle) addSteps(s *stream, inputs []*outlet, shop workshop) error {
+func (o *Oracle) addSteps(s *stream, inputs []*outlet, outlets map[string]*outlet, shop workshop) error {
+	if s.spec.View != nil {
+		o.keyed = append(o.keyed, newViewStep(s, shop))
+		return nil
+	}
 	if s.spec.Dedup != nil {
 		d := newDedupStep(s, merged(inputs), shop)
-		o.attach(d, inputs)
-		inputs = []*outlet{&d.passed}
+		attach(d, inputs...)
+		o.keyed, inputs = append(o.keyed, d), []*outlet{&d.passed}
+	}
+	if join := s.spec.Join; join != nil && join.Table != nil {
+		j := newAsOfStep(s, inputs, shop)
+		o.keyed, inputs = append(o.keyed, j), []*outlet{&j.joined}
+	} else if join != nil {
+		j := newIntervalStep(s, inputs, outlets[join.With], shop)
+		o.keyed, inputs = append(o.keyed, j), []*outlet{&j.joined}
 	}
 	if !s.spec.Grouped() {
-		o.attach(newRowStep(s, merged(inputs)), inputs)
+		attach(newRowStep(s, merged(inputs)), inputs...)
 		return nil
 	}
 	w, err := newWindowStep(s, merged(inputs), shop)
-	if err == nil {
-		o.attach(w, inputs)
+	if err != nil {
+		return err
 	}
-	return err
+	attach(w, inputs...)
+	if o.keyed = append(o.keyed, w); w.top != nil {
+		o.keyed = append(o.keyed, w.top)
+	}
+	return nil
 }
 
-func (o *Oracle) attach(reader step, inputs []*outlet) {
+func attach(reader step, inputs ...*outlet) {
 	for _, input := range inputs {
 		input.readers = append(input.readers, reader)
-	}
-	if k, ok := reader.(keyedStep); ok {
-		o.keyed = append(o.keyed, k)
 	}
 }

@@ -75,6 +75,12 @@ func perfectOutput(t *testing.T, e *Expected) []Record {
 			output = append(output, Record{Topic: e.topics[m.topic].name, Key: m.key, Value: m.value})
 		}
 	}
+	for rows := e.viewRows.read(); rows.next(); {
+		entry := decoder(rows.entry)
+		if m := entry.viewRow().clone(); m.value != nil {
+			output = append(output, Record{Topic: e.topics[m.topic].name, Key: m.key, Value: m.value})
+		}
+	}
 	return output
 }
 

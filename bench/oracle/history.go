@@ -19,6 +19,14 @@ type Rise struct {
 	Offset, Watermark int64
 }
 
+// Backdated says that a record of a stream's table came after rows with times up to JoinedUpTo had been joined.
+type Backdated struct {
+	Stream     string
+	Partition  int32
+	Offset     int64
+	JoinedUpTo int64
+}
+
 // history returns a copy with the rises in order.
 func (o *Options) history(source string, partition int) History {
 	if partition >= len(o.Histories[source]) {

@@ -65,7 +65,7 @@ func (c *comparer) identifyNotice(o object) identity {
 	}
 	s := c.streams[jsonValue(o.get("stream")).String()]
 	id := identity{text: c.text, named: true, inScope: !c.options.ranged(), excused: c.mayBeOfLostInput(o)}
-	if s != nil && o.get("offset") == "null" {
+	if s != nil && (o.get("offset") == "null" || s.spec.View != nil) {
 		id.inScope, id.spare = id.inScope && s.settled == math.MaxInt64, s.spareNotices
 	}
 	return id

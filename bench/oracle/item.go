@@ -6,20 +6,24 @@ import (
 	"weir/internal/row"
 )
 
-// item is a row on its way between steps. It has a source record's fields, or else columns.
+// item is a row on its way between steps. It has a source record's fields, or a join's sides, or else columns.
 type item struct {
 	row.Row
 	fields fields
 	names  []string // of Row.Values
-	source *source  // nil for a pane, and for a row made from one
+	sides  *sides
+	source *source // nil for a pane, and for a row made from one
 	lane   lane
 	// judged is false for a row that is out of the range, not yet settled, or cut into by lost input.
 	judged bool
 	// pending is set for a row that a Cut does not yet make due, and uncounted if it may not be in the counts either.
 	pending, uncounted bool
-	// deduplicated is set once a dedup has passed the row.
-	deduplicated bool
-	unknownKey   bool
+	// lossWeighed is set once a step has worked out what lost input may have done to the row.
+	lossWeighed bool
+	// stampless is set for a pane or an interval join's row, and for a row made from one.
+	stampless bool
+	// opaque is set for a side of a joined row of which nothing is known.
+	opaque, unknownKey bool
 
 	// These are for a Question. An absent row was stopped, and goes on only to show what it missed.
 	trail  *Trail
@@ -29,7 +33,7 @@ type item struct {
 // kindUnknown is the kind of no real value.
 const kindUnknown row.Kind = 0xff
 
-// unknown stands for a value that depends on which rows a dedup passed.
+// unknown stands for a value that depends on timing.
 var unknown = row.FromWords(0, uint16(kindUnknown)<<8)
 
 func isUnknown(v row.Value) bool { return v.Kind() == kindUnknown }
@@ -44,8 +48,11 @@ func (it *item) get(name string) row.Value {
 
 // appendJSON appends the value of the row's output record, less its unknown columns.
 func (it *item) appendJSON(dst []byte) []byte {
-	if it.fields != nil {
+	switch {
+	case it.fields != nil:
 		return row.FromJSON(it.Object).AppendJSON(dst)
+	case it.sides != nil:
+		return it.sides.appendJSON(dst)
 	}
 	dst = append(dst, '{')
 	start := len(dst)
@@ -80,7 +87,17 @@ func kafkaKey(columns []row.Value) []byte {
 
 // isVague reports whether the row's key or any of its columns is unknown.
 func (it *item) isVague() bool {
-	return it.unknownKey || slices.ContainsFunc(it.Values[:len(it.names)], isUnknown)
+	return it.unknownKey || it.hasUnknownValue()
+}
+
+func (it *item) hasUnknownValue() bool {
+	switch {
+	case it == nil:
+		return false
+	case it.sides != nil:
+		return it.sides.left.hasUnknownValue() || it.sides.right.hasUnknownValue()
+	}
+	return it.opaque || slices.ContainsFunc(it.Values[:len(it.names)], isUnknown)
 }
 
 // partition returns where the row's record was read, nil if it has none.
@@ -93,7 +110,7 @@ func (it *item) partition() *partition {
 
 // sentBefore reports whether the row was ahead of this watermark on its way to a step.
 func (it *item) sentBefore(watermark int64) bool {
-	if it.source == nil {
+	if it.stampless {
 		return it.Time < watermark
 	}
 	return it.Stamp < watermark

@@ -45,14 +45,12 @@ func (w watermarks) lower(other watermarks) watermarks {
 
 func newKeyed(s *stream, name string, key []*expr.Node, input lineage, shop workshop) *keyed {
 	k := &keyed{
-		stream: s, name: name, upstream: input, input: newScope(input), sorter: newSorter(shop.scratch, shop.sortBudget),
+		stream: s, name: name, upstream: input, input: &scope{}, sorter: newSorter(shop.scratch, shop.sortBudget),
 		local: isLocal(key, input), hold: watermarks{endOfTime, endOfTime},
 		lostWatermarks: map[*partition]*lostWatermark{}, spoiledBefore: math.MinInt64,
 	}
-	for _, n := range key {
-		k.key = append(k.key, k.input.compile(n))
-	}
-	onePartition := !slices.ContainsFunc(input.sources, func(s *source) bool {
+	k.key = k.input.compileAll(key)
+	onePartition := !input.scattered && !slices.ContainsFunc(input.sources, func(s *source) bool {
 		return len(s.partitions) > 1 || s.spec.Topic != input.sources[0].spec.Topic
 	})
 	k.inPlace = k.local || onePartition && shop.parallelism == 0
@@ -95,6 +93,35 @@ func (k *keyed) owner(r *row.Row) int64 {
 	}
 	return -1
 }
+
+// hasReached reports whether a row is surely past the shuffle before the step.
+func (k *keyed) hasReached(it *item) bool {
+	return it.sentBefore(k.options.Cut.settled(k.name, k.owner(&it.Row)))
+}
+
+// markWaiting returns the choice, or a copy that is pending if a row may still be on its way.
+func (k *keyed) markWaiting(c choice, arrived func(*item) bool) choice {
+	if !slices.ContainsFunc(c.rows, func(it *item) bool { return !arrived(it) }) {
+		return c
+	}
+	k.waiting++
+	c.rows = slices.Clone(c.rows)
+	for i, it := range c.rows {
+		copied := *it
+		copied.pending, copied.uncounted, c.rows[i] = true, true, &copied
+	}
+	return c
+}
+
+// scatteredOutput is output for a step whose rows leave in no fixed order.
+func (k *keyed) scatteredOutput() lineage {
+	l := k.output()
+	l.scattered = true
+	return l
+}
+
+// newLane returns a lane that no other row is in.
+func (k *keyed) newLane() lane { return lane(0).through(k.name, k.makeUnique(nil)) }
 
 // appendKey appends the row's owner and key, and leaves the key's columns in keyValues.
 // A key with an unknown column is equal to no other.

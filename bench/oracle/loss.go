@@ -31,12 +31,12 @@ type lostWatermark struct {
 // doubts reports whether lost records may have made a row late that those left do not make late.
 func (k *keyed) doubts(it *item, deadline int64) bool {
 	p := it.partition()
-	if p == nil || p.Loss == nil || it.deduplicated { // a dedup has weighed the loss already
+	if p == nil || p.Loss == nil || it.lossWeighed {
 		return false
 	}
 	bound := k.lostWatermarks[p]
 	if bound == nil {
-		bound = &lostWatermark{rowsNeeded: p.Loss.Late[k.spec.Name] + 1, before: noWatermark}
+		bound = &lostWatermark{rowsNeeded: p.Loss.Late[k.countsName] + 1, before: noWatermark}
 		k.lostWatermarks[p] = bound
 	}
 	if bound.rowsNeeded > 0 && !p.Loss.Scattered {
@@ -54,6 +54,12 @@ func excuse(it *item) {
 	if p := it.partition(); p != nil {
 		p.doubtedBefore = max(p.doubtedBefore, it.Record.Offset+1)
 	}
+}
+
+// spoil is for a row that lost input may have changed. It owes nothing, and proves nothing about the loss.
+func (it *item) spoil() {
+	it.judged, it.lossWeighed = false, true
+	excuse(it)
 }
 
 // unjudged returns a copy of a choice that owes nothing.
@@ -89,7 +95,7 @@ func (k *keyed) lostBefore() int64 {
 
 // lostInput reports whether any partition upstream has lost records.
 func (l *lineage) lostInput() bool {
-	return slices.ContainsFunc(l.sources, func(s *source) bool {
+	return slices.ContainsFunc(slices.Concat(l.sources, l.tables), func(s *source) bool {
 		return slices.ContainsFunc(s.partitions, func(p partition) bool { return p.Loss != nil })
 	})
 }

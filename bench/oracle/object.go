@@ -66,6 +66,11 @@ func (o object) get(name string) string {
 	return ""
 }
 
+// hasExactly reports whether the object has these members and no others.
+func (o object) hasExactly(names []string) bool {
+	return len(o) == len(names) && !slices.ContainsFunc(names, func(name string) bool { return o.get(name) == "" })
+}
+
 // sorted orders the members by name, in place, and keeps the last of those that share one.
 func (o object) sorted() object {
 	slices.Reverse(o)

@@ -34,10 +34,10 @@ type Options struct {
 	Flushed bool
 	// Histories has, by source and partition, what the wall clock decided there. It may lack any of them.
 	Histories map[string][]History
+	// Backdated lists the table records that came after rows that they may have concerned.
+	Backdated []Backdated
 	// Now is the wall clock for the future guard. With 0, only the Kafka timestamp is used.
 	Now int64
-	// RefusedByClock, if set, reports the records that the engine's wall clock made `future`.
-	RefusedByClock func(topic string, partition int32, offset int64) bool
 	// Settled is for a live app: a stream named here has published all its windows with an end
 	// up to this. Its later windows, and all that is made from them, are Unchecked. A stream
 	// that is not named has no such limit, so give math.MinInt64 for one that has published nothing.
@@ -64,7 +64,7 @@ var errFinished = errors.New("oracle: used after it was finished or closed")
 // Oracle takes an app's input records. It is not safe for concurrent use.
 type Oracle struct {
 	sources  map[string][]*source // by topic
-	keyed    []keyedStep          // each after those that feed it
+	keyed    []finisher           // each after those that feed it
 	scratch  *store
 	expected *Expected // nil once handed over or closed
 }

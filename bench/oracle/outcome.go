@@ -9,6 +9,8 @@ const (
 	accepted  reason = ""
 	filtered  reason = "filtered"
 	duplicate reason = "duplicate"
+	// skipped records are no rows, and no fault.
+	skipped reason = "skipped"
 	// moved is late, and counted in the window that holds its stamp.
 	moved reason = "moved"
 	// deferred rows get their outcome once their step has all its input.
@@ -22,7 +24,13 @@ const (
 	reasonFuture     reason = "future"
 	reasonExpression reason = "expression"
 	reasonTooLarge   reason = "too_large"
+	reasonNoMatch    reason = "no_match"
 )
+
+// isDead reports whether a stream writes a row with this outcome to the dead topic.
+func (why reason) isDead() bool {
+	return why == reasonExpression || why == reasonTooLarge || why == reasonNoMatch
+}
 
 // outcome is a reason, with the error behind it if there is one. The zero outcome is accepted.
 type outcome struct {

@@ -106,10 +106,13 @@ func (m *paneMaker) publish(f frame, p *contents) {
 	if (made.maybe || made.vague) && m.lostInput() {
 		m.pane.judged = false
 	}
-	if m.spec.Running() || m.spec.Revised() {
+	switch {
+	case m.spec.Running() || m.spec.Revised():
 		m.promise(f, p, made)
-	} else {
-		m.emit(made)
+	case m.top != nil && made.goesOn():
+		m.top.file(f, &m.pane, made, notAskedFor)
+	default:
+		m.emitPane(&m.pane, made)
 	}
 }
 
@@ -128,7 +131,7 @@ func (m *paneMaker) begin(f frame, p *contents) {
 	m.pane = item{
 		// With no stamp, a pane is never late downstream.
 		Row:   row.Row{Values: m.values, Time: f.time, Stamp: noWatermark},
-		names: m.columns, lane: g.lane, unknownKey: slices.ContainsFunc(g.columns, isUnknown), trail: p.trail,
+		names: m.columns, lane: g.lane, stampless: true, unknownKey: slices.ContainsFunc(g.columns, isUnknown), trail: p.trail,
 	}
 	if !m.pane.unknownKey {
 		m.pane.Key = kafkaKey(g.columns)
@@ -170,7 +173,7 @@ func (m *paneMaker) complete(p *contents) (message, outcome) {
 	if result.goesOn() {
 		result = result.then(test(m.having, &m.pane.Row))
 	}
-	if !result.goesOn() {
+	if !result.goesOn() || m.top != nil {
 		return message{}, result
 	}
 	record, o := m.render(&m.pane)
@@ -189,30 +192,34 @@ func (m *paneMaker) identityAt(f frame) message {
 	return message{topic: m.topic, value: id.appendJSON(nil)}
 }
 
-// emit gives a pane that is published once.
-func (m *paneMaker) emit(made madePane) {
-	m.single[0] = &m.pane
-	c := choice{rows: m.single[:], maybe: made.maybe}
+// emitPane gives a pane that is published once.
+func (s *stream) emitPane(pane *item, made madePane) {
+	s.single[0] = pane
+	c := choice{rows: s.single[:], maybe: made.maybe}
 	if made.reason == filtered {
 		return
 	}
 	if !made.goesOn() {
-		m.count(c.counted(), StreamCounts{DeadPanes: 1}, StreamCounts{DeadPanes: 1})
-		m.expected.addOneOf([]message{noticeOf(made.reason, m.spec.Name, &m.pane)}, c.maybe, c.standing())
+		s.count(c.counted(), StreamCounts{DeadPanes: 1}, StreamCounts{DeadPanes: 1})
+		s.expected.addOneOf([]message{noticeOf(made.reason, s.spec.Name, pane)}, c.maybe, c.standing())
 		return
 	}
-	if m.count(c.counted(), StreamCounts{Emitted: 1}, StreamCounts{Emitted: 1}); made.reason == undecided {
-		m.mostCounts.DeadPanes++
-		m.expected.spares[m.spareNotices].undetermined++
+	if s.count(c.counted(), StreamCounts{Emitted: 1}, StreamCounts{Emitted: 1}); made.reason == undecided {
+		s.allowDeadPane()
 	}
 	switch {
-	case m.spec.To == nil:
-	case m.pane.unknownKey:
-		m.expected.spareOf(m.topic).undetermined++
+	case s.spec.To == nil:
+	case pane.unknownKey:
+		s.expected.spareOf(s.topic).undetermined++
 	case made.vague || made.maybe:
-		m.expected.addUndetermined([]message{made.message}, option{partial: made.vague, required: !c.maybe, owed: c.standing()})
+		s.expected.addUndetermined([]message{made.message}, option{partial: made.vague, required: !c.maybe, owed: c.standing()})
 	default:
-		m.expected.add(made.message, c.standing())
+		s.expected.add(made.message, c.standing())
 	}
-	m.pass(c)
+	s.pass(c)
+}
+
+func (s *stream) allowDeadPane() {
+	s.mostCounts.DeadPanes++
+	s.expected.spares[s.spareNotices].undetermined++
 }

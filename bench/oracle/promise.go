@@ -1,5 +1,7 @@
 package oracle
 
+import "weir/app"
+
 // promise is what is fixed about the revisions of one pane, or of one group of a running aggregate.
 type promise struct {
 	// message is the last revision if that is published, and else names the pane.
@@ -11,6 +13,8 @@ type promise struct {
 	early             bool
 	// partial says that the message lacks unknown columns, and maybe that the engine's run may lack the pane.
 	partial, maybe bool
+	// crowded says that runs of rows whose group is unknown may have the same identity.
+	crowded bool
 }
 
 // ending is what becomes of a pane's last revision.
@@ -26,19 +30,20 @@ func (p *promise) isUndetermined() bool { return p.partial || p.maybe }
 
 func appendPromise(dst []byte, p promise) []byte {
 	dst = append(appendMessage(dst, p.message), byte(p.ending), byte(p.owed))
-	return appendFlags(appendVarints(dst, p.most, p.corrections), p.early, p.partial, p.maybe)
+	return appendFlags(appendVarints(dst, p.most, p.corrections), p.early, p.partial, p.maybe, p.crowded)
 }
 
 func (d *decoder) promise() promise {
 	return promise{
 		message: d.message(), ending: ending(d.take(1)[0]), owed: d.standing(), most: d.varint(), corrections: d.varint(),
-		early: d.flag(), partial: d.flag(), maybe: d.flag(),
+		early: d.flag(), partial: d.flag(), maybe: d.flag(), crowded: d.flag(),
 	}
 }
 
 // promise expects the revisions of a pane, or of a running aggregate's row.
 func (m *paneMaker) promise(f frame, p *contents, made madePane) {
 	owed := promise{message: made.message, owed: m.pane.standing(), corrections: p.corrections, partial: made.vague, maybe: made.maybe}
+	owed.crowded = m.is(app.Count) && m.strangers.anyIn(f.start, f.start)
 	// Any revision but an early one is dead if it fails.
 	mortal := p.rows
 	if window := m.spec.Window; window != nil {

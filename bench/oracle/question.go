@@ -61,6 +61,9 @@ func newInquiry(a *app.App, q *Question, scratch *store) (*inquiry, error) {
 		for _, name := range s.From {
 			concerns[name] = concerns[name] || concerns[s.Name]
 		}
+		if s.Join != nil && concerns[s.Name] {
+			concerns[s.Join.With] = true
+		}
 	}
 	return &inquiry{Question: q, concerns: concerns, ungrouped: tape{store: scratch}}, nil
 }
@@ -101,6 +104,11 @@ func (q *inquiry) wants(s *stream, f frame) bool {
 	if !s.spec.Running() && (q.Time < f.start || q.Time > f.time) {
 		return false
 	}
+	return s.spec.Top != nil || q.hasRoom() // any pane may outrank one that is asked for
+}
+
+// hasRoom reports whether the answer can take one more pane, and notes it if not.
+func (q *inquiry) hasRoom() bool {
 	q.MorePanes = len(q.Panes) >= q.MaxPanes
 	return !q.MorePanes
 }

@@ -28,8 +28,8 @@ type Tally struct {
 	// Unchecked counts the results that are out of the range or not settled, written or not,
 	// and the output records of no result that may be so.
 	Unchecked int64 `json:"unchecked"`
-	// Undetermined counts the written results that depend on which rows a dedup passed, and
-	// that agree with all that is fixed about them.
+	// Undetermined counts the written results that depend on which rows a dedup passed or
+	// which version they met, and that agree with all that is fixed about them.
 	Undetermined int64 `json:"undetermined"`
 }
 

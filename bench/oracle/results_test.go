@@ -128,7 +128,8 @@ func TestApproximateCountsAreClose(t *testing.T) {
 	for _, n := range []int{4000, 30_000} {
 		sketch := registers{}
 		for i := range n {
-			sketch.add(row.Int(int64(i)), nil)
+			hash, _ := hashed(row.Int(int64(i)))
+			sketch.add(hash, nil)
 		}
 		if got, _ := must(sketch.result()).Int64(); math.Abs(float64(got)/float64(n)-1) > 0.03 {
 			t.Errorf("%d values are counted as %d", n, got)
@@ -216,7 +217,7 @@ func TestRecordsThatDieAtTheSource(t *testing.T) {
 		`{"t":2000003601}`, `{"t":1000003601}`, `{"t":500}`, nested(256), `{"t":1,"x":"`+strings.Repeat("[", 300)+`"}`, "skipped")
 	input[12].Value = nil
 	e := compute(t, timedSource+sumsStream, Options{
-		Flushed: true, Now: 1_000_000_000_000, RefusedByClock: func(_ string, _ int32, offset int64) bool { return offset == 9 },
+		Flushed: true, Now: 1_000_000_000_000, Cut: &Cut{RefusedAt: func(_ string, _ int32, offset int64) (int64, bool) { return -4_000_000, offset == 9 }},
 	}, input)
 	want := []string{"out - {k:null,00:00,00:10,n:2,total:null}"}
 	for offset, why := range []reason{

@@ -91,7 +91,7 @@ func (p *paneShape) revises(o object) bool {
 	if p.runningColumns == nil {
 		return p.revised && o.get(app.RevisionColumn) != "" && o.get(app.KindColumn) != ""
 	}
-	return len(o) == len(p.runningColumns) && !slices.ContainsFunc(p.runningColumns, func(name string) bool { return o.get(name) == "" })
+	return o.hasExactly(p.runningColumns)
 }
 
 // begin starts an entry so that it sorts with its identity, and the promises first.

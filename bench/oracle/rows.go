@@ -22,7 +22,7 @@ type rowStep struct {
 
 func newRowStep(s *stream, input lineage) *rowStep {
 	s.open(input)
-	r := &rowStep{stream: s, input: newScope(input), output: newScope(input)}
+	r := &rowStep{stream: s, input: &scope{}, output: &scope{}}
 	r.where, r.having = r.input.compile(s.spec.Where), r.output.compile(s.spec.Having)
 	for _, c := range s.spec.Select {
 		r.selects = append(r.selects, r.input.compile(c.Expr))
@@ -66,7 +66,7 @@ func (s *rowStep) apply(it, selected *item) (*item, message, outcome) {
 	if len(s.selects) > 0 && (result.goesOn() || it.trail != nil) {
 		values, o := evaluate(selected.Values[:0], s.selects, r)
 		*selected = *it
-		selected.names, selected.Values, selected.fields, selected.Object = s.columns, values, nil, ""
+		selected.names, selected.Values, selected.fields, selected.sides, selected.Object = s.columns, values, nil, nil, ""
 		if it = selected; result.goesOn() {
 			result = result.then(o)
 		}

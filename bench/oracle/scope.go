@@ -9,83 +9,91 @@ import (
 
 // scope compiles expressions over rows of any shape, by looking their names up row by row.
 type scope struct {
-	// typed holds the sources that declare their fields, and current is the bound row's among them, or -1.
-	typed   []*source
-	current int
-	slots   []slot
-	row     row.Row
+	slots []*slot
 }
 
+// slot is a name or a fact, and what it gives on the bound row.
 type slot struct {
-	name string
-	fact expr.Func // nil for a field
+	node  *expr.Node
+	name  *name     // nil for a fact
+	fact  expr.Func // nil for a name
+	value row.Value
+	err   error
 }
 
-func newScope(input lineage) *scope {
-	return &scope{typed: slices.DeleteFunc(slices.Clone(input.sources), func(s *source) bool { return len(s.spec.Fields.Of) == 0 })}
-}
-
-// compile returns nil for no expression.
+// compile returns nil for no expression. It treats unknown values as the function compile does.
 func (s *scope) compile(n *expr.Node) expr.Func {
 	if n == nil {
 		return nil
 	}
-	plain := compile(n, s.resolve)
-	if len(s.typed) == 0 {
-		return plain
+	var reads []*slot
+	f := expr.CompileWith(n, func(part *expr.Node) expr.Func {
+		if !isBare(part) {
+			return nil
+		}
+		read := s.slotOf(part)
+		reads = append(reads, read)
+		return func(*row.Row) (row.Value, error) { return read.value, read.err }
+	})
+	if isBare(n) {
+		return f
 	}
-	forms := []expr.Func{plain}
-	for _, source := range s.typed {
-		forms = append(forms, compile(source.spec.Fields.Apply(n), s.resolve))
+	return func(r *row.Row) (row.Value, error) {
+		if slices.ContainsFunc(reads, func(read *slot) bool { return isUnknown(read.value) }) {
+			return unknown, errUnknown
+		}
+		return f(r)
 	}
-	return func(r *row.Row) (row.Value, error) { return forms[s.current+1](r) }
 }
+
+func (s *scope) compileAll(list []*expr.Node) []expr.Func {
+	var compiled []expr.Func
+	for _, n := range list {
+		compiled = append(compiled, s.compile(n))
+	}
+	return compiled
+}
+
+func isBare(n *expr.Node) bool { return n.Kind == expr.Fact || n.Root() != nil }
 
 func noSlots(*expr.Node) (int, bool) { return 0, false }
 
-func (s *scope) resolve(n *expr.Node) (int, bool) {
-	isFact := n.Kind == expr.Fact
-	if !isFact && n.Kind != expr.Field {
-		return 0, false
+func (s *scope) slotOf(n *expr.Node) *slot {
+	if i := slices.IndexFunc(s.slots, func(s *slot) bool { return s.node.String() == n.String() }); i >= 0 {
+		return s.slots[i]
 	}
-	if i := slices.IndexFunc(s.slots, func(s slot) bool { return s.name == n.Name && (s.fact != nil) == isFact }); i >= 0 {
-		return i, true
-	}
-	added := slot{name: n.Name}
-	if isFact {
+	added := &slot{node: n}
+	if n.Kind == expr.Fact {
 		added.fact = expr.Compile(n, noSlots)
+	} else {
+		added.name = newName(n)
 	}
 	s.slots = append(s.slots, added)
-	return len(s.slots) - 1, true
+	return added
 }
 
-// bind returns the row that the scope's expressions take. It is valid until the next call.
+// bind makes the scope's expressions read this item, until the next call. It returns the row that they take.
 func (s *scope) bind(it *item) *row.Row {
-	values := s.row.Values[:0]
 	for _, slot := range s.slots {
-		values = append(values, slot.value(it))
+		if slot.name != nil {
+			slot.value, slot.err = slot.name.in(it)
+		} else {
+			slot.value, slot.err = slot.factOf(it)
+		}
 	}
-	s.row, s.current = it.Row, -1
-	s.row.Values = values
-	if it.fields != nil {
-		s.current = slices.Index(s.typed, it.source)
-	}
-	return &s.row
+	return &it.Row
 }
 
-func (s slot) value(it *item) row.Value {
-	// A column hides the fact of its name. A source's field does not.
-	if s.fact == nil || slices.Contains(it.names, s.name) {
-		return it.get(s.name)
+func (s *slot) factOf(it *item) (row.Value, error) {
+	switch {
+	case it.sides != nil:
+		return s.factOf(it.sides.leader())
+	case slices.Contains(it.names, s.node.Name): // a column hides the fact of its name; a source's field does not
+		return it.get(s.node.Name), nil
+	case it.unknownKey && s.node.Name == "_key":
+		return unknown, nil
 	}
-	if it.unknownKey && s.name == "_key" {
-		return unknown
-	}
-	v, err := s.fact(&it.Row)
-	if err != nil {
-		return row.Null
-	}
-	return v
+	return s.fact(&it.Row)
 }
 
 // compile keeps unknown values from the evaluator. A bare name gives one as it is, and any other

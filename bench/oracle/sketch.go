@@ -26,8 +26,14 @@ const (
 // registers is a HyperLogLog. Each register in use has its lowest hash, which has the most leading zeros.
 type registers map[uint16]uint64
 
+// hashed is the input of approx_count_distinct, also where it orders the rows of a count window.
+func hashed(v row.Value) (row.Value, outcome) {
+	return row.Int(int64(xxh3.Hash(v.AppendKey(nil)))), outcome{}
+}
+
 func (r registers) add(v row.Value, _ *places) {
-	hash := xxh3.Hash(v.AppendKey(nil))
+	signed, _ := v.Int64()
+	hash := uint64(signed)
 	register := uint16(hash >> (64 - registerBits))
 	if lowest, used := r[register]; !used || hash < lowest {
 		r[register] = hash

@@ -107,6 +107,28 @@ func (s *sorter) sorted() *merger {
 	return m
 }
 
+// eachKey seals a sorter whose entries begin with their keys, and visits all the entries of each
+// key in turn, less that key. They stay valid after the call.
+func (s *sorter) eachKey(take func(key []byte, entries []decoder)) error {
+	s.seal()
+	var key []byte
+	var entries []decoder
+	sorted := s.sorted()
+	for sorted.next() {
+		entry := decoder(bytes.Clone(sorted.entry))
+		next := entry.bytes()
+		if len(entries) > 0 && !bytes.Equal(next, key) {
+			take(key, entries)
+			entries = entries[:0]
+		}
+		key, entries = next, append(entries, entry)
+	}
+	if len(entries) > 0 {
+		take(key, entries)
+	}
+	return sorted.err
+}
+
 // merger merges sorted runs.
 type merger struct {
 	hash  uint64

@@ -12,17 +12,19 @@ import (
 // noWatermark is the watermark of a partition that has had no record. It closes nothing.
 const noWatermark = math.MinInt64
 
-// source turns records into stamped rows.
+// source turns records into stamped rows, or if it is a table into versions.
 type source struct {
 	outlet
-	spec       *app.Source
-	options    *Options
-	expected   *Expected
-	counts     SourceCounts
-	partitions []partition
-	scope      *scope
-	timeFrom   expr.Func // nil for the Kafka timestamp
-	timeFormat timeFormat
+	spec           *app.Source
+	options        *Options
+	expected       *Expected
+	counts         SourceCounts
+	partitions     []partition
+	scope          *scope
+	timeFrom       expr.Func // nil for the Kafka timestamp
+	timeFormat     timeFormat
+	tableKey       []expr.Func
+	versionReaders []func(*version)
 
 	// Reused from record to record.
 	item   item
@@ -35,6 +37,8 @@ type partition struct {
 	History               // less the rises that have been applied
 	nextOffset, watermark int64
 	lane                  lane
+	// written is the highest Kafka timestamp so far.
+	written int64
 	// doubtedBefore is an offset after all the records that are lost, or whose outcome lost ones may have changed.
 	doubtedBefore int64
 }
@@ -50,14 +54,14 @@ func (p *partition) finalWatermark() int64 {
 
 func newSource(spec *app.Source, options *Options, e *Expected) *source {
 	s := &source{
-		spec: spec, options: options, expected: e, fields: fields{},
+		spec: spec, options: options, expected: e, fields: fields{}, scope: &scope{},
 		partitions: make([]partition, options.Partitions[spec.Topic]),
 		timeFormat: timeFormat{unit: spec.TimeFormat.Unit, zone: spec.TimeFormat.Zone, layout: spec.TimeFormat.Layout},
 	}
 	for i := range s.partitions {
 		p := partition{
 			InputCut: options.Cut.input(spec.Topic, i), History: options.history(spec.Name, i),
-			nextOffset: math.MinInt64, watermark: noWatermark, lane: lane(i).through(spec.Topic, nil),
+			nextOffset: math.MinInt64, watermark: noWatermark, written: math.MinInt64, lane: lane(i).through(spec.Topic, nil),
 		}
 		p.Flushed = p.Flushed || options.Flushed
 		if p.Loss != nil && p.Loss.Before <= p.Start {
@@ -68,7 +72,10 @@ func newSource(spec *app.Source, options *Options, e *Expected) *source {
 		s.partitions[i] = p
 	}
 	s.lineage = lineage{sources: []*source{s}, readsRecordsOf: []*source{s}, settled: math.MaxInt64}
-	s.scope = newScope(s.lineage)
+	if spec.Table != nil {
+		s.lineage = lineage{tables: []*source{s}, settled: math.MaxInt64}
+		s.tableKey = s.scope.compileAll(spec.Table.Key)
+	}
 	s.timeFrom = s.scope.compile(spec.TimeFrom)
 	e.sources[spec.Name] = s
 	return s
@@ -89,50 +96,77 @@ func (s *source) read(r *Record) error {
 		Row:    row.Row{Stamp: p.watermark, Key: r.Key, Record: &s.record, Topic: r.Topic, Partition: r.Partition},
 		fields: s.fields, source: s, lane: p.lane, pending: r.Offset >= p.Due,
 	}
-	if s.expected.inquiry != nil {
+	switch {
+	case s.spec.Table != nil:
+		s.takeVersion(&s.item, p)
+	case s.expected.inquiry != nil:
 		s.trace(&s.item, p)
-	} else if r.Offset >= p.Start {
+	case r.Offset >= p.Start:
 		s.take(&s.item, p)
 	}
 	return nil
 }
 
 func (s *source) take(it *item, p *partition) {
-	s.counts.Read++
-	if it.Record.Value == nil {
-		s.counts.Skipped++
-		return
+	why := s.admit(it)
+	if s.account(it, why); why == accepted {
+		s.advance(p, it.Time)
+		s.passOne(it)
 	}
-	if why := s.admit(it); why != accepted {
+}
+
+// account counts a record, and expects it in the dead topic if it is dead.
+func (s *source) account(it *item, why reason) {
+	switch s.counts.Read++; why {
+	case accepted:
+		it.judged = s.options.inRange(it.Time)
+	case skipped:
+		s.counts.Skipped++
+	default:
 		s.counts.Dead++
 		// Of these, only a record from the future has a time to place it by.
 		it.judged = !s.options.ranged() || why == reasonFuture && s.options.inRange(it.Time)
 		s.expected.add(noticeOf(why, "", it), it.standing())
-		return
 	}
-	it.judged = s.options.inRange(it.Time)
-	s.advance(p, it.Time)
-	s.passOne(it)
 }
 
 func (s *source) advance(p *partition, time int64) {
 	p.watermark = max(p.watermark, time-s.spec.Delay.Milliseconds())
 }
 
-// admit gives the item its fields and its time, or says why it is dead.
+// admit gives the item its fields and its time, or says why it is no row.
 func (s *source) admit(it *item) reason {
-	var why reason
-	if it.Object, why = decodeObject(it.Record.Value, it.fields); why != accepted {
+	if _, why := s.decode(it); why != accepted {
 		return why
 	}
-	var ok bool
-	if it.Time, ok = s.eventTime(it); !ok || it.Time < earliestTime || it.Time > latestTime {
+	if !s.giveTime(it) {
 		return reasonBadTime
 	}
 	if s.isFuture(it) {
 		return reasonFuture
 	}
 	return accepted
+}
+
+// decode gives the item its fields. Those of a delete say which row it deletes, unless its Kafka key does.
+func (s *source) decode(it *item) (deletes bool, why reason) {
+	isTable := s.spec.Table != nil
+	switch {
+	case it.Record.Value == nil && isTable && !s.spec.Debezium:
+		return true, accepted
+	case it.Record.Value == nil:
+		return false, skipped
+	case s.spec.Debezium:
+		it.Object, deletes, why = decodeChange(it.Record.Value, it.fields, isTable)
+	default:
+		it.Object, why = decodeObject(it.Record.Value, it.fields)
+	}
+	return deletes, why
+}
+
+func (s *source) giveTime(it *item) (ok bool) {
+	it.Time, ok = s.eventTime(it)
+	return ok && it.Time >= earliestTime && it.Time <= latestTime
 }
 
 func (s *source) eventTime(it *item) (int64, bool) {
@@ -150,7 +184,6 @@ func (s *source) isFuture(it *item) bool {
 	o, earliestClock := s.options, it.Time-s.spec.MaxAhead.Milliseconds()
 	return it.Record.Timestamp >= 0 && it.Record.Timestamp < earliestClock ||
 		o.Now != 0 && o.Now < earliestClock ||
-		o.RefusedByClock != nil && o.RefusedByClock(it.Topic, it.Partition, it.Record.Offset) ||
 		s.plausiblyRefused(it, earliestClock)
 }
 

@@ -16,9 +16,11 @@ type stream struct {
 	spec     *app.Stream
 	options  *Options
 	expected *Expected
+	// countsName is the stream's name, or for the counts of its interval join that and ".join".
+	countsName string
 	// The committed counts lie between these.
 	leastCounts, mostCounts StreamCounts
-	// waiting is how many rows may still be on their way to the stream's dedup.
+	// waiting is how many rows may have no outcome yet.
 	waiting int64
 	// wholeFrom is the start of the first window that lost input cannot have cut into.
 	wholeFrom int64
@@ -26,7 +28,7 @@ type stream struct {
 	topic     int // the sink's index in expected
 	keyScope  *scope
 	keyFuncs  []expr.Func
-	// spareNotices indexes the spare for dead records that have no offset.
+	// spareNotices indexes the spare for dead records that have no offset, or that are a view's.
 	spareNotices int
 
 	// Reused from choice to choice.
@@ -35,9 +37,20 @@ type stream struct {
 }
 
 func newStream(spec *app.Stream, options *Options, e *Expected) *stream {
-	s := &stream{spec: spec, options: options, expected: e, wholeFrom: math.MinInt64, columns: spec.Columns(), spareNotices: e.newSpare()}
-	e.streams[spec.Name] = s
+	s := &stream{
+		spec: spec, options: options, expected: e, countsName: spec.Name,
+		wholeFrom: math.MinInt64, columns: spec.Columns(), spareNotices: e.newSpare(),
+	}
+	e.streams[s.countsName] = s
 	return s
+}
+
+// countedApart returns a stream that writes the same late and dead records, and has counts of its own.
+func (s *stream) countedApart(name string, input lineage) *stream {
+	apart := *s
+	apart.countsName, apart.lineage = name, input
+	s.expected.streams[name] = &apart
+	return &apart
 }
 
 // open prepares the way out, for the rows of the stream's last step.
@@ -50,7 +63,7 @@ func (s *stream) open(rows lineage) {
 	if s.spec.To == nil {
 		return
 	}
-	s.topic, s.keyScope = s.expected.addSink(s), newScope(rows)
+	s.topic, s.keyScope = s.expected.addSink(s), &scope{}
 	for _, name := range s.spec.To.Key {
 		s.keyFuncs = append(s.keyFuncs, s.keyScope.compile(&expr.Node{Kind: expr.Field, Name: name}))
 	}
@@ -90,14 +103,27 @@ func (s *stream) account(c choice, outcomes []outcome) {
 	}
 	if slices.ContainsFunc(outcomes, func(o outcome) bool { return o.reason == undecided }) {
 		least = StreamCounts{}
-		s.expected.spares[s.spareNotices].undetermined++
+		s.allowDeadRecord(c)
 	}
 	s.count(c.counted(), least, most)
 	if most.Late > 0 && s.spec.Late.Do != app.Drop {
 		s.expectNotices(c, outcomes, func(why reason) bool { return why == reasonLate })
 	}
 	if most.Dead > 0 {
-		s.expectNotices(c, outcomes, func(why reason) bool { return why == reasonExpression || why == reasonTooLarge })
+		s.expectNotices(c, outcomes, reason.isDead)
+	}
+}
+
+// allowDeadRecord is for a choice on which an expression may fail.
+func (s *stream) allowDeadRecord(c choice) {
+	s.notices = s.notices[:0]
+	for _, it := range c.rows {
+		if it.Record != nil {
+			s.notices = append(s.notices, noticeOf(reasonExpression, s.spec.Name, it))
+		}
+	}
+	if s.expected.addOneOf(s.notices, true, c.standing()); len(s.notices) < len(c.rows) {
+		s.expected.spares[s.spareNotices].undetermined++
 	}
 }
 

@@ -12,12 +12,13 @@ import (
 
 func (s *source) trace(it *item, p *partition) {
 	q := s.expected.inquiry
-	if it.Record.Value == nil || !q.concerns[s.spec.Name] {
+	if !q.concerns[s.spec.Name] {
 		return
 	}
 	why := s.admit(it)
 	hasTime := why == accepted || why == reasonFuture
 	switch {
+	case why == skipped:
 	case it.Record.Offset < p.Start:
 		why = beforeStart
 	case it.pending:
@@ -30,8 +31,12 @@ func (s *source) trace(it *item, p *partition) {
 	if !hasTime {
 		return
 	}
-	it.trail = &Trail{In: Traces{Count: 1, Records: []Trace{{Topic: it.Topic, Partition: it.Partition, Offset: it.Record.Offset, Time: it.Time}}}}
+	it.trail = trailOf(it)
 	s.passOne(q.after(it, s.spec.Name, outcome{reason: why}))
+}
+
+func trailOf(it *item) *Trail {
+	return &Trail{In: Traces{Count: 1, Records: []Trace{{Topic: it.Topic, Partition: it.Partition, Offset: it.Record.Offset, Time: it.Time}}}}
 }
 
 // after returns a row as an outcome leaves it. Only the first that stops it counts.
@@ -116,7 +121,11 @@ func (w *windowStep) fileTraced(c *contribution) {
 		c.last = min(c.last, last, c.first+int64(q.MaxPanes)) // one too many shows that there are more
 	}
 	switch {
-	case c.first > c.last || !q.matches(w.keyValues):
+	case c.first > c.last:
+	case !q.matches(w.keyValues):
+		if w.top != nil && !c.absent {
+			w.file(c)
+		}
 	case w.keyIsUnknown():
 		q.ungrouped.add(w.encode(c))
 	default:
@@ -149,31 +158,102 @@ func (w *windowStep) fileUngrouped() error {
 // tracePane passes the pane on, or adds it to the answer.
 func (m *paneMaker) tracePane(f frame, p *contents, result outcome) {
 	q, closed := m.expected.inquiry, !m.spec.Running() && f.closedBy(m.group.watermark.least)
+	ranked := m.top != nil && p.rows > 0 && result.reason == accepted
 	if m.spec.Name != q.Stream {
 		if m.pane.absent = p.rows == 0; !closed {
 			result = outcome{reason: upstreamOpen}
 		}
-		m.passOne(m.traced(&m.pane, result))
+		if ranked && closed {
+			m.top.file(f, &m.pane, madePane{}, notAskedFor)
+		} else {
+			m.passOne(m.traced(&m.pane, result))
+		}
 		return
 	}
-	pane := TracedPane{Start: f.start, End: f.end, Closed: closed, Trail: *p.trail}
-	for _, list := range pane.lists() {
-		list.trim(q.MaxRecords)
-	}
-	switch {
-	case p.rows == 0:
-		pane.Withheld = "no record is in it"
-	case result.reason == filtered:
-		pane.Withheld = "it fails having"
-	case result.reason == reasonTooLarge:
-		pane.Withheld = "it is too large"
-	case result.cause != nil:
-		pane.Withheld = "an expression fails on it: " + shorten(result.cause.Error())
-	default:
+	index := notAskedFor
+	if q.matches(m.group.columns) && q.hasRoom() {
+		pane := TracedPane{Start: f.start, End: f.end, Closed: closed, Trail: *p.trail}
+		for _, list := range pane.lists() {
+			list.trim(q.MaxRecords)
+		}
 		if m.spec.Revised() {
 			m.pane.names = m.columns[:len(m.columns)-2]
 		}
-		pane.Result = shorten(string(m.pane.appendJSON(nil)))
+		if p.rows == 0 {
+			pane.Withheld = "no record is in it"
+		} else {
+			pane.conclude(&m.pane, result)
+		}
+		index, q.Panes = len(q.Panes), append(q.Panes, pane)
 	}
-	q.Panes = append(q.Panes, pane)
+	if ranked {
+		m.pane.trail = nil
+		m.top.file(f, &m.pane, madePane{}, index)
+	}
+}
+
+// conclude gives the pane its result, or says why it has none.
+func (p *TracedPane) conclude(pane *item, result outcome) {
+	switch p.Result = ""; {
+	case result.reason == filtered:
+		p.Withheld = "it fails having"
+	case result.reason == reasonTooLarge:
+		p.Withheld = "it is too large"
+	case result.reason == outranked:
+		p.Withheld = "top leaves it out: " + result.cause.Error()
+	case result.cause != nil:
+		p.Withheld = "an expression fails on it: " + shorten(result.cause.Error())
+	default:
+		p.Result = shorten(string(pane.appendJSON(nil)))
+	}
+}
+
+// trace passes a ranked pane on, or completes it in the answer.
+func (t *topStep) trace(r *rival, result outcome) {
+	q, closed := t.expected.inquiry, r.pane.Time < t.watermark.least
+	switch {
+	case t.spec.Name != q.Stream && !closed:
+		t.passOne(t.traced(r.pane, outcome{reason: upstreamOpen}))
+	case t.spec.Name != q.Stream:
+		t.passOne(t.traced(r.pane, result))
+	case r.answer != notAskedFor:
+		q.Panes[r.answer].Closed = closed
+		q.Panes[r.answer].conclude(r.pane, result)
+	}
+}
+
+// traceSides gives a joined row the trails of its sides. If one is absent, only that missed the row.
+func (q *inquiry) traceSides(joined *item) {
+	sides := slices.DeleteFunc([]*item{joined.sides.left, joined.sides.right}, func(side *item) bool { return side == nil || side.trail == nil })
+	joined.absent = slices.ContainsFunc(sides, func(side *item) bool { return side.absent })
+	for _, side := range sides {
+		if side.absent == joined.absent {
+			joined.trail = q.join(joined.trail, side.trail)
+		}
+	}
+}
+
+// trace passes on a row with the last version that it may have met.
+func (j *asOfStep) trace(c choice, outcomes []outcome) {
+	it := c.rows[0]
+	it.lane = j.newLane()
+	if len(c.rows) > 1 && !it.absent {
+		it.trail, it.absent = it.trail.inDoubt(j.expected.inquiry.MaxRecords), outcomes[0].reason != deferred
+	}
+	if outcomes[0].reason != deferred {
+		it = j.traced(it, outcomes[0])
+	}
+	j.joined.passOne(it)
+}
+
+// traceUnmatched passes on a row that has no match, whether or not it goes out.
+func (j *intervalStep) traceUnmatched(e *joinEntrant) {
+	var o outcome
+	switch {
+	case !j.expiredBy(e, j.watermark.least):
+		o.reason = waiting
+	case !j.keeps(e.side):
+		o.reason = unmatched
+	}
+	j.joined.passOne(j.traced(j.alone(e.side, e.rows[0]), o))
 }

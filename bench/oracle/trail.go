@@ -9,7 +9,7 @@ import (
 // Trail is the input records behind a row or a pane. A record that reaches it by several ways is in it for each.
 type Trail struct {
 	In Traces
-	// Undetermined records are in it only if a dedup passed them, which timing decides.
+	// Undetermined records are in it only if a dedup passed them or a row met that version, which timing decides.
 	Undetermined Traces
 	Missed       Traces
 }
@@ -26,7 +26,7 @@ type Trace struct {
 	Partition    int32
 	Offset, Time int64
 	// The rest is for one that missed. At is the source or stream that stopped it. Reason is one of the
-	// late and dead topics', or filtered, duplicate, moved, open, unread or before_start.
+	// late and dead topics', or filtered, duplicate, moved, or one of those below.
 	At, Reason, Detail string
 	// Stamp is that of a late or moved record.
 	Stamp *int64
@@ -38,6 +38,11 @@ const (
 	upstreamOpen reason = "open"
 	unread       reason = "unread"
 	beforeStart  reason = "before_start"
+	// unmatched is for a row that an interval join found no match for, and waiting for one that may yet have one.
+	unmatched reason = "unmatched"
+	waiting   reason = "waiting"
+	// outranked is for a record whose pane is beyond the limit of a top.
+	outranked reason = "outranked"
 )
 
 func (t *Trail) lists() [3]*Traces { return [3]*Traces{&t.In, &t.Undetermined, &t.Missed} }

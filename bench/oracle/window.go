@@ -20,6 +20,7 @@ type windowStep struct {
 	// ordered is set if the order of a group's rows matters.
 	ordered bool
 	panes   *paneMaker
+	top     *topStep // nil if the stream has none
 
 	// Reused from choice to choice.
 	contributions []contribution
@@ -45,7 +46,12 @@ func newWindowStep(s *stream, input lineage, shop workshop) (*windowStep, error)
 		}
 		w.aggregates, w.ordered = append(w.aggregates, a), w.ordered || a.ordered
 	}
-	s.open(w.output())
+	output := w.output()
+	if s.spec.Top != nil {
+		w.top = newTopStep(s, output, shop)
+		output = w.top.scatteredOutput()
+	}
+	s.open(output)
 	w.panes = newPaneMaker(w)
 	return w, nil
 }
