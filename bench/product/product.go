@@ -1,4 +1,4 @@
-// Package product describes what the crash benchmark runs: how to start it, read its position and parse its panes.
+// Package product describes what the benchmarks run: how to start it, read its position and parse its panes.
 package product
 
 import (
@@ -36,6 +36,9 @@ type Product struct {
 	// Its position is the offsets of Group, unless PositionCommand prints it.
 	Group           string
 	PositionCommand []string
+
+	// Queries are the Nexmark queries that it can run.
+	Queries []string
 
 	Panes Panes
 	// Replayed matches the log of a life that replayed a changelog. It is nil if that cannot be told.
@@ -140,6 +143,11 @@ func (l loader) read(root *yaml.Node) {
 				"group":   func(n *yaml.Node) { p.Group = n.Value },
 				"command": func(n *yaml.Node) { p.PositionCommand = l.command(n) },
 			})
+		},
+		"queries": func(n *yaml.Node) {
+			for _, query := range yamlfile.Items(n) {
+				p.Queries = append(p.Queries, query.Value)
+			}
 		},
 		"panes": l.panes,
 		"replayed": func(n *yaml.Node) {

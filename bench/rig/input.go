@@ -31,7 +31,7 @@ type Input struct {
 }
 
 func (r *Rig) write(ctx context.Context, b workload.Backlog) (*Input, error) {
-	in := &Input{Backlog: b, Rig: r, Topic: r.newName("bench-input")}
+	in := &Input{Backlog: b, Rig: r, Topic: r.NewName("bench-input")}
 	if err := r.Cluster.CreateTopic(ctx, in.Topic, b.Partitions); err != nil {
 		return nil, err
 	}
@@ -87,5 +87,5 @@ func (in *Input) Remove() {
 	if !in.borrowed {
 		_ = in.Expected.Close() // its files are in the rig's directory
 	}
-	in.Rig.remove(in.Topic)
+	in.Rig.Remove(in.Topic)
 }

@@ -2,9 +2,6 @@ package rig
 
 import (
 	"context"
-	"errors"
-	"os"
-	"path/filepath"
 	"strings"
 
 	"weir/bench/audit"
@@ -14,28 +11,16 @@ import (
 	"weir/internal/kafka"
 )
 
-// Job is one pass over an input, with a group, an output topic and a directory of its own.
+// Job is one pass over an input, in a workspace of its own.
 type Job struct {
 	*Input
-	Name, Output string
-	Dir, AppFile string
+	*Workspace
 }
 
-// NewJob creates a job's output topic, directory and app file.
+// NewJob creates a workspace with the workload's app.
 func (in *Input) NewJob(ctx context.Context) (*Job, error) {
-	j := &Job{Input: in, Name: in.Rig.newName("job")}
-	j.Output, j.Dir = j.Name+"-bench-output", filepath.Join(in.Rig.dir, j.Name)
-	j.AppFile = filepath.Join(j.Dir, "app.yaml")
-	return j, errors.Join(
-		os.Mkdir(j.Dir, 0o750),
-		os.WriteFile(j.AppFile, workload.App(j.Name, in.Topic, j.Output), 0o600),
-		in.Rig.Cluster.CreateTopic(ctx, j.Output, in.Partitions),
-	)
-}
-
-// Drain returns the command by which Weir processes the backlog and exits.
-func (j *Job) Drain() []string {
-	return []string{j.Rig.Weir, "run", j.AppFile, "--drain", "--brokers", j.Rig.Brokers(), "--state-dir", filepath.Join(j.Dir, "state"), "--http", "off"}
+	w, err := in.Rig.NewWorkspace(ctx, in.Partitions, func(name, output string) []byte { return workload.App(name, in.Topic, output) })
+	return &Job{Input: in, Workspace: w}, err
 }
 
 // Frontier returns where the job's output ends.
@@ -59,8 +44,5 @@ func (j *Job) Judge(ctx context.Context, panes product.Panes) (*audit.Findings, 
 	})
 }
 
-// Remove deletes the job's topics, group and directory.
-func (j *Job) Remove() {
-	j.Rig.remove(j.Name)
-	_ = os.RemoveAll(j.Dir) // in the rig's directory
-}
+// Remove deletes the workspace, and leaves the input.
+func (j *Job) Remove() { j.Workspace.Remove() }

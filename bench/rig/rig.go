@@ -61,7 +61,7 @@ func (r *Rig) Brokers() string { return strings.Join(r.Cluster.Brokers, ",") }
 // Close removes all that the rig made, also after its context has ended.
 func (r *Rig) Close() {
 	if r.Cluster != nil {
-		r.remove(r.prefix)
+		r.Remove(r.prefix)
 		r.Cluster.Close()
 	}
 	if r.Embedded != nil {
@@ -70,8 +70,8 @@ func (r *Rig) Close() {
 	_ = os.RemoveAll(r.dir) // in the system's temporary directory
 }
 
-// remove deletes the topics and groups with a mark that only this rig uses.
-func (r *Rig) remove(mark string) {
+// Remove deletes the topics and groups with a mark that only this rig uses.
+func (r *Rig) Remove(mark string) {
 	ctx, cancel := context.WithTimeout(context.Background(), cleanTimeout)
 	defer cancel()
 	if err := r.Cluster.DeleteMarked(ctx, mark); err != nil {
@@ -79,8 +79,8 @@ func (r *Rig) remove(mark string) {
 	}
 }
 
-// newName returns a name that no other contains.
-func (r *Rig) newName(kind string) string {
+// NewName returns a name that no other contains.
+func (r *Rig) NewName(kind string) string {
 	r.names++
 	return fmt.Sprintf("%s%d-%s", r.prefix, r.names, kind)
 }

@@ -20,7 +20,7 @@ func benchCommand() *cobra.Command {
 		Args:    takes(0, 0, "the name of a benchmark"),
 		RunE:    func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	cmd.AddCommand(crashCommand(), speedCommand(), floorCommand())
+	cmd.AddCommand(crashCommand(), speedCommand(), nexmarkCommand(), floorCommand())
 	return cmd
 }
 

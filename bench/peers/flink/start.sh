@@ -14,4 +14,4 @@ exec java -XX:+UseParallelGC -Xms"${HEAP:-3g}" -Xmx"${HEAP:-3g}" -XX:MetaspaceSi
   -Dorg.slf4j.simpleLogger.defaultLogLevel="${LOG_LEVEL:-warn}" \
   -Dorg.slf4j.simpleLogger.showDateTime=true \
   --add-opens=java.base/java.lang=ALL-UNNAMED --add-opens=java.base/java.util=ALL-UNNAMED \
-  -cp "$(<"$BENCH_CACHE/classpath")" FlinkJob
+  -cp "$(<"$BENCH_CACHE/classpath")" "${1:-FlinkJob}"

@@ -7,16 +7,19 @@ import org.apache.flink.api.common.eventtime.WatermarkOutput;
  * Flink does not checkpoint watermarks: with a timer, a checkpoint could fall between the last
  * record and its watermark, and a job restored from it would never close the last windows.
  */
-final class EagerWatermarks implements WatermarkGenerator<Event> {
-  private static final long OUT_OF_ORDER_MS = 5_000;
-
+final class EagerWatermarks<T> implements WatermarkGenerator<T> {
+  private final long outOfOrderMs;
   private long second = Long.MIN_VALUE;
 
+  EagerWatermarks(long outOfOrderMs) {
+    this.outOfOrderMs = outOfOrderMs;
+  }
+
   @Override
-  public void onEvent(Event event, long ts, WatermarkOutput output) {
+  public void onEvent(T event, long ts, WatermarkOutput output) {
     if (ts / 1000 > second) {
       second = ts / 1000;
-      output.emitWatermark(new Watermark(ts - OUT_OF_ORDER_MS - 1));
+      output.emitWatermark(new Watermark(ts - outOfOrderMs - 1));
     }
   }
 

@@ -11,7 +11,7 @@ public final class FlinkJob {
         StreamExecutionEnvironment.createLocalEnvironment(1, Settings.load());
 
     WatermarkStrategy<Event> watermarks =
-        WatermarkStrategy.<Event>forGenerator(context -> new EagerWatermarks())
+        WatermarkStrategy.<Event>forGenerator(context -> new EagerWatermarks<>(5_000))
             .withTimestampAssigner((event, kafkaTime) -> event.ts)
             // A partition restored at its end has no watermark and would hold back the others.
             .withIdleness(Duration.ofSeconds(20));

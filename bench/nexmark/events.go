@@ -1,0 +1,176 @@
+package nexmark
+
+import (
+	"fmt"
+	"iter"
+	"math"
+	"math/rand/v2"
+)
+
+// The defaults give 200 s of event time: 20 tumbling windows and 104 hopping ones.
+const (
+	DefaultEvents = 2_000_000
+	DefaultRate   = 10_000
+)
+
+// Kind is a sort of record. Each has its own topic.
+type Kind string
+
+// The kinds. Side is q13's table, whose rows do not count as events.
+const (
+	Person  Kind = "person"
+	Auction Kind = "auction"
+	Bid     Kind = "bid"
+	Side    Kind = "side"
+)
+
+const (
+	start    = 1735689600000 // 2025-01-01
+	firstID  = 1000
+	sideRows = 10_000
+
+	// A round of events is one person, then auctions, then bids.
+	auctionsPerRound = 3
+	bidsPerRound     = 46
+	eventsPerRound   = 1 + auctionsPerRound + bidsPerRound
+
+	// Sellers, bidders and auctions are drawn from this many of the newest.
+	activePeople = 1000
+	openAuctions = 100
+	// One id in each run of this many is hot, until the next run begins.
+	hotRun = 100
+
+	hotAuctionShare = 0.5
+	hotPersonShare  = 0.75
+	hotChannelShare = 0.5
+
+	minorChannels = 10_000
+	firstCategory = 10
+	categories    = 5
+)
+
+var (
+	hotChannels = []string{"Apple", "Google", "Facebook", "Baidu"}
+	givenNames  = []string{"Ada", "Bruno", "Chen", "Dara", "Emil", "Farah", "Goran", "Hana", "Ivo", "Jun"}
+	familyNames = []string{"Abara", "Berg", "Costa", "Dietz", "Endo", "Fox", "Gupta", "Haddad"}
+	places      = []struct{ city, state string }{
+		{"Eugene", "OR"}, {"Nampa", "ID"}, {"Fresno", "CA"}, {"Tacoma", "WA"}, {"Tucson", "AZ"}, {"Casper", "WY"},
+	}
+)
+
+// Stream is a seeded sequence of events, in the order of their times.
+type Stream struct {
+	Events int    `json:"events"`
+	Rate   int    `json:"rate"` // events per second of event time
+	Seed   uint64 `json:"seed"`
+}
+
+// Records gives the side table's rows and then the events, as JSON that is the caller's to keep.
+func (s Stream) Records() iter.Seq2[Kind, []byte] {
+	return func(yield func(Kind, []byte) bool) {
+		for key := range sideRows {
+			if !yield(Side, fmt.Appendf(nil, `{"key":%d,"value":"%[1]d","dateTime":%d}`, key, int64(start))) {
+				return
+			}
+		}
+		g := newGenerator(s)
+		for i := range s.Events {
+			if !yield(g.event(i)) {
+				return
+			}
+		}
+	}
+}
+
+type channel struct{ name, url string }
+
+type generator struct {
+	Stream
+	random           *rand.Rand
+	channels         []channel // the hot ones first
+	people, auctions int       // how many there are so far
+}
+
+func newGenerator(s Stream) *generator {
+	g := &generator{Stream: s, random: rand.New(rand.NewPCG(s.Seed, 0))}
+	for _, name := range hotChannels {
+		g.channels = append(g.channels, channel{name, g.url()})
+	}
+	for i := range minorChannels {
+		c := channel{fmt.Sprintf("channel-%d", i), g.url()}
+		if i%10 != 0 { // q21 filters out the rest
+			c.url += fmt.Sprintf("&channel_id=%d", g.random.Uint32())
+		}
+		g.channels = append(g.channels, c)
+	}
+	return g
+}
+
+func (g *generator) event(i int) (Kind, []byte) {
+	at := start + g.millis(i)
+	switch place := i % eventsPerRound; {
+	case place == 0:
+		return Person, g.person(at)
+	case place <= auctionsPerRound:
+		return Auction, g.auction(at)
+	}
+	return Bid, g.bid(at)
+}
+
+// millis is the event time that so many events take.
+func (g *generator) millis(events int) int64 { return int64(events) * 1000 / int64(g.Rate) }
+
+func (g *generator) person(at int64) []byte {
+	id, place := firstID+g.people, pick(g.random, places)
+	g.people++
+	return fmt.Appendf(nil, `{"id":%d,"name":"%s %s","emailAddress":"%s@%s.example","creditCard":"%016d","city":"%s","state":"%s","dateTime":%d,"extra":"%s"}`,
+		id, pick(g.random, givenNames), pick(g.random, familyNames), g.letters(7), g.letters(5), g.random.Int64N(1e16), place.city, place.state, at, g.extra())
+}
+
+func (g *generator) auction(at int64) []byte {
+	id, initialBid := firstID+g.auctions, g.price()
+	g.auctions++
+	// On average an auction lasts for as long as it draws bids.
+	expires := at + 1 + g.random.Int64N(2*g.millis(openAuctions*eventsPerRound/auctionsPerRound)+1)
+	return fmt.Appendf(nil, `{"id":%d,"itemName":"%s","description":"%s","initialBid":%d,"reserve":%d,"dateTime":%d,"expires":%d,"seller":%d,"category":%d,"extra":"%s"}`,
+		id, g.letters(12), g.letters(50), initialBid, initialBid+g.price(), at, expires,
+		g.drawID(g.people, activePeople, hotPersonShare, 0), firstCategory+g.random.IntN(categories), g.extra())
+}
+
+func (g *generator) bid(at int64) []byte {
+	channels := g.channels[len(hotChannels):]
+	if g.random.Float64() < hotChannelShare {
+		channels = g.channels[:len(hotChannels)]
+	}
+	c := pick(g.random, channels)
+	return fmt.Appendf(nil, `{"auction":%d,"bidder":%d,"price":%d,"channel":"%s","url":"%s","dateTime":%d,"extra":"%s"}`,
+		g.drawID(g.auctions, openAuctions, hotAuctionShare, 0), g.drawID(g.people, activePeople, hotPersonShare, 1), g.price(), c.name, c.url, at, g.extra())
+}
+
+// drawID returns the hot id, or else any of the newest. hotPlace keeps the hot seller and the hot bidder apart.
+func (g *generator) drawID(existing, newest int, hotShare float64, hotPlace int) int {
+	last := existing - 1
+	if g.random.Float64() < hotShare {
+		return firstID + min(last-last%hotRun+hotPlace, last)
+	}
+	return firstID + last - g.random.IntN(min(existing, newest))
+}
+
+// price is in cents, from a dollar to a million, and as likely in each decade.
+func (g *generator) price() int64 { return int64(math.Round(math.Pow(10, 2+6*g.random.Float64()))) }
+
+func (g *generator) url() string {
+	return fmt.Sprintf("https://auctions.example/%s/%s/%s/item.htm?query=1", g.letters(5), g.letters(5), g.letters(5))
+}
+
+func (g *generator) extra() []byte { return g.letters(8 + g.random.IntN(17)) }
+
+func (g *generator) letters(count int) []byte {
+	text := make([]byte, count)
+	for i := range text {
+		text[i] = 'a' + byte(g.random.IntN(26))
+	}
+	return text
+}
+
+func pick[T any](random *rand.Rand, from []T) T { return from[random.IntN(len(from))] }

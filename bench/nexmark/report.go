@@ -1,0 +1,60 @@
+package nexmark
+
+import (
+	"fmt"
+	"strings"
+
+	"weir/bench/audit"
+	"weir/bench/oracle"
+	"weir/bench/rig"
+)
+
+// Failed is the verdict on a product that did not run to its end.
+const Failed audit.Verdict = "failed"
+
+// Report is the outcome of the benchmark.
+type Report struct {
+	Stream
+	Host  rig.Host `json:"host"`
+	Runs  []Run    `json:"runs"`
+	Notes []string `json:"notes"`
+	// Exact says that Weir ran every case, exactly. Peers do not affect it.
+	Exact bool `json:"exact"`
+}
+
+// Run is one product's pass over one case, from its start to its exit.
+type Run struct {
+	Case
+	Product     string `json:"product"`
+	Peer        bool   `json:"peer"`
+	Reads       []Kind `json:"reads"`
+	RecordsRead int64  `json:"records_read"`
+	// EventsPerSecond counts the whole stream, also the kinds that the query does not read.
+	EventsPerSecond float64 `json:"events_per_second"`
+	WallSeconds     float64 `json:"wall_seconds"`
+	CPUSeconds      float64 `json:"cpu_seconds"`
+	PeakMemoryBytes int64   `json:"peak_memory_bytes"`
+	PeakStateBytes  int64   `json:"peak_state_bytes"`
+
+	Results  oracle.Tally     `json:"results"`
+	Verdict  audit.Verdict    `json:"verdict"`
+	Reason   string           `json:"reason,omitempty"`
+	Examples []oracle.Example `json:"examples,omitempty"`
+}
+
+func (run *Run) conclude(findings *audit.Findings, countFaults []string) {
+	t := findings.Tally
+	run.Results, run.Examples, run.Verdict = t, findings.Examples, audit.NotExact
+	switch {
+	case !t.OK():
+		run.Reason = fmt.Sprintf("%d duplicated, %d wrong, %d missing and %d extra", t.Duplicated, t.Wrong, t.Missing, t.Extra)
+	case len(countFaults) > 0:
+		run.Reason = "the committed counts do not agree with the input: " + strings.Join(countFaults, "; ")
+	case t.Unchecked+t.Undetermined > 0:
+		run.Verdict, run.Reason = audit.Inconclusive, fmt.Sprintf("%d results could not be judged", t.Unchecked+t.Undetermined)
+	case t.Expected == 0:
+		run.Verdict, run.Reason = audit.Inconclusive, "the input gives no result; use more events"
+	default:
+		run.Verdict = audit.Exact
+	}
+}

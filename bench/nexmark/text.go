@@ -1,0 +1,103 @@
+package nexmark
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+)
+
+// textColumns is how many of the heads, from the left, are of words and not of figures.
+const textColumns = 4
+
+var heads = []string{"Query", "Product", "Reads", "Verdict", "Events/s", "Wall", "CPU", "Peak memory", "Peak state", "Results"}
+
+// WriteText prints the report, with a table that is both aligned and Markdown.
+func (r *Report) WriteText(w io.Writer) {
+	fmt.Fprintf(w, "Nexmark: %s events, %s per second of event time, seed %d\n%s\n\n", humanize.Comma(int64(r.Events)), humanize.Comma(int64(r.Rate)), r.Seed, r.Host)
+	rows := [][]string{heads}
+	for _, run := range r.Runs {
+		rows = append(rows, run.cells())
+	}
+	writeTable(w, rows)
+	fmt.Fprintln(w)
+	r.writeStateRatios(w)
+	for _, note := range r.Notes {
+		fmt.Fprintln(w, note)
+	}
+	for _, run := range r.Runs {
+		if run.Reason != "" {
+			fmt.Fprintf(w, "%s, %s: %s: %s\n", run.Case, run.Product, run.Verdict, run.Reason)
+		}
+		for _, e := range run.Examples {
+			fmt.Fprintf(w, "  %s: expected %q, got %q\n", e.Class, e.Expected, e.Got)
+		}
+	}
+	if r.Exact {
+		fmt.Fprintln(w, "Every run of Weir is exact.")
+	} else {
+		fmt.Fprintln(w, "Weir is NOT shown to be exact on every query.")
+	}
+}
+
+func (run Run) cells() []string {
+	var kinds []string
+	for _, kind := range run.Reads {
+		kinds = append(kinds, string(kind))
+	}
+	cells := []string{run.Case.String(), run.Product, strings.Join(kinds, ", "), string(run.Verdict)}
+	if run.Verdict == Failed {
+		return append(cells, make([]string, len(heads)-textColumns)...)
+	}
+	return append(cells,
+		humanize.Comma(int64(run.EventsPerSecond)), fmt.Sprintf("%.2f s", run.WallSeconds), fmt.Sprintf("%.2f s", run.CPUSeconds),
+		size(run.PeakMemoryBytes), size(run.PeakStateBytes), humanize.Comma(run.Results.Expected))
+}
+
+func size(bytes int64) string {
+	if bytes == 0 {
+		return "-"
+	}
+	return humanize.IBytes(uint64(bytes))
+}
+
+func writeTable(w io.Writer, rows [][]string) {
+	widths := make([]int, len(heads))
+	for _, row := range rows {
+		for i, cell := range row {
+			widths[i] = max(widths[i], len(cell))
+		}
+	}
+	rule := ""
+	for i, width := range widths {
+		if rule += "|" + strings.Repeat("-", width+1); i < textColumns {
+			rule, widths[i] = rule+"-", -width // a negative width pads on the right
+		} else {
+			rule += ":"
+		}
+	}
+	for n, row := range rows {
+		for i, cell := range row {
+			fmt.Fprintf(w, "| %*s ", widths[i], cell)
+		}
+		if fmt.Fprintln(w, "|"); n == 0 {
+			fmt.Fprintln(w, rule+"|")
+		}
+	}
+}
+
+// writeStateRatios compares Weir's state on several partitions with its state on one.
+func (r *Report) writeStateRatios(w io.Writer) {
+	onOne := map[Query]int64{}
+	for _, run := range r.Runs {
+		if !run.Peer && run.Partitions == 1 {
+			onOne[run.Query] = run.PeakStateBytes
+		}
+	}
+	for _, run := range r.Runs {
+		if base := onOne[run.Query]; !run.Peer && run.Partitions > 1 && base > 0 && run.Verdict != Failed {
+			fmt.Fprintf(w, "Weir's peak state in %s on %d partitions is %.2f times that on one.\n", run.Query, run.Partitions, float64(run.PeakStateBytes)/float64(base))
+		}
+	}
+}
