@@ -26,29 +26,68 @@ func newDraw(random *rand.Rand) draw {
 func (d draw) oneOf(choices ...string) string { return choices[d.IntN(len(choices))] }
 
 func (d draw) partitions() map[string]int {
-	return map[string]int{"a": 1 + d.IntN(3), "b": 1 + d.IntN(2)}
+	return map[string]int{"a": 1 + d.IntN(3), "b": 1 + d.IntN(2), "c": 1 + d.IntN(2), "d": 1 + d.IntN(2)}
 }
 
 // app draws streams that all give the columns k and v, so that any can read any. A # stands for the unit of time.
 func (d draw) app() string {
-	text := fmt.Sprintf("name: t\n%s\nsources:\n  a: {time: {from: t, delay: %s}}\n  b: {time: {from: t, delay: 1#}, %s}\nstreams:\n",
-		d.oneOf("", "", "parallelism: 3"), d.oneOf("0s", "2#", "20#"), d.oneOf("", "", "fields: {t: timestamp, k: json, v: number}"))
+	text := fmt.Sprintf(`name: t
+%s
+sources:
+  a: {time: {from: t, delay: %s}}
+  b: {time: {from: t, delay: 1#}, %s}
+tables:
+  c: {key: [k], time: {from: t}, keep: 6#}
+  d: {key: [k], %s}
+streams:
+`, d.oneOf("", "", "parallelism: 3"), d.oneOf("0s", "2#", "20#"), d.oneOf("", "", "fields: {t: timestamp, k: json, v: number}"), d.oneOf("", "time: {from: t}"))
 	readable := []string{"a", "b"}
 	for i := range 1 + d.IntN(4) {
-		from := slices.Compact([]string{d.oneOf(readable...), d.oneOf(readable[len(readable)-1], d.oneOf(readable...))})
 		name := fmt.Sprint("s", i)
-		keys, revises := d.stream()
-		keys = append(keys, "from: ["+strings.Join(from, ", ")+"]", "to: {topic: "+name+d.oneOf("", "", ", provenance: true")+"}",
-			d.oneOf("", "", "where: v != 3", "where: 10 / v > 1"))
-		if d.IntN(4) == 0 {
-			// A key with the partition in it cannot race with itself.
-			keys = append(keys, "dedup: {within: 4#, by: ["+d.oneOf("k, v", "_topic, _partition, k", "_topic, _partition, 6 / v", "_topic, _partition")+"]}")
+		keys, revises := d.view(), true
+		if d.IntN(10) > 0 {
+			keys, revises = d.events(readable)
 		}
+		keys = append(keys, "to: {topic: "+name+d.oneOf("", "", ", provenance: true")+"}", d.oneOf("", "", "where: v != 3", "where: 10 / v > 1"))
 		if text += "  " + name + ":\n    " + strings.Join(keys, "\n    ") + "\n"; !revises {
 			readable = append(readable, name)
 		}
 	}
 	return strings.ReplaceAll(text, "#", d.unit)
+}
+
+func (d draw) view() []string {
+	keys := []string{"from: " + d.oneOf("c", "d")}
+	if with := d.oneOf("", "c", "d", "d"); with != "" {
+		keys = append(keys, fmt.Sprintf("join: {with: %s, using: {%s: k}, type: %s}", with, d.oneOf("v", "v", "k", "v % 2"), d.oneOf("inner", "left")),
+			d.oneOf("", "select: {k: k, v: v, other: "+with+".v * 2}"))
+	}
+	return keys
+}
+
+func (d draw) events(readable []string) (keys []string, revises bool) {
+	from := slices.Compact([]string{d.oneOf(readable...), d.oneOf(readable[len(readable)-1], d.oneOf(readable...))})
+	keys, revises = d.stream()
+	keys = append(keys, "from: ["+strings.Join(from, ", ")+"]")
+	if d.IntN(5) == 0 {
+		// A key with the partition in it cannot race with itself.
+		keys = append(keys, "dedup: {within: 4#, by: ["+d.oneOf("k, v", "_topic, _partition, k", "_topic, _partition, 6 / v", "_topic, _partition")+"]}")
+	}
+	if d.IntN(3) > 0 {
+		return keys, revises
+	}
+	with, join := d.oneOf("c", "d"), "using: "+d.oneOf("[k]", "[k]", "{v: k}", "[k, v]")+", type: "+d.oneOf("inner", "left")
+	if d.IntN(3) > 0 {
+		with, join = d.oneOf(readable...), fmt.Sprintf("using: %s, type: %s, before: %s, after: %s", d.oneOf("[k, v]", "[v]", "{v + 1: v}", "[k]"),
+			d.oneOf("inner", "left", "right", "full"), d.oneOf("0s", "1#"), d.oneOf("0s", "2#"))
+	}
+	// Half of the aggregates and columns are then over the right side.
+	for i, key := range keys {
+		if strings.HasPrefix(key, "select") && d.IntN(2) == 0 {
+			keys[i] = strings.NewReplacer("(v", "("+with+".v", "v: v", "v: "+with+".v").Replace(key)
+		}
+	}
+	return append(keys, "join: {with: "+with+", "+join+"}"), revises
 }
 
 func (d draw) stream() (keys []string, revises bool) {
@@ -66,11 +105,14 @@ func (d draw) stream() (keys []string, revises bool) {
 	}
 	window, late := d.window()
 	if d.IntN(6) == 0 {
-		window += ", early: 1s"
+		window += ", early: 20ms"
 	}
 	keys = append(keys, "window: {"+window+"}", "late: "+late)
 	if strings.Contains(window, "early") || strings.Contains(late, "correct") {
 		return keys, true
+	}
+	if d.IntN(4) == 0 {
+		keys = append(keys, fmt.Sprintf("top: {limit: %d, per: [%s], order_by: '%s'}", 1+d.IntN(3), d.oneOf("", "", "n > 1"), d.oneOf("n desc", "v, n desc", "x desc nulls first", "4 / (n - 2)")))
 	}
 	return append(keys, having), false
 }

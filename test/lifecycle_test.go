@@ -199,8 +199,8 @@ func TestAnEditThatWouldMisreadStateIsRefused(t *testing.T) {
 	a := w.setUp(sums, 1)
 	w.feed(0, 25, 1)
 	w.drain(a, how{})
-	w.start(w.load(strings.Replace(sums, "sum(v)", "max(v)", 1)), how{drain: true}).refuses("of the stream sums have changed")
-	w.start(w.load(sums+"parallelism: 3\n"), how{}).refuses("of the stream sums have changed")
+	w.start(w.load(strings.Replace(sums, "sum(v)", "max(v)", 1)), how{drain: true}).refuses("of sums have changed")
+	w.start(w.load(sums+"parallelism: 3\n"), how{}).refuses("of sums have changed")
 
 	w.feed(25, 45, 1)
 	w.drain(w.load(strings.Replace(sums, "from: events", "from: events\n    where: v > 0", 1)), how{})

@@ -24,6 +24,7 @@ type model struct {
 	topics     map[string][][]row.Record
 	tasks      []*modelTask
 	now        int64
+	hasty      bool
 }
 
 type modelTask struct {
@@ -68,6 +69,16 @@ func (m *model) fill(d draw) {
 			m.write(topic, int32(d.IntN(m.partitions[topic])), []byte(d.oneOf("p", "q")), d.record(i/2))
 		}
 	}
+	for _, topic := range []string{"c", "d"} {
+		for i := range d.IntN(40) {
+			partition, value := d.IntN(m.partitions[topic]), d.record(2*i)
+			if d.IntN(6) == 0 {
+				value = nil
+			}
+			at := m.write(topic, int32(partition), []byte(d.oneOf("x", "y", "1", "true")), value)
+			m.topics[topic][partition][at].Timestamp = 1000 * int64(d.origin+d.tick*(2*i+d.IntN(5)))
+		}
+	}
 }
 
 func (m *model) restore(t *modelTask) {
@@ -97,13 +108,20 @@ func (m *model) commit(t *modelTask) {
 // step reports whether the task had anything to do.
 func (m *model) step(t *modelTask, most int, flush bool) bool {
 	t.LimitWork(1 + most*most/8)
-	m.now += 100
+	// The clock stops short of any table's keep, after which a delete would no longer outrank what is on its way.
+	m.now = min(m.now+1, wallClock+5000)
 	unread := m.topics[t.stage.Input][t.index][t.next:]
 	if len(unread) == 0 && flush && t.stage.Shuffled == nil && !t.Flushed() {
 		t.Flush()
 		return true
 	}
 	busy := len(unread) > 0 || !t.Settled()
+	for _, s := range t.stage.Sources {
+		// A hasty clock stands for versions that are written after the rows they concern.
+		if s.Table != nil && (len(unread) == 0 || m.hasty) && t.Raise(s, wallClock) {
+			busy = true
+		}
+	}
 	taken, err := t.Step(unread[:min(len(unread), most)], m.now, &t.out)
 	m.must(err)
 	t.next += int64(taken)
@@ -113,15 +131,15 @@ func (m *model) step(t *modelTask, most int, flush bool) bool {
 // raise does what idleness would.
 func (m *model) raise(t *modelTask, d draw) {
 	for _, s := range t.stage.Sources {
-		if from := t.Watermark(s); len(m.plan.MergedWith(s)) > 0 && !t.Flushed() {
+		if from := t.Watermark(s); s.Table == nil && len(m.plan.MergedWith(s)) > 0 && !t.Flushed() {
 			t.Raise(s, max(from, int64(d.origin)*1000)+int64(d.IntN(5*d.tick))*1000)
 		}
 	}
 }
 
 // histories is what the audit would learn from the journal and the commit records.
-func (m *model) histories() map[string][]oracle.History {
-	histories := map[string][]oracle.History{}
+func (m *model) histories() (histories map[string][]oracle.History, backdated []oracle.Backdated) {
+	histories = map[string][]oracle.History{}
 	for _, t := range m.tasks {
 		for name, reading := range t.ledger.Head().Commit.Sources {
 			var h oracle.History
@@ -137,13 +155,17 @@ func (m *model) histories() map[string][]oracle.History {
 			h := &histories[rise.Source][rise.Partition]
 			h.Rises = append(h.Rises, oracle.Rise{Offset: rise.Offset, Watermark: rise.Watermark})
 		}
+		if entry.Backdated != nil {
+			backdated = append(backdated, oracle.Backdated(*entry.Backdated))
+		}
 		return err
 	})
-	return histories
+	return histories, backdated
 }
 
 func (m *model) run(d draw, flush bool) {
-	for range d.IntN(300) {
+	m.hasty = d.IntN(8) == 0
+	for range d.IntN(500) {
 		switch t := m.tasks[d.IntN(len(m.tasks))]; d.IntN(30) {
 		case 0:
 			m.raise(t, d)
@@ -175,10 +197,12 @@ func (m *model) each(topic string, take func(*oracle.Record) error) {
 }
 
 func (m *model) judge(flushed bool) (oracle.Tally, string) {
-	o, err := oracle.New(m.plan.App, oracle.Options{Partitions: m.partitions, Flushed: flushed, Now: wallClock, Histories: m.histories()})
+	histories, backdated := m.histories()
+	o, err := oracle.New(m.plan.App, oracle.Options{Partitions: m.partitions, Flushed: flushed, Now: wallClock, Histories: histories, Backdated: backdated})
 	m.must(err)
-	m.each("a", o.Input)
-	m.each("b", o.Input)
+	for _, s := range m.plan.App.Sources {
+		m.each(s.Topic, o.Input)
+	}
 	expected, err := o.Finish()
 	m.must(err)
 	defer expected.Close()
