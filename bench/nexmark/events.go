@@ -7,9 +7,9 @@ import (
 	"math/rand/v2"
 )
 
-// The defaults give 200 s of event time: 20 tumbling windows and 104 hopping ones.
+// The defaults give 150 s of event time: 15 tumbling windows and 79 hopping ones.
 const (
-	DefaultEvents = 2_000_000
+	DefaultEvents = 1_500_000
 	DefaultRate   = 10_000
 )
 
