@@ -2,13 +2,14 @@ package audit
 
 import (
 	"fmt"
+	"math"
 
 	"weir/app"
 	"weir/bench/oracle"
 	"weir/changelog"
 )
 
-// Account is what became of the records of one source, or of the rows that entered one stream.
+// Account is what became of the records of one source, or of the rows that entered one stream or its interval join.
 type Account struct {
 	Name     string `json:"name"`
 	IsSource bool   `json:"is_source"`
@@ -45,20 +46,44 @@ func reconcile(a *app.App, expected *oracle.Expected, committed map[string]chang
 		}
 		accounts, passed[s.Name] = append(accounts, account), account.Passed()
 	}
+	// Unless it is on its way to a dedup or a join, or in one, a row gets its outcome in the transaction that makes it.
+	balance := func(account Account, mayWait int64) {
+		got := account.Committed
+		if account.Recomputed {
+			account.Faults = append(account.Faults, streamFaults(got, counts.Least[account.Name], counts.Streams[account.Name])...)
+		}
+		if account.Waiting = max(account.In-outcomes(got), 0); outcomes(got) > account.In || account.Waiting > mayWait {
+			account.Faults = append(account.Faults, fmt.Sprintf("%d rows came in, and %d have an outcome", account.In, outcomes(got)))
+		}
+		accounts = append(accounts, account)
+	}
 	for _, s := range a.Streams {
-		account, got := open(s.Name), committed[s.Name]
+		account, mayWait := open(s.Name), counts.Waiting[s.Name]+counts.Waiting[s.Name+".join"]
+		if !account.Recomputed && (s.Join != nil || s.View != nil) {
+			mayWait = math.MaxInt64 // lost rows may be among them
+		}
 		for _, input := range s.From {
 			account.In += passed[input]
 		}
-		if account.Recomputed {
-			account.Faults = append(account.Faults, streamFaults(got, counts.Least[s.Name], counts.Streams[s.Name])...)
+		switch {
+		case s.Join != nil && s.Join.Table == nil:
+			join, stopped := open(s.Name+".join"), int64(0)
+			if got := account.Committed; s.Dedup != nil {
+				// The outcomes that are not of joined rows are of those that the dedup stopped.
+				stopped = min(max(outcomes(got)-join.Committed.Emitted, got.Duplicate), got.Duplicate+got.Late+got.Dead)
+			}
+			join.In, account.In = account.In-stopped+passed[s.Join.With], join.Committed.Emitted+stopped
+			balance(join, mayWait)
+			balance(account, 0)
+		case s.Join != nil && s.View != nil:
+			account.In += passed[s.Join.With]
+			fallthrough
+		default:
+			balance(account, mayWait)
 		}
-		// Unless it is on its way to a dedup, a row gets its outcome in the transaction that makes it.
-		outcomes := got.Used + got.Filtered + got.Duplicate + got.Late + got.Dead
-		if account.Waiting = max(account.In-outcomes, 0); outcomes > account.In || account.Waiting > counts.Waiting[s.Name] {
-			account.Faults = append(account.Faults, fmt.Sprintf("%d rows came in, and %d have an outcome", account.In, outcomes))
-		}
-		accounts, passed[s.Name] = append(accounts, account), account.Passed()
+		passed[s.Name] = account.Passed()
 	}
 	return accounts
 }
+
+func outcomes(c changelog.Counts) int64 { return c.Used + c.Filtered + c.Duplicate + c.Late + c.Dead }

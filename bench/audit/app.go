@@ -147,7 +147,12 @@ func (au Auditor) judgeCut(ctx context.Context, c *cut, input Ranges, o Options,
 		r.Notes = append(r.Notes, "Only a last revision can be recomputed. Early panes of open windows, and revisions whose last is dead or fails having, are unchecked.")
 	}
 	if findings.Undetermined > 0 {
-		r.Notes = append(r.Notes, "Undetermined results depend on which of one dedup key's rows came first from several partitions. What is fixed about them is right.")
+		r.Notes = append(r.Notes, "Undetermined results depend on timing: on which of one dedup key's rows came first, or on whether a row was joined before a backdated version came. What is fixed about them is right.")
+	}
+	for _, s := range a.Streams {
+		if c.unarrived[s.Name] > 0 {
+			r.Notes = append(r.Notes, fmt.Sprintf("Versions of %s may still be on their way to %s, so rows that they concern are undetermined. Drain the app to judge those.", s.Join.With, s.Name))
+		}
 	}
 	r.Findings, r.Counts = *findings, reconcile(a, expected, eos.TotalCounts(c.after))
 	return nil

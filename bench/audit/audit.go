@@ -38,7 +38,7 @@ func (au Auditor) Expect(ctx context.Context, a *app.App, input Ranges, o oracle
 }
 
 // ExpectAll is Expect for all that the input topics hold now. If Weir has run the app, it repeats
-// that run's starts and idle rises.
+// that run's starts and idle rises, and allows for its backdated versions.
 func (au Auditor) ExpectAll(ctx context.Context, a *app.App, o oracle.Options) (*oracle.Expected, error) {
 	plan, _, err := au.Cluster.Plan(ctx, a)
 	if err != nil {
@@ -48,7 +48,7 @@ func (au Auditor) ExpectAll(ctx context.Context, a *app.App, o oracle.Options) (
 	if err != nil {
 		return nil, err
 	}
-	if o.Histories, err = au.readHistories(ctx, plan, committed); err != nil {
+	if err := au.addHistory(ctx, plan, committed, &o); err != nil {
 		return nil, err
 	}
 	input, err := Whole(ctx, au.Cluster, sourceTopics(a)...)

@@ -33,6 +33,8 @@ type cut struct {
 	before, after commits
 	output        Ranges
 	shuffles      Ranges
+	// unarrived is, by stream, the most table records up to `after` that its as-of join has yet to take.
+	unarrived map[string]int64
 }
 
 func (au Auditor) takeCut(ctx context.Context, plan *topology.Plan) (*cut, error) {
@@ -53,7 +55,10 @@ func (au Auditor) takeCut(ctx context.Context, plan *topology.Plan) (*cut, error
 	if err := au.awaitDecided(ctx, c.output); err != nil {
 		return nil, err
 	}
-	c.after, err = au.lastCommits(ctx, plan)
+	if c.after, err = au.lastCommits(ctx, plan); err != nil || c.drained() {
+		return c, err
+	}
+	c.unarrived, err = au.awaitVersions(ctx, plan)
 	return c, err
 }
 
@@ -147,7 +152,7 @@ func (c *cut) atRest() bool {
 
 // forOracle says what is due.
 func (c *cut) forOracle(losses map[eos.Partition]*oracle.Loss) *oracle.Cut {
-	result := &oracle.Cut{Inputs: map[string][]oracle.InputCut{}, Settled: map[string][]int64{}, Drained: c.drained()}
+	result := &oracle.Cut{Inputs: map[string][]oracle.InputCut{}, Settled: map[string][]int64{}, Drained: c.drained(), Unarrived: c.unarrived}
 	atRest := c.atRest()
 	for _, stage := range c.plan.Stages {
 		tasks := eos.PartitionsOf(stage.Input, stage.Tasks)
@@ -157,9 +162,7 @@ func (c *cut) forOracle(losses map[eos.Partition]*oracle.Loss) *oracle.Cut {
 			}
 		}
 		for _, step := range stage.Steps {
-			// A dedup or a running aggregate publishes a row's effect as it takes the row.
-			waitsForTime := step.Kind == topology.Group && step.Stream.Window != nil
-			if !step.Keyed() || atRest || result.Drained && !waitsForTime {
+			if !step.Keyed() || atRest || result.Drained && !waitsForTime(step) {
 				continue
 			}
 			ends := c.settled(step.Name, tasks)
@@ -170,6 +173,11 @@ func (c *cut) forOracle(losses map[eos.Partition]*oracle.Loss) *oracle.Cut {
 		}
 	}
 	return result
+}
+
+// waitsForTime reports whether a step has results that only its watermark makes due.
+func waitsForTime(step *topology.Step) bool {
+	return step.Kind == topology.Group && step.Stream.Window != nil || step.Kind == topology.Interval || step.Kind == topology.Top
 }
 
 func (c *cut) settled(step string, tasks []eos.Partition) []int64 {

@@ -144,7 +144,7 @@ func newExplanation(a *app.App, q oracle.Question, answer oracle.Answer) *Explan
 		e.Time = spellTime(q.Time)
 	}
 	if slices.ContainsFunc(e.Panes, func(p ExplainedPane) bool { return p.Undetermined.Count > 0 }) {
-		e.Notes = append(e.Notes, "Timing decides which undetermined records a dedup passed. The result shown is that of one order of arrival.")
+		e.Notes = append(e.Notes, "Timing decides which undetermined records a dedup passed, or which version a row met. The result shown is that of one order of arrival.")
 	}
 	if answer.Timeless > 0 {
 		e.Notes = append(e.Notes, fmt.Sprintf("Records that are dead at their source and have no event time are in no list: %d. See the topic %s.", answer.Timeless, a.DeadTopic()))

@@ -90,6 +90,12 @@ func (r ListedRecord) why() string {
 		return fmt.Sprintf("late in %s: it counts in the window of its stamp, %s", r.At, r.Stamp)
 	case "filtered", "duplicate":
 		return r.Reason + " in " + r.At
+	case "unmatched":
+		return "it had no match in " + r.At
+	case "waiting":
+		return "it may still find a match in " + r.At
+	case "outranked":
+		return fmt.Sprintf("top left its pane out of %s: %s", r.At, r.Detail)
 	case "open":
 		return fmt.Sprintf("its pane in %s is still open", r.At)
 	case "unread":

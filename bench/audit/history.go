@@ -20,14 +20,16 @@ func (au Auditor) replayOptions(ctx context.Context, plan *topology.Plan, commit
 		return oracle.Options{}, err
 	}
 	cut.RefusedAt = refused.clock
-	histories, err := au.readHistories(ctx, plan, committed)
 	// What is too far ahead even now was so for the engine too.
-	return oracle.Options{Cut: cut, Histories: histories, Now: time.Now().Add(clockSlack).UnixMilli()}, err
+	o := oracle.Options{Cut: cut, Now: time.Now().Add(clockSlack).UnixMilli()}
+	err = au.addHistory(ctx, plan, committed, &o)
+	return o, err
 }
 
-// readHistories returns each source's starts, and its idle rises up to the commits.
-func (au Auditor) readHistories(ctx context.Context, plan *topology.Plan, committed commits) (map[string][]oracle.History, error) {
+// addHistory gives the oracle each source's starts, its idle rises up to the commits, and the backdated versions.
+func (au Auditor) addHistory(ctx context.Context, plan *topology.Plan, committed commits, o *oracle.Options) error {
 	histories, topics := map[string][]oracle.History{}, map[string]string{}
+	o.Histories = histories
 	for _, s := range plan.App.Sources {
 		for _, p := range eos.PartitionsOf(s.Topic, plan.StageOf(s.Topic).Tasks) {
 			reading := committed[p].Sources[s.Name]
@@ -40,7 +42,7 @@ func (au Auditor) readHistories(ctx context.Context, plan *topology.Plan, commit
 	}
 	journal, err := Whole(ctx, au.Cluster, plan.App.JournalTopic())
 	if err != nil || journal.Size() == 0 {
-		return histories, err
+		return err
 	}
 	task := au.Show.Start("reading the journal", journal.Size())
 	defer task.End()
@@ -48,6 +50,9 @@ func (au Auditor) readHistories(ctx context.Context, plan *topology.Plan, commit
 		entry, err := changelog.DecodeEntry(r.Value)
 		if err != nil {
 			return fmt.Errorf("the record at offset %d of %s: %w", r.Offset, r.Topic, err)
+		}
+		if entry.Backdated != nil {
+			o.Backdated = append(o.Backdated, oracle.Backdated(*entry.Backdated))
 		}
 		rise := entry.Rise
 		if rise == nil {
@@ -60,5 +65,5 @@ func (au Auditor) readHistories(ctx context.Context, plan *topology.Plan, commit
 		}
 		return nil
 	})
-	return histories, err
+	return err
 }

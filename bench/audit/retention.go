@@ -108,6 +108,10 @@ func describeLosses(a *app.App, losses map[eos.Partition]*oracle.Loss, expected 
 			notes = append(notes, fmt.Sprintf("Any window of %s may have held removed input, so all are unchecked.", s.Name))
 		case from > math.MinInt64:
 			notes = append(notes, fmt.Sprintf("The windows of %s that start before %s are unchecked.", s.Name, time.UnixMilli(from).UTC().Format(time.RFC3339Nano)))
+		case expected.LostInput(s.Name) && s.View != nil:
+			notes = append(notes, fmt.Sprintf("Rows of %s that differ from what the remaining input gives are unchecked.", s.Name))
+		case expected.LostInput(s.Name) && s.Join != nil && s.Join.Table != nil && expected.LostInput(s.Join.With):
+			notes = append(notes, fmt.Sprintf("Any row of %s may have met a removed version, so all are unchecked.", s.Name))
 		case expected.LostInput(s.Name):
 			notes = append(notes, fmt.Sprintf("Rows of %s that the remaining input does not give are unchecked.", s.Name))
 		}

@@ -32,8 +32,9 @@ func explainCommand() *cobra.Command {
 		Use:   "explain APP --stream STREAM [--group NAME=VALUE]... --time TIME",
 		Short: "List the input records behind a pane, and those that missed it",
 		Long: `List the input records in each pane of one stream and group that holds an event time, and those
-that missed it and why: late, filtered, duplicate, dead, or not yet read by the app. Records are
-followed through chained streams and the panes in between. A running aggregate needs no time.
+that missed it and why: late, filtered, duplicate, unmatched, dead, or not yet read by the app. Records
+are followed through chained streams, joins and the panes in between.
+A running aggregate needs no time.
 
 It reads all of the input topics, and changes nothing. With --input it reads files instead, as
 "weir try" does, and needs no broker.`,
