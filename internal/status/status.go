@@ -6,10 +6,12 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"weir/app"
 	"weir/changelog"
 	"weir/eos"
+	"weir/internal/join"
 	"weir/topology"
 	"weir/watermark"
 )
@@ -18,7 +20,9 @@ import (
 type Report struct {
 	App     string                      `json:"app"`
 	Sources []Source                    `json:"sources"`
+	Tables  []Table                     `json:"tables,omitempty"`
 	Steps   []Step                      `json:"steps"`
+	Views   []View                      `json:"views,omitempty"`
 	Counts  map[string]changelog.Counts `json:"counts"`
 	// Conflict says why the app file cannot use the stored state.
 	Conflict string `json:"conflict,omitempty"`
@@ -59,6 +63,10 @@ type Step struct {
 	HeldBy     *Holder `json:"held_by"` // nil after a flush, or behind another step's run
 	// HeldByRun names the count window, this or one that it reads, whose unfinished run holds the watermark.
 	HeldByRun string `json:"held_by_run,omitempty"`
+	// Awaits is set while rows wait for a table, here or in a join that this step reads.
+	Awaits *Wait `json:"awaits,omitempty"`
+
+	hold time.Duration // how far a join of two streams keeps its watermark behind theirs
 }
 
 // Holder is the source partition with the lowest watermark among those that feed a step.
@@ -80,17 +88,29 @@ func New(plan *topology.Plan, commits map[eos.Partition]changelog.Commit, extent
 		if err != nil {
 			return nil, err
 		}
-		sources[s], r.Sources = described, append(r.Sources, described)
+		if sources[s] = described; s.Table == nil {
+			r.Sources = append(r.Sources, described)
+		} else {
+			r.Tables = append(r.Tables, describeTable(described))
+		}
 	}
+	r.Views = describeViews(plan, commits, ends)
 	r.Flushed = r.Started
-	runs := unfinishedRuns(plan, commits)
+	runs, waits := unfinishedRuns(plan, commits), map[string]*Wait{}
 	for _, stage := range plan.Stages {
 		for _, p := range eos.PartitionsOf(stage.Input, stage.Tasks) {
 			r.Flushed = r.Flushed && (commits[p].Flushed || stage.Shuffled != nil)
 		}
 		for _, step := range stage.Steps {
+			if step.Kind == topology.AsOf {
+				waits[step.Name] = describeWait(step, stage, commits, sources[step.Stream.Join.Table])
+			}
+			for _, input := range step.Inputs {
+				waits[step.Name] = cmp.Or(waits[step.Name], waits[input])
+			}
 			if step.Timed() {
 				described := describeStep(step, stage, commits, ends)
+				described.Awaits = waits[step.Name]
 				if described.HeldByRun = runs[step.Name]; described.HeldByRun == "" || described.HeldByRun == step.Name {
 					described.HeldBy = holder(plan.SourcesOf(step), sources)
 				}
@@ -170,12 +190,22 @@ func describeStep(step *topology.Step, stage *topology.Stage, commits map[eos.Pa
 		if lowest = min(lowest, closing.Settled); !committed {
 			lowest = watermark.None
 		}
-		if stage.Shuffled == step {
-			described.ShuffleLag += max(ends[p].High-commits[p].Next, 0)
-		}
+	}
+	if stage.Shuffled == step {
+		described.ShuffleLag = lagOf(stage, commits, ends)
+	}
+	if step.Kind == topology.Interval {
+		described.hold = time.Duration(join.Hold(step.Stream.Join)) * time.Millisecond
 	}
 	described.Watermark = watermark.Format(lowest)
 	return described
+}
+
+func lagOf(stage *topology.Stage, commits map[eos.Partition]changelog.Commit, ends map[eos.Partition]eos.End) (lag int64) {
+	for _, p := range eos.PartitionsOf(stage.Input, stage.Tasks) {
+		lag += max(ends[p].High-commits[p].Next, 0)
+	}
+	return lag
 }
 
 func holder(feeding []*app.Source, sources map[*app.Source]Source) (found *Holder) {
@@ -219,10 +249,8 @@ func why(s *app.Source, p Partition, alone bool) string {
 		state = "it has had no record"
 	}
 	switch {
-	case p.Lag > 0 && p.stable:
-		return "a producer's transaction is open in it, and must end first"
 	case p.Lag > 0:
-		return "it has " + unread(p.Lag) + "; the app is stopped, or catching up"
+		return whyUnread(p)
 	case p.mark == watermark.None && alone:
 		return "no partition has had a record"
 	case s.Idle == app.NeverIdle:
@@ -234,6 +262,13 @@ func why(s *app.Source, p Partition, alone bool) string {
 	}
 	return fmt.Sprintf("%s; while the app runs, it follows any partition that is ahead once nothing has come for `time.idle` (%s)",
 		state, app.FormatDuration(s.Idle))
+}
+
+func whyUnread(p Partition) string {
+	if p.stable {
+		return "a producer's transaction is open in it, and must end first"
+	}
+	return "it has " + unread(p.Lag) + "; the app is stopped, or catching up"
 }
 
 func unread(offsets int64) string {

@@ -1,7 +1,9 @@
 package status_test
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"os"
 	"strconv"
 	"testing"
@@ -18,7 +20,7 @@ func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){"weir": func() { os.Exit(cli.Main()) }})
 }
 
-// TestStatus runs the scripts in testdata. Each has a broker at $BROKERS, and two empty partitions of events.
+// TestStatus runs the scripts in testdata. Each has a broker at $BROKERS, and the empty topics events and users, of two partitions.
 func TestStatus(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata",
@@ -29,7 +31,7 @@ func TestStatus(t *testing.T) {
 			}
 			env.Defer(b.Close)
 			env.Setenv("BROKERS", b.Addresses()[0])
-			return b.CreateTopic("events", 2)
+			return errors.Join(b.CreateTopic("events", 2), b.CreateTopic("users", 2))
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"produce": produce, "expire": expire},
 	})
@@ -44,11 +46,12 @@ func connect(ts *testscript.TestScript, partition string) (*kgo.Client, int32) {
 	return client, int32(index)
 }
 
-// produce PARTITION VALUE... writes to events.
+// produce PARTITION VALUE... writes to $TOPIC, or to events.
 func produce(ts *testscript.TestScript, _ bool, args []string) {
 	client, partition := connect(ts, args[0])
+	topic := cmp.Or(ts.Getenv("TOPIC"), "events")
 	for _, value := range args[1:] {
-		ts.Check(client.ProduceSync(context.Background(), &kgo.Record{Topic: "events", Partition: partition, Value: []byte(value)}).FirstErr())
+		ts.Check(client.ProduceSync(context.Background(), &kgo.Record{Topic: topic, Partition: partition, Value: []byte(value)}).FirstErr())
 	}
 }
 

@@ -1,8 +1,10 @@
 package status
 
 import (
+	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"text/tabwriter"
 
 	"github.com/dustin/go-humanize"
@@ -12,24 +14,47 @@ import (
 	"weir/watermark"
 )
 
-// WriteCounts accounts for every record of every source and stream.
+// WriteCounts accounts for every record of every source, table and stream.
 func WriteCounts(w io.Writer, a *app.App, counts map[string]changelog.Counts) {
 	for _, s := range a.Sources {
-		c := counts[s.Name]
-		fmt.Fprintf(w, "source %s: %d read, %d skipped, %d dead\n", s.Name, c.Read, c.Skipped, c.Dead)
+		c, kind := counts[s.Name], "source"
+		if s.Table != nil {
+			kind = "table"
+		}
+		fmt.Fprintf(w, "%s %s: %d read, %d skipped, %d dead\n", kind, s.Name, c.Read, c.Skipped, c.Dead)
 	}
 	for _, s := range a.Streams {
-		c := counts[s.Name]
-		fmt.Fprintf(w, "stream %s: %d used, %d filtered, ", s.Name, c.Used, c.Filtered)
-		if s.Dedup != nil {
-			fmt.Fprintf(w, "%d duplicate, ", c.Duplicate)
+		if s.View != nil {
+			writeViewCounts(w, s, counts[s.Name])
+			continue
 		}
-		fmt.Fprintf(w, "%d late, %d dead; %d emitted", c.Late, c.Dead, c.Emitted)
-		if c.DeadPanes > 0 {
-			fmt.Fprintf(w, ", %d dead panes", c.DeadPanes)
+		if s.Join != nil && s.Join.Table == nil {
+			c := counts[s.Name+".join"]
+			fmt.Fprintf(w, "join %s.join: %d used, %d filtered, %d late, %d dead; %d emitted\n", s.Name, c.Used, c.Filtered, c.Late, c.Dead, c.Emitted)
 		}
-		fmt.Fprintln(w)
+		writeStreamCounts(w, s, counts[s.Name])
 	}
+}
+
+func writeStreamCounts(w io.Writer, s *app.Stream, c changelog.Counts) {
+	fmt.Fprintf(w, "stream %s: %d used, %d filtered, ", s.Name, c.Used, c.Filtered)
+	if s.Dedup != nil {
+		fmt.Fprintf(w, "%d duplicate, ", c.Duplicate)
+	}
+	fmt.Fprintf(w, "%d late, %d dead; %d emitted", c.Late, c.Dead, c.Emitted)
+	if c.DeadPanes > 0 {
+		fmt.Fprintf(w, ", %d dead panes", c.DeadPanes)
+	}
+	fmt.Fprintln(w)
+}
+
+// A view's input is never late or filtered: `where` judges its rows, and not the versions that make them.
+func writeViewCounts(w io.Writer, s *app.Stream, c changelog.Counts) {
+	fmt.Fprintf(w, "view %s: %d used, %d dead; %d emitted", s.Name, c.Used, c.Dead, c.Emitted)
+	if c.DeadPanes > 0 {
+		fmt.Fprintf(w, ", %d dead rows", c.DeadPanes)
+	}
+	fmt.Fprintln(w)
 }
 
 // WriteText writes the report for people.
@@ -58,6 +83,9 @@ func (r *Report) WriteText(w io.Writer) {
 			fmt.Fprintf(w, "  The input is %s.\n", s.Disorder)
 		}
 	}
+	for _, t := range r.Tables {
+		t.writeText(w)
+	}
 	explained := map[Holder]bool{}
 	for _, s := range r.Steps {
 		switch s.Watermark {
@@ -67,9 +95,17 @@ func (r *Report) WriteText(w io.Writer) {
 			fmt.Fprintf(w, "\nStep %s has finished\n", s.Name)
 		default:
 			fmt.Fprintf(w, "\nStep %s is at the watermark %s\n", s.Name, s.Watermark)
+			if s.hold > 0 {
+				fmt.Fprintf(w, "  It stays %s behind its inputs, as their rows may still match.\n", app.FormatDuration(s.hold))
+			}
 		}
 		if s.ShuffleLag > 0 {
 			fmt.Fprintf(w, "  Its shuffle has %s.\n", unread(s.ShuffleLag))
+		}
+		if wait := s.Awaits; wait != nil && wait.Step == s.Name {
+			fmt.Fprintf(w, "  Rows wait for the table %s: %s.\n", wait.Table, wait.Why)
+		} else if wait != nil {
+			fmt.Fprintf(w, "  It is behind the rows that wait for the table %s in %s.\n", wait.Table, wait.Step)
 		}
 		if s.HeldByRun == s.Name {
 			fmt.Fprintln(w, "  That is where its oldest unfinished run stands. Other runs still close.")
@@ -83,6 +119,31 @@ func (r *Report) WriteText(w io.Writer) {
 			fmt.Fprintf(w, "  It waits for %s partition %d: %s.\n", h.Source, h.Partition, h.Why)
 		}
 	}
+	for _, v := range r.Views {
+		if v.ShuffleLag > 0 {
+			fmt.Fprintf(w, "\nView %s has %s in its shuffles\n", v.Name, unread(v.ShuffleLag))
+		} else {
+			fmt.Fprintf(w, "\nView %s shows all that has been read from its tables\n", v.Name)
+		}
+	}
 	fmt.Fprintln(w)
 	WriteCounts(w, r.app, r.Counts)
+}
+
+func (t Table) writeText(w io.Writer) {
+	fmt.Fprintf(w, "\nTable %s, from the topic %s\n", t.Name, t.Topic)
+	clocked := slices.ContainsFunc(t.Partitions, func(p TablePartition) bool { return p.Clock != "" })
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	if fmt.Fprint(table, "  partition\toffset\tlag"); clocked {
+		fmt.Fprint(table, "\tclock")
+	}
+	for _, p := range t.Partitions {
+		if fmt.Fprintf(table, "\n  %d\t%d\t%d", p.Index, p.Offset, p.Lag); clocked {
+			fmt.Fprintf(table, "\t%s", cmp.Or(p.Clock, "none"))
+		}
+	}
+	fmt.Fprintln(table)
+	if _ = table.Flush(); clocked {
+		fmt.Fprintln(w, "  The clock is a wall time at which it was read to its end. It stands still while no row waits for it.")
+	}
 }

@@ -1,0 +1,92 @@
+package status
+
+import (
+	"fmt"
+
+	"weir/app"
+	"weir/changelog"
+	"weir/eos"
+	"weir/topology"
+	"weir/watermark"
+)
+
+// Table is where one table stands.
+type Table struct {
+	Name       string           `json:"name"`
+	Topic      string           `json:"topic"`
+	Partitions []TablePartition `json:"partitions"`
+}
+
+// TablePartition is where a table stands in one partition.
+type TablePartition struct {
+	Index  int32 `json:"partition"`
+	Offset int64 `json:"offset"`
+	Lag    int64 `json:"lag"`
+	// Clock is a wall time at which it was read to its end. Only a table that a stream joins has one, until a flush.
+	Clock string `json:"clock,omitempty"`
+}
+
+// Wait says that the rows of a join wait for its table's clock to pass Until.
+type Wait struct {
+	Step  string `json:"step"`
+	Table string `json:"table"`
+	Until string `json:"until"`
+	Why   string `json:"why"`
+}
+
+// View is how far a view is behind what has been read from its tables.
+type View struct {
+	Name       string `json:"name"`
+	ShuffleLag int64  `json:"shuffle_lag"`
+}
+
+func describeTable(read Source) Table {
+	described := Table{Name: read.Name, Topic: read.Topic}
+	for _, p := range read.Partitions {
+		partition := TablePartition{Index: p.Index, Offset: p.Offset, Lag: p.Lag}
+		if p.mark != watermark.None && p.mark != watermark.End {
+			partition.Clock = p.Watermark
+		}
+		described.Partitions = append(described.Partitions, partition)
+	}
+	return described
+}
+
+// describeWait returns nil if no row waits in this join.
+func describeWait(step *topology.Step, stage *topology.Stage, commits map[eos.Partition]changelog.Commit, table Source) *Wait {
+	until := watermark.End
+	for _, p := range eos.PartitionsOf(stage.Input, stage.Tasks) {
+		if awaits := commits[p].Awaits; awaits != 0 {
+			until = min(until, awaits)
+		}
+	}
+	if until == watermark.End {
+		return nil
+	}
+	wait := &Wait{Step: step.Name, Table: table.Name, Until: watermark.Format(until)}
+	wait.Why = fmt.Sprintf("the first goes on once the running app has read the table to its end after %s (its `time.delay` is %s)",
+		wait.Until, app.FormatDuration(step.Stream.Join.Table.Delay))
+	for _, p := range table.Partitions {
+		if p.Lag > 0 && p.mark <= until {
+			wait.Why += fmt.Sprintf(". Its partition %d is behind: %s", p.Index, whyUnread(p))
+			break
+		}
+	}
+	return wait
+}
+
+func describeViews(plan *topology.Plan, commits map[eos.Partition]changelog.Commit, ends map[eos.Partition]eos.End) (views []View) {
+	for _, s := range plan.App.Streams {
+		if s.View == nil {
+			continue
+		}
+		view := View{Name: s.Name}
+		for _, stage := range plan.Stages {
+			if stage.Shuffled != nil && stage.Shuffled.Stream == s {
+				view.ShuffleLag += lagOf(stage, commits, ends)
+			}
+		}
+		views = append(views, view)
+	}
+	return views
+}
