@@ -27,11 +27,12 @@ type alignment struct {
 	stalled    bool
 }
 
+// hasBacklog is false after a flush, as what was written since will never be read.
 func (q *peer) hasBacklog() bool {
 	if q.task == nil {
-		return q.short(max(q.read, 0), watermark.RemoteLead)
+		return !q.finished && q.short(max(q.read, 0), watermark.RemoteLead)
 	}
-	return len(q.task.unread) > 0 || q.short(q.task.position.Next, watermark.LocalLead)
+	return !q.task.Flushed() && (len(q.task.unread) > 0 || q.short(q.task.position.Next, watermark.LocalLead))
 }
 
 func (a *alignment) short(read, far int64) bool {

@@ -57,6 +57,7 @@ type peer struct {
 	task  *task // nil on another instance
 
 	read       int64
+	finished   bool             // by a flush on another instance
 	watermarks map[string]int64 // by source, from before the last survey asked for the ends
 	quiet      watermark.Quiet
 	drifts     map[string]*watermark.Drift
@@ -193,7 +194,7 @@ func (p *pacer) learn(found survey) {
 		if q.task == nil {
 			offset, committed := found.offsets[q.Partition]
 			pointer, _, _ := changelog.ParsePointer(offset.Metadata)
-			if q.read, q.watermarks = offset.At, pointer.Watermarks; !committed {
+			if q.read, q.watermarks, q.finished = offset.At, pointer.Watermarks, pointer.Finished; !committed {
 				q.read = -1
 			}
 		} else if len(q.task.unread) > 0 {

@@ -7,7 +7,6 @@ import (
 	"weir/app"
 	"weir/changelog"
 	"weir/topology"
-	"weir/watermark"
 )
 
 // joinPoll is the longest that a row on another instance waits before its table hears of it.
@@ -19,7 +18,7 @@ type clockedTable struct {
 	*app.Source
 	topic   *pacedTopic
 	joins   []Partition
-	awaited int64 // the earliest time that a row on another instance waits for
+	awaited []int64 // the times that the joins' tasks on other instances wait for
 	readers []*clock
 }
 
@@ -61,7 +60,7 @@ func (p *pacer) clockedTable(s *app.Source, extents map[Partition]Extent) *clock
 	if p.topics[s.Topic] == nil {
 		p.addTopic(s.Topic, extents)
 	}
-	table := &clockedTable{Source: s, topic: p.topics[s.Topic], awaited: watermark.End}
+	table := &clockedTable{Source: s, topic: p.topics[s.Topic]}
 	for _, q := range table.topic.peers {
 		if q.task != nil {
 			table.readers = append(table.readers, &clock{peer: q})
@@ -83,32 +82,35 @@ func (p *pacer) remoteJoins() (joins []Partition) {
 	return joins
 }
 
-// wanted returns the earliest time that a row waits for a table's clock to pass.
-func (p *pacer) wanted(table *clockedTable) int64 {
-	earliest := table.awaited
+// wanted returns the times that the joins' tasks wait for a table's clock to pass.
+func (p *pacer) wanted(table *clockedTable) []int64 {
+	times := slices.Clone(table.awaited)
 	for _, join := range table.joins {
 		if t := p.tasks[join]; t != nil {
 			if _, until, waiting := t.Waiting(); waiting {
-				earliest = min(earliest, until)
+				times = append(times, until)
 			}
 		}
 	}
-	return earliest
+	return times
 }
 
-// owes reports whether a clock of that wall time would help.
-func (c *clock) owes(table *clockedTable, wanted, at int64) bool {
-	return !c.pending && !c.task.Flushed() && (!c.raised || wanted < at && c.task.Watermark(table.Source) <= wanted)
+// owes reports whether a clock of that wall time would help. Any task's wait counts, not just
+// the earliest: a task that is down goes on asking for a time that the clock has passed.
+func (c *clock) owes(table *clockedTable, wanted []int64, at int64) bool {
+	shown := c.task.Watermark(table.Source)
+	helps := func(until int64) bool { return shown <= until && until < at }
+	return !c.pending && !c.task.Flushed() && (!c.raised || slices.ContainsFunc(wanted, helps))
 }
 
 // noteTableEnds uses the time at which the survey was asked: all that was written by then is before these ends.
 func (p *pacer) noteTableEnds(found survey) {
 	asked := p.surveyed.UnixMilli()
 	for _, table := range p.tables {
-		table.awaited = watermark.End
+		table.awaited = table.awaited[:0]
 		for _, join := range table.joins {
 			if pointer, _, _ := changelog.ParsePointer(found.offsets[join].Metadata); pointer.Awaits != 0 {
-				table.awaited = min(table.awaited, pointer.Awaits)
+				table.awaited = append(table.awaited, pointer.Awaits)
 			}
 		}
 		wanted := p.wanted(table)
