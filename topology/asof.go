@@ -56,10 +56,12 @@ type asOfStep struct {
 	task   *Task
 	stream string
 	rows   pairing
+	kinds  *keyKinds
 }
 
 func (t *Task) newAsOfStep(step *Step, store *state.Store) *asOfStep {
 	s, spec := &asOfStep{task: t, stream: step.Stream.Name, rows: pairing{formBook: newFormBook(store), stream: step.Stream.Name}}, step.Stream.Join
+	s.kinds = t.kindsOf(step.Stream)
 	out := t.arrivalsFrom(step)
 	misses := t.newArrivals(func(in *layout) inlet {
 		return &missing{judge: t.newJudge(step, in), key: t.newJoinKey(step.Stream, app.Left, in)}
@@ -78,11 +80,14 @@ func (t *Task) newAsOfStep(step *Step, store *state.Store) *asOfStep {
 func (s *asOfStep) accept(form, head, packed []byte) error {
 	t, r := s.task, wire.NewReader(head)
 	if app.Side(r.Byte()) == app.Left {
-		s.Add(&join.Probe{Time: r.Int(), Key: r.Bytes(), Match: r.Rest(), Row: s.rows.store(form, packed), Offset: t.offset}, t.now)
+		p := join.Probe{Time: r.Int(), Key: r.Bytes(), Match: r.Rest(), Row: s.rows.store(form, packed), Offset: t.offset}
+		s.kinds.note(app.Left, p.Match)
+		s.Add(&p, t.now)
 		return r.Err()
 	}
 	v := join.ReadVersion(&r)
 	v.Row = s.rows.store(form, packed)
+	s.kinds.note(app.Right, v.Match)
 	if upTo, backdated := s.Put(&v, t.now); backdated {
 		t.journal(changelog.Entry{Backdated: &changelog.Backdated{Stream: s.stream, Partition: v.Partition, Offset: v.Offset, JoinedUpTo: upTo}})
 	}

@@ -54,11 +54,12 @@ func (m *meeting) send(r *row.Row) error {
 type intervalStep struct {
 	*join.Interval
 	unscheduled
-	rows pairing
+	rows  pairing
+	kinds *keyKinds
 }
 
 func (t *Task) newIntervalStep(step *Step, store *state.Store) *intervalStep {
-	s, out := &intervalStep{rows: pairing{formBook: newFormBook(store), stream: step.Stream.Name}}, t.arrivalsFrom(step)
+	s, out := &intervalStep{rows: pairing{formBook: newFormBook(store), stream: step.Stream.Name}, kinds: t.kindsOf(step.Stream)}, t.arrivalsFrom(step)
 	s.Interval = join.NewInterval(step.Stream.Join, store, t.countsOf(step.Name), func(left, right []byte) {
 		t.check(out.deliver(s.rows.pair(left, right)))
 	})
@@ -72,6 +73,8 @@ func (s *intervalStep) accept(form, head, packed []byte) error {
 	if r.Err() != nil || side > app.Right || len(form) == 0 {
 		return wire.ErrCorrupt
 	}
-	s.Add(side, time, r.Rest(), s.rows.store(form, packed))
+	key := r.Rest()
+	s.kinds.note(side, key)
+	s.Add(side, time, key, s.rows.store(form, packed))
 	return nil
 }

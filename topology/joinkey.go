@@ -5,6 +5,7 @@ import (
 	"weir/internal/codec"
 	"weir/internal/expr"
 	"weir/internal/row"
+	"weir/internal/wire"
 )
 
 // joinKey evaluates one side of `using`.
@@ -23,12 +24,23 @@ type kindSet uint8
 // keyKinds is what one task has seen of a join's keys, by side and by place in `using`.
 type keyKinds [2][]kindSet
 
-func (t *Task) newJoinKey(s *app.Stream, side app.Side, in *layout) *joinKey {
-	n := len(s.Join.Using)
-	if t.keyKinds[s] == nil {
+func (t *Task) kindsOf(s *app.Stream) *keyKinds {
+	if n := len(s.Join.Using); t.keyKinds[s] == nil {
 		t.keyKinds[s] = &keyKinds{make([]kindSet, n), make([]kindSet, n)}
 	}
-	k := &joinKey{values: make([]row.Value, n), kinds: t.keyKinds[s][side]}
+	return t.keyKinds[s]
+}
+
+// note is for a key that has come to the join, since no instance need read both sides' sources.
+func (k *keyKinds) note(side app.Side, match []byte) {
+	r := wire.NewReader(match)
+	for i := 0; i < len(k[side]) && r.More(); i++ {
+		k[side][i] |= 1 << row.ReadStored(&r).Kind()
+	}
+}
+
+func (t *Task) newJoinKey(s *app.Stream, side app.Side, in *layout) *joinKey {
+	k := &joinKey{values: make([]row.Value, len(s.Join.Using)), kinds: t.kindsOf(s)[side]}
 	for _, key := range s.Join.Using {
 		k.funcs = append(k.funcs, in.compile([...]*expr.Node{app.Left: key.Left, app.Right: key.Right}[side]))
 	}

@@ -51,11 +51,12 @@ func (s *latestStep) accept(form, head, packed []byte) error {
 type lookupStep struct {
 	*join.Lookup
 	unscheduled
-	rows pairing
+	rows  pairing
+	kinds *keyKinds
 }
 
 func (t *Task) newLookupStep(step *Step, store *state.Store) *lookupStep {
-	s, spec := &lookupStep{rows: pairing{formBook: newFormBook(store), stream: step.Stream.Name}}, step.Stream.Join
+	s, spec := &lookupStep{rows: pairing{formBook: newFormBook(store), stream: step.Stream.Name}, kinds: t.kindsOf(step.Stream)}, step.Stream.Join
 	next := changeSender{courier: t.newCourier(t.plan.after(step))}
 	s.Lookup = join.NewLookup(store, spec.Table.Table.Keep.Milliseconds(), func(left *join.Change, right []byte) {
 		var form, packed []byte
@@ -72,10 +73,12 @@ func (s *lookupStep) accept(form, head, packed []byte) error {
 	if app.Side(r.Byte()) == app.Left {
 		c := join.ReadChange(&r)
 		c.Row = s.rows.store(form, packed)
+		s.kinds.note(app.Left, c.Match)
 		s.Change(&c)
 	} else {
 		v := join.ReadVersion(&r)
 		v.Row = s.rows.store(form, packed)
+		s.kinds.note(app.Right, v.Match)
 		s.Put(&v)
 	}
 	return r.Err()
