@@ -58,7 +58,7 @@ func ParseCase(text string, partitions int) (Case, error) {
 	return Case{Query: Query(name), Partitions: partitions}, nil
 }
 
-func (c Case) String() string {
+func (c Case) label() string {
 	if c.Partitions == 1 {
 		return string(c.Query)
 	}

@@ -28,7 +28,7 @@ func (r *Report) WriteText(w io.Writer) {
 	}
 	for _, run := range r.Runs {
 		if run.Reason != "" {
-			fmt.Fprintf(w, "%s, %s: %s: %s\n", run.Case, run.Product, run.Verdict, run.Reason)
+			fmt.Fprintf(w, "%s, %s: %s: %s\n", run.label(), run.Product, run.Verdict, run.Reason)
 		}
 		for _, e := range run.Examples {
 			fmt.Fprintf(w, "  %s: expected %q, got %q\n", e.Class, e.Expected, e.Got)
@@ -46,7 +46,7 @@ func (run Run) cells() []string {
 	for _, kind := range run.Reads {
 		kinds = append(kinds, string(kind))
 	}
-	cells := []string{run.Case.String(), run.Product, strings.Join(kinds, ", "), string(run.Verdict)}
+	cells := []string{run.label(), run.Product, strings.Join(kinds, ", "), string(run.Verdict)}
 	if run.Verdict == Failed {
 		return append(cells, make([]string, len(heads)-textColumns)...)
 	}

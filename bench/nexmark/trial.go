@@ -69,7 +69,7 @@ func (t *trial) newRun(productName string) Run {
 
 // time runs a command to its end, enters what it took, and returns the end of its output.
 func (t *trial) time(ctx context.Context, run *Run, dir string, command, env []string) (string, error) {
-	t.rig.Show.Say("%s: running %s", t.Case, run.Product)
+	t.rig.Show.Say("%s: running %s", t.label(), run.Product)
 	child, err := process.StartIn(dir, command, env)
 	if err == nil {
 		err = child.Wait(ctx)
@@ -101,17 +101,17 @@ func (t *trial) auditWeir(ctx context.Context, run *Run) error {
 }
 
 func (t *trial) record(run Run) {
-	t.rig.Show.Say("%s: %s took %.2f s: %s", t.Case, run.Product, run.WallSeconds, run.Verdict)
+	t.rig.Show.Say("%s: %s took %.2f s: %s", t.label(), run.Product, run.WallSeconds, run.Verdict)
 	t.report.Runs = append(t.report.Runs, run)
 }
 
 // recordFailure lets the benchmark go on after a product has failed, unless it was interrupted.
 func (t *trial) recordFailure(ctx context.Context, run Run, failure error) error {
 	if ctx.Err() != nil {
-		return fmt.Errorf("%s: %w", t.Case, context.Cause(ctx))
+		return fmt.Errorf("%s: %w", t.label(), context.Cause(ctx))
 	}
 	run.Verdict, run.Reason = Failed, failure.Error()
-	t.rig.Show.Say("%s: %s failed", t.Case, run.Product)
+	t.rig.Show.Say("%s: %s failed", t.label(), run.Product)
 	t.report.Runs = append(t.report.Runs, run)
 	return nil
 }
