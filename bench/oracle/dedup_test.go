@@ -237,3 +237,16 @@ func TestLostInputCanMoveLaterSessions(t *testing.T) {
 		t.Errorf("got %+v", r.Tally)
 	}
 }
+
+// The pane of the raced record has an unknown v, so its run may be in the group of the other pane.
+func TestARunOfAnUnknownGroupMayShareAnIdentity(t *testing.T) {
+	input := slices.Concat(records(0, `{"id":1,"k":1,"t":1,"v":1}`, `{"id":2,"k":2,"t":1,"v":1}`), records(1, `{"id":1,"k":1,"t":1,"v":2}`))
+	e := compute(t, timedSource+`streams:
+  p: {from: in, `+byID+`, window: {tumbling: 2s}, group_by: [k], select: {v: sum(v)}}
+  s: {from: p, window: {count: 1, early: 1s}, group_by: [v], to: out}`, twoPartitions, input)
+	run := output("out", "1", `{"v":1,"window_start":"1970-01-01T00:00:01.999Z","window_end":"1970-01-01T00:00:01.999Z","_revision":1,"_kind":"final"}`)
+	wantTallies(t, e, []doctored{
+		{name: "two runs", output: []Record{run, run}, want: Tally{Undetermined: 2}},
+		{name: "three", output: []Record{run, run, run}, want: Tally{Undetermined: 1, Duplicated: 1}},
+	})
+}

@@ -127,8 +127,8 @@ func TestAJoinOfARunningApp(t *testing.T) {
 func TestADedupAfterAJoinRaces(t *testing.T) {
 	e := compute(t, twoSources+`streams:
   pairs: {from: in, join: {with: r, using: [id], after: 5s}}
-  s: {from: pairs, dedup: {by: [id], within: 1m}, select: [r.v as v], to: out}`,
-		withRight(flushed), bothSides([]string{`{"id":1,"t":1}`}, []string{`{"id":1,"t":1,"v":1}`, `{"id":1,"t":2,"v":2}`}))
+  s: {from: pairs, dedup: {by: [id], within: 1m}, select: [v], to: out}`,
+		withRight(flushed), bothSides([]string{`{"id":1,"t":1,"v":1}`, `{"id":1,"t":2,"v":2}`}, []string{`{"id":1,"t":2}`}))
 	first, second := output("out", "", `{"v":1}`), output("out", "", `{"v":2}`)
 	wantTallies(t, e, []doctored{
 		{name: "the second", output: []Record{second}, want: Tally{Undetermined: 1}},

@@ -1,10 +1,16 @@
 package oracle
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/zeebo/xxh3"
+
+	"weir/internal/row"
 )
 
 func TestSessions(t *testing.T) {
@@ -95,4 +101,21 @@ func TestStartsAndRises(t *testing.T) {
 	}
 	wantOutput(t, compute(t, body, history(Rise{Offset: 4, Watermark: 20_000}, Rise{Offset: 2, Watermark: 10_000}, Rise{Offset: 3, Watermark: 1}), input),
 		"out - {00:00,00:10,n:1}", "out - {00:10,00:20,n:1}", notice("late", "s", 2, reasonLate))
+}
+
+func TestRunsThatTieGoByTheHashOfAnApproximateCount(t *testing.T) {
+	values := []int64{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12}
+	var input []Record
+	for i, v := range values {
+		input = append(input, Record{Topic: "in", Offset: int64(i), Timestamp: kafkaTime, Value: fmt.Appendf(nil, `{"t":1,"v":%d}`, v)})
+	}
+	hash := func(v int64) int64 { return int64(xxh3.Hash(row.Int(v).AppendKey(nil))) }
+	slices.SortFunc(values, func(a, b int64) int { return cmp.Compare(hash(a), hash(b)) })
+	var want []string
+	for run := range slices.Chunk(values, 4) {
+		want = append(want, fmt.Sprintf("out - {00:01.999,00:01.999,n:4,total:%d}", run[0]+run[1]+run[2]+run[3]))
+	}
+	wantOutput(t, compute(t, timedSource+`streams:
+  p: {from: in, window: {tumbling: 2s}, group_by: [v]}
+  s: {from: p, window: {count: 4}, select: {n: approx_count_distinct(v), total: sum(v)}, to: out}`, flushed, input), want...)
 }
