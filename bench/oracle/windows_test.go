@@ -104,7 +104,7 @@ func TestStartsAndRises(t *testing.T) {
 }
 
 func TestRunsThatTieGoByTheHashOfAnApproximateCount(t *testing.T) {
-	values := []int64{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12}
+	values := []int64{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16}
 	var input []Record
 	for i, v := range values {
 		input = append(input, Record{Topic: "in", Offset: int64(i), Timestamp: kafkaTime, Value: fmt.Appendf(nil, `{"t":1,"v":%d}`, v)})
