@@ -13,7 +13,6 @@ import (
 
 	"weir/app"
 	"weir/bench/oracle"
-	"weir/eos"
 	"weir/internal/progress"
 )
 
@@ -245,8 +244,4 @@ func (w *world) countOutput() (written, distinct int) {
 	})
 	w.must(err)
 	return written, len(seen)
-}
-
-func (w *world) joinPartition(a *app.App, index int32) eos.Partition {
-	return eos.Partition{Topic: a.ShuffleTopic("pairs.join"), Index: index}
 }

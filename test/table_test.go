@@ -10,6 +10,7 @@ import (
 
 	"weir/app"
 	"weir/changelog"
+	"weir/eos"
 )
 
 // With one partition each and two instances, the first has the stream and the join, and the second the table.
@@ -17,9 +18,9 @@ import (
 // soon is an event time for which a row needs a clock from after its arrival.
 func soon() int64 { return time.Now().Add(time.Minute).Unix() }
 
-func (w *world) awaitWaitingRow(a *app.App, partition int32) {
+func (w *world) awaitWaitingRow(a *app.App) {
 	w.Helper()
-	p := w.joinPartition(a, partition)
+	p := eos.Partition{Topic: a.ShuffleTopic("pairs.join")}
 	w.eventually("a row waits for the table", func() bool {
 		pointer, _, err := changelog.ParsePointer(w.offsets(a, p)[p].Metadata)
 		w.must(err)
@@ -47,7 +48,7 @@ func TestTableThatIsLoadingGivesNoFalseMiss(t *testing.T) {
 		w.produce(w.right(0, 1, 7, 50), w.left(0, 1, 1, 100), w.left(0, 2, 2, 100), w.left(0, 3, 3, 100))
 		end := w.openTransaction(w.right(0, 2, 8, 50))
 		running := w.startFleet(a, instances)
-		w.awaitWaitingRow(a, 0)
+		w.awaitWaitingRow(a)
 		running[instances-1].awaitSurveys(2)
 		w.requireResults(a)
 
@@ -65,7 +66,7 @@ func TestTableIsReadAgainToItsEndAfterADowntime(t *testing.T) {
 	end := w.openTransaction(w.right(0, 1, 7, 150))
 	w.produce(w.left(0, 2, 1, 200))
 	w.start(a, how{})
-	w.awaitWaitingRow(a, 0)
+	w.awaitWaitingRow(a)
 	end(kgo.TryCommit)
 	w.awaitPanes(2)
 	w.requireResults(a, pair(1, "null"), pair(2, 7))
@@ -108,7 +109,7 @@ func TestTableServesAJoinTaskWhileAnotherIsDown(t *testing.T) {
 		in.awaitLog("instances=3")
 	}
 	w.produce(w.left(0, -1, "null", 100))
-	w.awaitWaitingRow(a, 0)
+	w.awaitWaitingRow(a)
 	running[2].crash()
 	end(kgo.TryCommit)
 
@@ -133,7 +134,7 @@ func TestTableDelayHoldsRowsButNotADrain(t *testing.T) {
 			now := time.Now().Unix()
 			w.produce(w.left(0, 1, 1, now))
 			running := w.startFleet(a, 2)
-			w.awaitWaitingRow(a, 0)
+			w.awaitWaitingRow(a)
 			w.produce(w.right(0, 1, 7, now-1))
 			running.awaitCalm()
 			w.requireResults(a)

@@ -101,10 +101,9 @@ type missing struct {
 }
 
 func (m *missing) push(r *row.Row) {
-	table, detail := m.stream.Join.With, ""
-	if _ = m.key.read(r); len(m.key.identity) == 0 { // it was read once already
-		detail = "its key has a null, which matches no row of " + table
-	} else {
+	table := m.stream.Join.With
+	detail := "its key has a null, which matches no row of " + table
+	if _ = m.key.read(r); len(m.key.identity) > 0 { // it was read once already
 		detail = fmt.Sprintf("%s has no matching row with the key %s at %s", table, m.key.identity[1:], row.Time(r.Time))
 	}
 	m.dead(noMatch(detail), r)

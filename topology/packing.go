@@ -48,8 +48,7 @@ func (p *packer) pack(r *row.Row) (form, packed []byte, err error) {
 	if p.form == nil || p.topic != r.Topic {
 		p.topic, p.form = r.Topic, p.layout.formIn(r.Topic)
 	}
-	dst := append(p.packed[:0], 0)
-	dst = binary.AppendVarint(binary.AppendVarint(dst, r.Time), r.Time-r.Stamp)
+	dst := binary.AppendVarint(binary.AppendVarint(append(p.packed[:0], 0), r.Time), r.Time-r.Stamp)
 	if dst = wire.AppendBytes(wire.AppendBytes(dst, r.Key), r.Lineage); r.Key != nil {
 		dst[0] |= hasKey
 	}

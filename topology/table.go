@@ -42,11 +42,12 @@ func (s *source) readVersion(r *row.Row) (why reason, err error) {
 	case record.Value == nil && record.Key != nil && s.debezium == nil:
 		event, v.Key = codec.Delete, append(append(v.Key, identityMark), record.Key...)
 	}
-	if event == codec.Upsert {
+	switch {
+	case event == codec.Upsert:
 		r.Time, err = s.eventTime(r)
-	} else if event == codec.Delete && record.Timestamp < 0 {
+	case event == codec.Delete && record.Timestamp < 0:
 		err = errors.New("the delete has no Kafka timestamp")
-	} else if event == codec.Delete {
+	case event == codec.Delete:
 		r.Time, err = timestamp.Check(record.Timestamp)
 	}
 	if err != nil {
