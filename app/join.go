@@ -71,6 +71,11 @@ func (j *Join) Keeps(side Side) bool {
 	return side == Left && j.KeepsLeft || side == Right && j.KeepsRight
 }
 
+// SelfJoined reports whether each right row reaches the join as a left row too.
+func (s *Stream) SelfJoined() bool {
+	return s.Join != nil && s.Dedup == nil && slices.Contains(s.From, s.Join.With)
+}
+
 // Type is the join's `type`.
 func (j *Join) Type() string {
 	switch {
@@ -85,6 +90,15 @@ func (j *Join) Type() string {
 }
 
 func (l *loader) join(d *draft, body *yaml.Node) {
+	if body.Kind != yaml.MappingNode {
+		fix := "write it like {with: clicks, using: [id]}"
+		if body.Kind == yaml.SequenceNode {
+			fix = "a stream has one join; for more, chain streams"
+		}
+		l.Report(body, "join must be a mapping", fix)
+		d.badColumn, d.Join = true, &Join{}
+		return
+	}
 	j := &Join{}
 	d.Join, d.joinKeys = j, l.Section(body, "join", yamlfile.Keys{
 		"with": func(n *yaml.Node) {
@@ -97,6 +111,7 @@ func (l *loader) join(d *draft, body *yaml.Node) {
 			j.KeepsLeft, j.KeepsRight = kind == "left" || kind == "full", kind == "right" || kind == "full"
 		},
 		"before": func(n *yaml.Node) { j.Before = l.duration(n, "before") },
+		"within": func(n *yaml.Node) { l.Report(n, "a join has no within", "give its interval as before and after") },
 		"after":  func(n *yaml.Node) { j.After = l.duration(n, "after") },
 	})
 	l.require(body, d.joinKeys, "join", "{with: clicks, using: [id], before: 0s, after: 1h}", "with", "using")
@@ -104,10 +119,13 @@ func (l *loader) join(d *draft, body *yaml.Node) {
 
 func (l *loader) using(d *draft, body *yaml.Node) (keys []JoinKey) {
 	add := func(left, right *yaml.Node) {
-		if key := (JoinKey{Left: l.rowExpression(left, "using"), Right: l.rowExpression(right, "using")}); key.Left != nil && key.Right != nil {
-			keys = append(keys, key)
-		} else {
+		if key := (JoinKey{Left: l.rowExpression(left, "using"), Right: l.rowExpression(right, "using")}); key.Left == nil || key.Right == nil {
 			d.badUsing = true
+		} else if equality := key.Left; left == right && equality.Kind == expr.Call && equality.Name == "=" {
+			l.Report(left, "using takes fields, not a condition", fmt.Sprintf("write `using: {%s: %s}`", equality.Args[0].Text(), equality.Args[1].Text()))
+			d.badUsing = true
+		} else {
+			keys = append(keys, key)
 		}
 	}
 	for _, item := range l.items(body, "using") {
@@ -140,7 +158,9 @@ func (g *graph) checkJoin(d *draft, left, right shape) {
 	case j.Table == nil && d.View != nil:
 		g.Report(d.with, "a table cannot be joined with the stream "+j.With, fmt.Sprintf("swap them: read %s, and join with %s", j.With, d.View.Name))
 	case j.Table == nil:
-		onWindow := func(key JoinKey) bool { return key.Right.Name == WindowStart || key.Right.Name == WindowEnd }
+		onWindow := func(key JoinKey) bool {
+			return slices.ContainsFunc([]string{key.Left.Name, key.Right.Name}, func(name string) bool { return name == WindowStart || name == WindowEnd })
+		}
 		if bound == nil && !slices.ContainsFunc(j.Using, onWindow) {
 			g.warn(d.keys["join"], "with no before or after, only rows of the same millisecond match", "add them, as in `before: 0s, after: 1h`")
 		}
@@ -172,7 +192,7 @@ func (g *graph) putKeyFirst(d *draft) {
 		i := slices.IndexFunc(j.Using, func(key JoinKey) bool { return part == nil || key.Right.String() == part.String() })
 		if i < 0 {
 			g.Report(d.joinKeys["using"], fmt.Sprintf("using lacks %s, which is in the key of the table %s", part.Text(), j.With),
-				fmt.Sprintf("add it, or map an expression to it, as in {my_field: %s}", part.Text()))
+				fmt.Sprintf("add it, or map an expression to it, as in {my_field: %s}, with the table's side on the right", part.Text()))
 			return
 		}
 		ordered = append(ordered, j.Using[i])

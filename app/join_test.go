@@ -24,6 +24,9 @@ func TestMistakesInJoinsTablesAndTop(t *testing.T) {
 	for _, c := range []struct{ text, want string }{
 		{joined("{with: u}"), "5:29: join has no using"},
 		{joined("{using: id}"), "join has no with"},
+		{joined("{with: u, using: id = id}"), "write `using: {id: id}`"},
+		{joined("[{with: u, using: id}]"), "chain streams"},
+		{joined("{with: e, using: id, within: 1h}"), "before and after"},
 		{joined("{with: uu, using: id}"), `did you mean "u"?`},
 		{joined("{with: s, using: id, after: 1s}"), "makes a loop"},
 		{joined("{with: u, on: f.id = u.id}"), `unknown key "on" in join`},

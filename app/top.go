@@ -28,6 +28,10 @@ type Order struct {
 
 func (l *loader) topOf(body *yaml.Node) *Top {
 	top := &Top{}
+	if body.Kind != yaml.MappingNode {
+		l.Report(body, "top must be a mapping", `write it like {limit: 10, order_by: "views desc"}`)
+		return top
+	}
 	found := l.Section(body, "top", yamlfile.Keys{
 		"limit": func(n *yaml.Node) { top.Limit = l.count(n, "limit", maxTopLimit) },
 		"per": func(n *yaml.Node) {
@@ -53,12 +57,24 @@ func (l *loader) paneExpression(root *expr.Node) *expr.Node {
 var orderWords = regexp.MustCompile(`(?is)^(.*?)(?:\s+(asc|desc))?(?:\s+nulls\s+(first|last))?\s*$`)
 
 func (l *loader) orders(n *yaml.Node) (orders []Order) {
+	const example = `write it like "views desc, page"`
+	if n.Kind != yaml.ScalarNode {
+		l.Report(n, "order_by must be text, or a list of it", example)
+		return nil
+	}
 	text, ok := l.text(n, "order_by")
 	for start := 0; ok && start <= len(text); {
 		end := termEnd(text, start)
 		words := orderWords.FindStringSubmatch(text[start:end])
+		if strings.TrimSpace(words[1]) == "" {
+			l.Report(n, "order_by has a comma with no term beside it", example)
+			break
+		}
 		// The spaces keep a mistake's column right.
 		parsed, errs := expr.Parse(strings.Repeat(" ", start) + words[1])
+		if parsed != nil && parsed.Kind == expr.Literal {
+			l.Report(within(n, parsed.Offset), "order_by takes columns by name, and "+parsed.String()+" is a constant", example)
+		}
 		orders = append(orders, Order{
 			Expr: l.paneExpression(l.parsed(n, parsed, errs)), Descending: strings.EqualFold(words[2], "desc"), NullsFirst: strings.EqualFold(words[3], "first"),
 		})

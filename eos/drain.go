@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"weir/changelog"
+	"weir/internal/wait"
 	"weir/topology"
 )
 
@@ -72,8 +73,8 @@ func (e *Engine) setDrainGoal(ctx context.Context) error {
 func (e *Engine) awaitDrained(ctx context.Context) error {
 	for _, stage := range e.Plan.Stages {
 		for done, _ := e.drained(ctx, stage); !done; done, _ = e.drained(ctx, stage) {
-			if sleep(ctx, drainPoll); ctx.Err() != nil {
-				return ctx.Err()
+			if err := wait.For(ctx, drainPoll); err != nil {
+				return err
 			}
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"weir/internal/wait"
 	"weir/topology"
 )
 
@@ -83,7 +84,7 @@ func (e *Engine) Run(ctx context.Context) error {
 			backoff = firstBackoff
 		}
 		e.Logger.Warn("recovering from the last commit", "cause", err)
-		sleep(ctx, backoff)
+		_ = wait.For(ctx, backoff)
 		backoff = min(2*backoff, lastBackoff)
 	}
 	if e.Drain && !errors.Is(context.Cause(ctx), errDrained) {
@@ -114,7 +115,7 @@ func (e *Engine) runSession(stop context.Context, recovered func()) error {
 		}
 		select {
 		case <-stop.Done():
-			sleep(ctx, stopGrace)
+			_ = wait.For(ctx, stopGrace)
 			cancel(errors.New("the last commit took too long"))
 		case <-ctx.Done():
 		}
@@ -134,7 +135,7 @@ func (e *Engine) runSession(stop context.Context, recovered func()) error {
 		// its successor went on. So a refusal is believed when a second recovery finds it too.
 		e.doubt = refusal.Cause
 		e.Logger.Info("looking again before giving up", "cause", refusal.Cause)
-		sleep(ending, doubtPause)
+		_ = wait.For(ending, doubtPause)
 		return nil
 	case err != nil && !refused && ending.Err() != nil:
 		return nil // overtaken by a stop or a rebalance, with nothing changed
@@ -156,15 +157,6 @@ func (e *Engine) runSession(stop context.Context, recovered func()) error {
 func (e *Engine) setReady(ready bool) {
 	if e.OnReady != nil {
 		e.OnReady(ready)
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) {
-	timer := time.NewTimer(d)
-	defer timer.Stop()
-	select {
-	case <-timer.C:
-	case <-ctx.Done():
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"weir/changelog"
+	"weir/internal/wait"
 )
 
 const (
@@ -44,7 +45,7 @@ func (k *keeper) note(t *task, c changelog.Commit) {
 }
 
 func (k *keeper) run(ctx context.Context) error {
-	for sleep(ctx, keepInterval); ctx.Err() == nil; sleep(ctx, keepInterval) {
+	for wait.For(ctx, keepInterval) == nil {
 		k.trim(ctx)
 		if err := k.checkInputs(ctx); err != nil {
 			return err

@@ -105,6 +105,9 @@ func (m *missing) push(r *row.Row) {
 	detail := "its key has a null, which matches no row of " + table
 	if _ = m.key.read(r); len(m.key.identity) > 0 { // it was read once already
 		detail = fmt.Sprintf("%s has no matching row with the key %s at %s", table, m.key.identity[1:], row.Time(r.Time))
+		if m.stream.Join.Table.TimeFrom == nil {
+			detail += "; with no time.from, a version is valid only from its Kafka timestamp"
+		}
 	}
 	m.dead(noMatch(detail), r)
 }

@@ -27,10 +27,15 @@ func (t *Task) newMeeting(step *Step, side app.Side, in *layout) *meeting {
 }
 
 func (m *meeting) push(r *row.Row) {
-	if r.Time < r.Stamp {
+	switch {
+	case r.Time >= r.Stamp:
+		if err := m.send(r); err != nil {
+			m.dead(err, r)
+		}
+	case m.side == app.Right && m.stream.SelfJoined(): // the left side has routed it
+		m.counts.Late++
+	default:
 		m.late(r)
-	} else if err := m.send(r); err != nil {
-		m.dead(err, r)
 	}
 }
 

@@ -4,11 +4,9 @@ package crash
 
 import (
 	"context"
-	"os"
 	"slices"
 	"time"
 
-	"weir/bench/process"
 	"weir/bench/product"
 	"weir/bench/rig"
 	"weir/bench/speed"
@@ -96,11 +94,7 @@ func (b *benchmark) setUp(ctx context.Context, p *product.Product) bool {
 		return true
 	}
 	b.rig.Show.Say("Setting up %s", p.Name)
-	v := product.Variables{"BENCH_CACHE": cacheOf(p)}
-	err := os.MkdirAll(cacheOf(p), 0o750)
-	if err == nil {
-		_, err = process.Run(ctx, p.Dir, v.Expand(p.Setup...), p.Environment(v))
-	}
+	err := p.Install(ctx)
 	if err != nil {
 		b.report.Skipped = append(b.report.Skipped, Skipped{Product: p.Name, Reason: err.Error()})
 	}

@@ -29,26 +29,13 @@ type fleet struct {
 	logged    map[*process.Process]int // how much of its output has been looked at
 }
 
-// cacheOf returns where a product keeps what its setup installs.
-func cacheOf(p *product.Product) string {
-	root := os.Getenv("WEIR_CACHE")
-	if root == "" {
-		user, err := os.UserCacheDir()
-		if err != nil {
-			user = os.TempDir()
-		}
-		root = filepath.Join(user, "weir")
-	}
-	return filepath.Join(root, "peers", filepath.Base(p.Dir))
-}
-
 func (f *fleet) stateDir(instance string) string { return filepath.Join(f.Dir, "state-"+instance) }
 
 func (f *fleet) variables(instance string) product.Variables {
 	return product.Variables{
 		"BENCH_BROKERS": f.Rig.Brokers(), "BENCH_INPUT": f.Topic, "BENCH_OUTPUT": f.Output, "BENCH_GROUP": f.Name,
 		"BENCH_PARTITIONS": strconv.Itoa(f.Partitions), "BENCH_INSTANCE": instance, "BENCH_APP_FILE": f.AppFile,
-		"BENCH_STATE_DIR": f.stateDir(instance), "BENCH_SHARED_DIR": filepath.Join(f.Dir, "shared"), "BENCH_CACHE": cacheOf(f.product),
+		"BENCH_STATE_DIR": f.stateDir(instance), "BENCH_SHARED_DIR": filepath.Join(f.Dir, "shared"), "BENCH_CACHE": f.product.Cache(),
 	}
 }
 

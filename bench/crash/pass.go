@@ -10,6 +10,7 @@ import (
 	"weir/bench/process"
 	"weir/bench/product"
 	"weir/bench/rig"
+	"weir/internal/wait"
 )
 
 const (
@@ -116,7 +117,7 @@ func (r *pass) await(ctx context.Context, every time.Duration, done func() (bool
 			return stallError{errors.New("it exited by itself" + r.lastWords())}
 		}
 		// The longer a wait has lasted, the less a millisecond matters.
-		if err := sleep(ctx, max(every, min(time.Since(r.moved)/100, slowPoll))); err != nil {
+		if err := wait.For(ctx, max(every, min(time.Since(r.moved)/100, slowPoll))); err != nil {
 			return err
 		}
 	}
@@ -205,7 +206,7 @@ func (r *pass) settleAndAudit(ctx context.Context) error {
 // moves finished to when output last became readable.
 func (r *pass) awaitRest(ctx context.Context, due int64, finished *time.Time) (int64, error) {
 	last, err := r.Frontier(ctx)
-	for changed := time.Now(); err == nil; err = sleep(ctx, slowPoll) {
+	for changed := time.Now(); err == nil; err = wait.For(ctx, slowPoll) {
 		now, err := r.Frontier(ctx)
 		if err != nil {
 			return 0, err
@@ -236,13 +237,4 @@ func (r *pass) audit(ctx context.Context) error {
 		r.findings = *findings
 	}
 	return err
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"syscall"
 	"time"
+
+	"weir/internal/wait"
 )
 
 // Scenario is when and how a product is killed.
@@ -70,7 +72,7 @@ func (r *pass) awaitNewTransaction(ctx context.Context, ready func() (bool, erro
 func (r *pass) struck(ctx context.Context, ending string) error {
 	r.kills++
 	r.endLife(ending)
-	if err := sleep(ctx, killPause); err != nil {
+	if err := wait.For(ctx, killPause); err != nil {
 		return err
 	}
 	err := r.refresh(ctx)

@@ -57,7 +57,7 @@ func behind(watermark, lag int64) int64 {
 
 func (j *intervalStep) newInput(side app.Side) *joinInput {
 	return &joinInput{
-		keyed: j.keyed, using: newUsingKey(j.spec.Join, side), grace: 1, keyOf: intervalKey,
+		keyed: j.keyed, using: newUsingKey(j.spec.Join, side), grace: 1, keyOf: intervalKey, unrouted: side == app.Right && j.spec.SelfJoined(),
 		arrived: func(it *item) bool { return j.options.Cut.drained() || j.hasReached(it) },
 		file:    func(key joinKey, c choice) { j.file(side, key, c) },
 	}

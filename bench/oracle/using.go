@@ -88,10 +88,12 @@ type joinInput struct {
 	*keyed
 	using *usingKey
 	// grace is how far a row's stamp must be past its time to make it late.
-	grace   int64
-	arrived func(*item) bool
-	keyOf   func(*item, []row.Value) joinKey
-	file    func(joinKey, choice)
+	grace int64
+	// unrouted says that the other side has the same rows, and routes the late ones.
+	unrouted bool
+	arrived  func(*item) bool
+	keyOf    func(*item, []row.Value) joinKey
+	file     func(joinKey, choice)
 }
 
 func (in *joinInput) take(c choice) {
@@ -119,6 +121,11 @@ func (in *joinInput) take(c choice) {
 		}
 		if outcomes, passing.maybe = append(outcomes, o), passing.maybe || o.reason != deferred; o.reason == deferred || o.reason == undecided {
 			passing.rows, keys = append(passing.rows, c.rows[i]), append(keys, key)
+		}
+	}
+	for i, o := range outcomes {
+		if in.unrouted && o.reason == reasonLate {
+			outcomes[i].reason = moved
 		}
 	}
 	in.account(c, outcomes)

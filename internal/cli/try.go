@@ -45,6 +45,11 @@ Counts, late and dead records, and how far out of order the input is, go to stan
 		if err != nil {
 			return err
 		}
+		for _, s := range a.Sources {
+			if s.Table != nil && !slices.ContainsFunc(files, func(f inputFile) bool { return f.topic == s.Topic }) {
+				fmt.Fprintf(cmd.ErrOrStderr(), "warning: the table %s is empty; add --input %[1]s=FILE\n", s.Name)
+			}
+		}
 		return try(a, files, cmd.OutOrStdout(), cmd.ErrOrStderr())
 	}
 	return cmd

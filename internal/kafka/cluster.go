@@ -15,6 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"weir/eos"
+	"weir/internal/wait"
 )
 
 const (
@@ -127,19 +128,9 @@ func retry(ctx context.Context, request func() error) error {
 		if !kerr.IsRetriable(err) && !errors.Is(err, kerr.ConcurrentTransactions) {
 			return err
 		}
-		if !pause(ctx, min(backoff(tries/8), 100*time.Millisecond)) {
+		if wait.For(ctx, min(backoff(tries/8), 100*time.Millisecond)) != nil {
 			return fmt.Errorf("%w: %w", context.Cause(ctx), err)
 		}
-	}
-}
-
-// pause reports whether d passed before ctx ended.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"weir/eos"
+	"weir/internal/wait"
 	"weir/topology"
 )
 
@@ -64,7 +65,7 @@ func (l *Log) Join(ctx context.Context, flushing bool) (eos.Generation, error) {
 		case errors.Is(err, kerr.FencedInstanceID) || !endsGeneration(err) && !errors.Is(err, kerr.MemberIDRequired) && !kerr.IsRetriable(err):
 			return g, classify("joining the group "+l.group, err)
 		}
-		if !pause(ctx, backoff(tries)) {
+		if wait.For(ctx, backoff(tries)) != nil {
 			return g, ctx.Err()
 		}
 	}
@@ -186,7 +187,7 @@ func (l *Log) keep(g eos.Generation) *membership {
 	var beating sync.WaitGroup
 	m := &membership{Generation: g, end: sync.OnceFunc(func() { close(ended) }), stop: func() { cancel(); beating.Wait() }}
 	beating.Go(func() {
-		for pause(ctx, heartbeatInterval) {
+		for wait.For(ctx, heartbeatInterval) == nil {
 			if endsGeneration(l.heartbeat(ctx, g)) {
 				m.end()
 			}

@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"weir/app"
+	"weir/internal/wait"
 )
 
 // Reset deletes an app's consumer group and the topics that hold its state, and returns their names.
@@ -52,7 +53,7 @@ func (c *Cluster) DeleteTopics(ctx context.Context, topics ...string) error {
 		if err = describeErr; len(left) == 0 {
 			break
 		}
-		if !pause(ctx, retryPause) {
+		if wait.For(ctx, retryPause) != nil {
 			err = ctx.Err()
 		}
 	}

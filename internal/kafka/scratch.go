@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"weir/eos"
+	"weir/internal/wait"
 )
 
 // These serve benchmarks and tests, which make topics and groups with a random mark of their own in their names.
@@ -23,7 +24,7 @@ func (c *Cluster) CreateTopic(ctx context.Context, name string, partitions int) 
 		return fmt.Errorf("cannot create the topic %s: %w", name, err)
 	}
 	for {
-		if _, err := c.Extents(ctx, []eos.Partition{{Topic: name, Index: int32(partitions - 1)}}); err == nil || !pause(ctx, retryPause) {
+		if _, err := c.Extents(ctx, []eos.Partition{{Topic: name, Index: int32(partitions - 1)}}); err == nil || wait.For(ctx, retryPause) != nil {
 			return err
 		}
 	}

@@ -15,6 +15,7 @@ import (
 	"weir/app"
 	"weir/eos"
 	"weir/internal/suggest"
+	"weir/internal/wait"
 	"weir/topology"
 )
 
@@ -112,7 +113,7 @@ func (c *Cluster) Prepare(ctx context.Context, a *app.App) (*topology.Plan, erro
 				}
 			}
 		}
-		if !pause(ctx, retryPause) {
+		if wait.For(ctx, retryPause) != nil {
 			return nil, fmt.Errorf("the topic %s did not appear: %w", lacking[0].Name, ctx.Err())
 		}
 	}

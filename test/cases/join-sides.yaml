@@ -33,3 +33,6 @@ tests:
     expect:
       orders: []
       t.dead: [{reason: expression, stream: orders, topic: web, offset: 0}]
+  - name: a late row of a self-join is routed once
+    input: {e: [{id: 1, card: a, t: 5}, {id: 2, card: a, t: 4}]}
+    expect: {next: [], t.late: [{stream: next, offset: 1}]}
