@@ -19,7 +19,9 @@ import (
 const (
 	softCycleBytes = 16 << 20
 	hardCycleBytes = 48 << 20
-	hardCycleDelay = time.Second // past the commit interval
+	// Where one side of a join takes more commits to arrive, the other piles up for that many cycles.
+	unevenCycleBytes = 6 << 20
+	hardCycleDelay   = time.Second // past the commit interval
 
 	// lazyInterval is how long a task that has moved without any work waits for a commit.
 	lazyInterval = time.Second
@@ -33,14 +35,15 @@ type session struct {
 	writer Writer
 	tasks  []*task
 
-	pacer     *pacer
-	keeper    *keeper
-	committer *committer
-	inFlight  *cycle
-	lastCut   time.Time // or the session's start
-	shown     bool      // some work has been cut. The first is cut at once, so that a recovery shows soon
-	began     time.Time // of the current cycle's work
-	sentBytes int
+	pacer      *pacer
+	keeper     *keeper
+	committer  *committer
+	inFlight   *cycle
+	lastCut    time.Time // or the session's start
+	shown      bool      // some work has been cut. The first is cut at once, so that a recovery shows soon
+	began      time.Time // of the current cycle's work
+	sentBytes  int
+	cycleBytes int // the soft bound
 
 	reader  Reader
 	fetches chan []Batch
@@ -60,6 +63,9 @@ func (s *session) run(ctx context.Context, fail context.CancelCauseFunc, ending 
 	}
 	defer s.reader.Close()
 
+	if s.cycleBytes = softCycleBytes; s.Plan.JoinsUnevenly() {
+		s.cycleBytes = unevenCycleBytes
+	}
 	var helpers sync.WaitGroup
 	defer helpers.Wait()
 	defer fail(nil)
@@ -236,7 +242,7 @@ func (s *session) shouldCut() bool {
 	}
 	now := time.Now()
 	overdue := !s.began.IsZero() && now.Sub(s.began) >= s.Plan.App.CommitInterval+hardCycleDelay
-	return size >= hardCycleBytes || overdue || settled && (size >= softCycleBytes || s.inFlight == nil && !now.Before(due))
+	return size >= hardCycleBytes || overdue || settled && (size >= s.cycleBytes || s.inFlight == nil && !now.Before(due))
 }
 
 // cut ends the cycle: it gives the committer the rest of the output, each moved task's
@@ -255,7 +261,11 @@ func (s *session) cut(ctx context.Context) error {
 		update := t.Cut(t.out, t.ledger, t.position)
 		topic := s.Plan.TopicIndex(t.changelog.Topic)
 		for _, block := range update.Put {
-			t.out.AddValue(topic, t.changelog.Index, block.Record)
+			if t.out.AddValue(topic, t.changelog.Index, block.Record); len(t.out.Data) >= sendBytes {
+				if err := s.send(ctx, t); err != nil {
+					return err
+				}
+			}
 		}
 		t.out.AddValue(topic, t.changelog.Index, update.Head.Record)
 		if err := s.send(ctx, t); err != nil {

@@ -151,6 +151,20 @@ func (p *Plan) StageOf(topic string) *Stage {
 	return nil
 }
 
+// JoinsUnevenly reports whether rows reach some join of streams through different numbers of shuffles.
+func (p *Plan) JoinsUnevenly() bool {
+	depths := map[*Stage]int{}
+	for _, stage := range p.Stages {
+		for _, sender := range stage.Senders {
+			if stage.Shuffled.Kind == Interval && depths[sender] != depths[stage.Senders[0]] {
+				return true
+			}
+			depths[stage] = max(depths[stage], depths[sender]+1)
+		}
+	}
+	return false
+}
+
 // TopicIndex returns a topic's place in Topics, which is how messages name it.
 func (p *Plan) TopicIndex(name string) int32 {
 	return int32(slices.IndexFunc(p.Topics, func(t Topic) bool { return t.Name == name }))

@@ -153,13 +153,20 @@ func (t *Table) probe(key []byte, hash Hash) (entry, slot int) {
 }
 
 func (t *Table) extend() {
-	for range t.stride {
-		t.entries = append(t.entries, 0)
-	}
+	t.entries = grown(t.entries, t.stride)[:len(t.entries)+t.stride]
+	clear(t.entries[len(t.entries)-t.stride:])
 	if t.end%64 == 0 {
 		t.dirty = append(t.dirty, 0)
 	}
 	t.end++
+}
+
+// grown has room for n more. It doubles, where append would copy a large slice five times as often.
+func grown[T byte | uint64](s []T, n int) []T {
+	if len(s)+n <= cap(s) {
+		return s
+	}
+	return append(make([]T, 0, 2*len(s)+n), s...)
 }
 
 func (t *Table) vacate(i int) {
@@ -169,7 +176,7 @@ func (t *Table) vacate(i int) {
 
 func (t *Table) setKey(i int, key []byte) {
 	t.entries[i*t.stride] = uint64(len(t.keys))<<keyLenBits | uint64(len(key)+1)
-	t.keys = append(t.keys, key...)
+	t.keys = append(grown(t.keys, len(key)), key...)
 	if t.garbage > len(t.keys)/2 && t.garbage > t.end+4096 {
 		t.compactKeys()
 	}
@@ -177,7 +184,7 @@ func (t *Table) setKey(i int, key []byte) {
 
 // compactKeys copies to new memory, as callers may hold the old.
 func (t *Table) compactKeys() {
-	keys := make([]byte, 0, 2*(len(t.keys)-t.garbage))
+	keys := make([]byte, 0, (len(t.keys)-t.garbage)*9/4) // enough until the next time
 	for i := range t.All() {
 		key := t.Key(i)
 		t.entries[i*t.stride] = uint64(len(keys))<<keyLenBits | uint64(len(key)+1)
