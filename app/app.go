@@ -20,6 +20,8 @@ type App struct {
 	Sources        []*Source // and tables
 	Streams        []*Stream // each after the streams that it reads
 	Warnings       []string
+	// Meaning is the same for two files exactly when they have the same sources, tables and streams.
+	Meaning string
 	// Guesses are the names that the app takes from sources with no `fields`.
 	Guesses []Guess
 }
@@ -101,7 +103,7 @@ type Stream struct {
 	Select []Column
 	// Having is written over the stream's own columns, and in a grouped stream also over what Select is.
 	Having     *expr.Node
-	Aggregates []*expr.Node // those in Select and Having, each once
+	Aggregates []*expr.Node // those in Select and Having, each once, in the order of their spellings
 	Top        *Top
 	Late       Late
 	To         *Sink

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"gopkg.in/yaml.v3"
 
@@ -27,6 +28,8 @@ func (l *loader) checkPane(d *draft) {
 		l.checkOverPane(d, c.Expr, d.PaneColumns())
 	}
 	l.checkOverPane(d, d.Having, columns)
+	// So that moving a column changes no state.
+	slices.SortFunc(d.Aggregates, func(a, b *expr.Node) int { return strings.Compare(a.String(), b.String()) })
 	if len(d.Aggregates) > maxAggregates {
 		l.Report(l.names[d.Name], fmt.Sprintf("the stream has more than %d aggregates", maxAggregates), "split it into several streams")
 	}

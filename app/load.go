@@ -52,7 +52,9 @@ func Read(file *yamlfile.File, root *yaml.Node) *App {
 		written: map[*expr.Node]*yaml.Node{},
 	}
 	l.top(root)
-	l.connect()
+	if l.connect(); file.Err() == nil {
+		l.app.Meaning = l.meaningOf(root)
+	}
 	return l.app
 }
 

@@ -85,6 +85,8 @@ type Counts struct {
 	Dead      int64 `json:"dead,omitempty"`
 	Emitted   int64 `json:"emitted,omitempty"`
 	DeadPanes int64 `json:"dead_panes,omitempty"`
+	// Withheld counts the results that would have lacked what was read before an edit added their stream.
+	Withheld int64 `json:"withheld,omitempty"`
 }
 
 // AddCounts adds one task's counts to a total.
@@ -94,14 +96,35 @@ func AddCounts(total, task map[string]Counts) {
 		total[name] = Counts{
 			Read: c.Read + d.Read, Skipped: c.Skipped + d.Skipped, Used: c.Used + d.Used, Filtered: c.Filtered + d.Filtered,
 			Duplicate: c.Duplicate + d.Duplicate, Late: c.Late + d.Late, Dead: c.Dead + d.Dead, Emitted: c.Emitted + d.Emitted, DeadPanes: c.DeadPanes + d.DeadPanes,
+			Withheld: c.Withheld + d.Withheld,
 		}
 	}
 }
 
-// Shape is what an app must keep for its stored state to stay valid.
+// Shape is the app that stored some state, as far as another must know it to take that state over.
 type Shape struct {
-	Partitions map[string]int    `json:"partitions,omitempty"` // of each topic that feeds a keyed step
-	Streams    map[string]string `json:"streams,omitempty"`    // a fingerprint of each keyed step
+	Meaning    string          `json:"meaning"`
+	Partitions map[string]int  `json:"partitions,omitempty"` // of each topic that a stage reads
+	Steps      map[string]Form `json:"steps,omitempty"`      // the keyed ones
+}
+
+// Form is what one step's state depends on.
+type Form struct {
+	Fingerprint string `json:"fingerprint"`
+	Revised     bool   `json:"revised,omitempty"` // its windows count revisions
+	Grace       int64  `json:"grace,omitempty"`   // how long it keeps a closed window
+}
+
+// History is what edits of the app have left to remember. Every task holds all of it.
+type History struct {
+	// Since has, for each step that an edit added, the highest event time that had been read without it.
+	Since map[string]int64 `json:"since,omitempty"`
+	// Regraced has, for each step whose grace an edit changed, the highest watermark at that edit.
+	Regraced map[string]int64 `json:"regraced,omitempty"`
+	// Revised lists the steps whose windows have counted revisions. They go on doing so.
+	Revised []string `json:"revised,omitempty"`
+	// Retired lists the steps that edits removed.
+	Retired []string `json:"retired,omitempty"`
 }
 
 // Position is where a task stands, and in what.
@@ -112,6 +135,9 @@ type Position struct {
 	Published   int64  `json:"published"`
 	InputID     string `json:"input_id"`
 	ChangelogID string `json:"changelog_id"`
+	// EditedAt is the first offset that was read under the app as it is now.
+	EditedAt int64   `json:"edited_at,omitempty"`
+	History  History `json:"history,omitzero"`
 	// FirstPartitions is how many partitions the input had at the app's first run.
 	FirstPartitions int   `json:"first_partitions,omitempty"`
 	Shape           Shape `json:"shape"`

@@ -28,9 +28,8 @@ type Pointer struct {
 	Finished bool `json:"finished,omitempty"`
 	// Watermarks, by source, lets other instances follow the task without reading its changelog.
 	Watermarks map[string]int64 `json:"watermarks,omitempty"`
-	// These are the commit's own.
-	Awaits          int64 `json:"awaits,omitempty"`
-	FirstPartitions int   `json:"first_partitions,omitempty"`
+	// Awaits is the commit's own.
+	Awaits int64 `json:"awaits,omitempty"`
 }
 
 // maxPointerBytes is within a broker's default limit on offset metadata.
@@ -42,7 +41,7 @@ func (h Head) Pointer() Pointer {
 	p := Pointer{
 		Offset: h.Offset, Hash: xxh3.Hash(h.Record), Oldest: c.Oldest, ChangelogID: c.ChangelogID,
 		Finished:   (c.Flushed || len(c.Senders) > 0) && c.Published == c.Next,
-		Watermarks: map[string]int64{}, FirstPartitions: c.FirstPartitions, Awaits: c.Awaits,
+		Watermarks: map[string]int64{}, Awaits: c.Awaits,
 	}
 	for _, step := range c.Steps {
 		p.Finished = p.Finished && step.Settled == watermark.End

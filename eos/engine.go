@@ -40,6 +40,9 @@ type Engine struct {
 // ErrInterrupted reports a drain that was stopped before its end.
 var ErrInterrupted = errors.New("stopped before the input was drained; run the same command again to go on")
 
+// ErrOutgrown reports an input that has more partitions than the plan. The app can go on under a new one.
+var ErrOutgrown = errors.New("the plan is out of date")
+
 // TransactionTimeout is how long the broker lets a cycle's transaction stay open.
 func TransactionTimeout(commitInterval time.Duration) time.Duration {
 	return 10*time.Second + 2*commitInterval.Truncate(time.Second)
@@ -66,7 +69,7 @@ func (e *Engine) Run(ctx context.Context) error {
 		if err == nil {
 			err = e.runSession(ctx, recovered)
 		}
-		if _, fatal := errors.AsType[*StopError](err); fatal {
+		if _, fatal := errors.AsType[*StopError](err); fatal || errors.Is(err, ErrOutgrown) {
 			return err
 		}
 		if err == nil {

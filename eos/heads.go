@@ -11,7 +11,11 @@ import (
 // LastCommits reads each task's last commit record, by its input. It needs no running instance.
 // A task that has not committed is left out.
 func LastCommits(ctx context.Context, log Log, plan *topology.Plan, stages ...*topology.Stage) (map[Partition]changelog.Commit, error) {
-	offsets, err := log.Committed(ctx, inputsOf(stages...), true)
+	return lastCommits(ctx, log, plan, inputsOf(stages...))
+}
+
+func lastCommits(ctx context.Context, log Log, plan *topology.Plan, tasks []Partition) (map[Partition]changelog.Commit, error) {
+	offsets, err := log.Committed(ctx, tasks, true)
 	if err != nil {
 		return nil, err
 	}

@@ -88,10 +88,7 @@ func (k *keeper) checkInputs(ctx context.Context) error {
 			return fmt.Errorf("the topic %s has a new id", p.Topic)
 		}
 		if planned := k.Plan.StageOf(p.Topic).Tasks; extent.Partitions > planned {
-			return &StopError{
-				Cause: fmt.Sprintf("the topic %s has grown from %d to %d partitions", p.Topic, planned, extent.Partitions),
-				Fix:   "start the app again; if the topic feeds a step with state, first " + resetFix,
-			}
+			return fmt.Errorf("the topic %s has grown from %d to %d partitions: %w", p.Topic, planned, extent.Partitions, ErrOutgrown)
 		}
 	}
 	return nil

@@ -62,7 +62,7 @@ func (e *Engine) recover(ctx context.Context, g Generation) (_ *session, err err
 		}
 		// Offsets that have expired, or that a tool wrote back, are committed again at once.
 		head := t.ledger.Head()
-		t.changed = head.Record != nil && offset.Metadata != head.Pointer().String()
+		t.changed = t.changed || head.Record != nil && offset.Metadata != head.Pointer().String()
 		byInput[t.input] = t
 	}
 	if err := e.beginSources(ctx, tasks, extents); err != nil {

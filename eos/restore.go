@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"weir/changelog"
+	"weir/topology"
 )
 
 // restore is the rebuilding of one task.
@@ -21,6 +22,10 @@ type restore struct {
 	next     int64
 	replayed int
 	err      error
+
+	ledger *changelog.Ledger
+	blocks []changelog.Block
+	update changelog.Update
 }
 
 // end is where the replay stops. Rule 9: that is just past the commit record, and neither
@@ -67,23 +72,40 @@ func (e *Engine) restoreAll(ctx context.Context, restores []*restore) ([]*task, 
 	if err := e.replayAll(ctx, restores); err != nil {
 		return nil, err
 	}
-	var tasks []*task
 	for _, r := range restores {
-		t, err := e.finish(r)
-		if _, fatal := errors.AsType[*StopError](err); err != nil && !fatal && r.seeded {
-			e.Logger.Warn("the local state does not fit the changelog; restoring without it", "task", r.input, "cause", err)
+		if r.conclude(); r.err != nil && r.seeded {
+			e.Logger.Warn("the local state does not fit the changelog; restoring without it", "task", r.input, "cause", r.err)
 			r.fromScratch()
 			if err := e.replayAll(ctx, []*restore{r}); err != nil {
 				return nil, err
 			}
-			t, err = e.finish(r)
+			r.conclude()
 		}
-		if err != nil {
+		if r.err != nil {
+			return nil, unusable("the state in "+r.changelog.String(), r.err)
+		}
+	}
+	edit, err := e.findEdit(ctx, restores)
+	if err != nil {
+		return nil, err
+	}
+	tasks := make([]*task, len(restores))
+	for i, r := range restores {
+		if tasks[i], err = e.finish(r, edit); err != nil {
 			return nil, unusable("the state in "+r.changelog.String(), err)
 		}
-		tasks = append(tasks, t)
 	}
 	return tasks, nil
+}
+
+// conclude checks a replayed state.
+func (r *restore) conclude() {
+	if r.err == nil {
+		r.ledger, r.blocks, r.update, r.err = r.replay.Finish()
+	}
+	if r.err == nil && r.pointer != nil && !r.pointer.Names(r.ledger.Head()) {
+		r.err = fmt.Errorf("offset %d is not the commit record that the group names", r.pointer.Offset)
+	}
 }
 
 func unusable(what string, err error) error {
@@ -141,43 +163,39 @@ func readUntil(ctx context.Context, log Log, from map[Partition]int64, take func
 	return nil
 }
 
-// finish checks a replayed state, makes its task, and brings the local store level.
-func (e *Engine) finish(r *restore) (*task, error) {
-	if r.err != nil {
-		return nil, r.err
+// finish makes the task of a checked state, and brings the local store level.
+func (e *Engine) finish(r *restore, edit *topology.Edit) (*task, error) {
+	stage, head := e.Plan.StageOf(r.input.Topic), r.ledger.Head()
+	history := head.Commit.History
+	if edit != nil {
+		history = edit.History
 	}
-	ledger, blocks, update, err := r.replay.Finish()
-	if err != nil {
-		return nil, err
-	}
-	stage, head := e.Plan.StageOf(r.input.Topic), ledger.Head()
 	t := &task{
-		Task:  e.Plan.NewTask(stage, r.input.Index),
+		Task:  e.Plan.NewTaskAfter(history, stage, r.input.Index),
 		input: r.input, changelog: r.changelog, stage: stage,
-		ledger: ledger, position: head.Commit.Position, flushAt: e.flushAt(r.input), out: newOutput(),
+		ledger: r.ledger, position: head.Commit.Position, flushAt: e.flushAt(r.input), out: newOutput(),
 	}
 	switch {
-	case r.pointer != nil && !r.pointer.Names(head):
-		return nil, fmt.Errorf("offset %d is not the commit record that the group names", r.pointer.Offset)
 	case head.Record == nil && (r.extent.Start > 0 || stage.Shuffled != nil && r.inputExtent.Start > 0):
 		return nil, errors.New("its records have been deleted")
 	case head.Record == nil:
 		start := r.inputExtent.Start
 		t.position = changelog.Position{Next: start, Published: start, InputID: r.inputExtent.TopicID, ChangelogID: r.extent.TopicID, FirstPartitions: stage.Tasks}
+		e.joinAt(t, edit)
 	default:
-		if conflict := e.Plan.Conflict(head.Commit.Shape); conflict != "" {
-			return nil, &StopError{Cause: conflict, Fix: "undo that if you can, or " + resetFix}
+		if t.changed = !e.Plan.Stores(head.Commit); head.Commit.Shape.Meaning != e.Plan.Shape.Meaning {
+			t.position.EditedAt = t.position.Next
 		}
-		if err := t.Restore(head.Commit.Progress, blocks, time.Now().UnixMilli()); err != nil {
+		if err := t.Restore(head.Commit, r.blocks, time.Now().UnixMilli()); err != nil {
 			return nil, err
 		}
 		e.Logger.Info("restored", "task", r.input, "offset", t.position.Next, "local", r.seeded, "replayed", r.replayed)
 	}
 
 	if !r.seeded {
-		e.noteStoreError(e.Store.Replace(r.changelog, update))
+		e.noteStoreError(e.Store.Replace(r.changelog, r.update))
 	} else if r.replayed > 0 {
-		e.noteStoreError(e.Store.Apply(r.changelog, update))
+		e.noteStoreError(e.Store.Apply(r.changelog, r.update))
 	}
 	return t, nil
 }

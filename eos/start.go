@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"weir/app"
-	"weir/changelog"
 	"weir/topology"
 )
 
@@ -16,43 +15,20 @@ func (e *Engine) beginSources(ctx context.Context, tasks []*task, extents map[Pa
 		if !slices.ContainsFunc(stage.Sources, func(s *app.Source) bool { return s.Start != app.Start{} }) {
 			continue
 		}
-		fresh, err := e.firstRunTasks(ctx, stage, tasks)
-		if err == nil && len(fresh) > 0 {
-			err = e.beginStage(ctx, stage, fresh, extents)
+		// A partition that was added after the first run is read whole.
+		fresh := map[Partition]*task{}
+		for _, t := range tasks {
+			if t.stage == stage && t.ledger.Head().Record == nil && int(t.input.Index) < t.position.FirstPartitions {
+				fresh[t.input] = t
+			}
 		}
-		if err != nil {
-			return err
+		if len(fresh) > 0 {
+			if err := e.beginStage(ctx, stage, fresh, extents); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
-}
-
-// firstRunTasks leaves out the partitions that were added after the first run, which are read whole.
-func (e *Engine) firstRunTasks(ctx context.Context, stage *topology.Stage, tasks []*task) (map[Partition]*task, error) {
-	fresh, first := map[Partition]*task{}, stage.Tasks
-	for _, t := range tasks {
-		if t.stage != stage {
-			continue
-		}
-		// A task remembers the count even when the group's offsets have expired.
-		if first = min(first, t.position.FirstPartitions); t.ledger.Head().Record == nil {
-			fresh[t.input] = t
-		}
-	}
-	if len(fresh) == 0 {
-		return fresh, nil
-	}
-	offsets, err := e.Log.Committed(ctx, inputsOf(stage), false)
-	if err != nil {
-		return nil, err
-	}
-	for _, offset := range offsets {
-		if pointer, ours, _ := changelog.ParsePointer(offset.Metadata); ours {
-			first = min(first, pointer.FirstPartitions)
-		}
-	}
-	maps.DeleteFunc(fresh, func(p Partition, _ *task) bool { return int(p.Index) >= first })
-	return fresh, nil
 }
 
 func (e *Engine) beginStage(ctx context.Context, stage *topology.Stage, fresh map[Partition]*task, extents map[Partition]Extent) error {

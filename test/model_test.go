@@ -89,7 +89,7 @@ func (m *model) restore(t *modelTask) {
 	ledger, blocks, _, err := replay.Finish()
 	m.must(err)
 	t.Task, t.ledger, t.next = m.plan.NewTask(t.stage, t.index), ledger, ledger.Head().Commit.Next
-	m.must(t.Restore(ledger.Head().Commit.Progress, blocks, m.now))
+	m.must(t.Restore(ledger.Head().Commit, blocks, m.now))
 	t.out.Reset()
 }
 

@@ -42,7 +42,7 @@ type aggregateInput struct{ filter, argument expr.Func }
 func (t *Task) newGrouping(step *Step, in *layout) *grouping {
 	s := step.Stream
 	g := &grouping{
-		judge: t.newJudge(step, in), assign: window.NewAssigner(s), aggregates: step.aggregates(),
+		judge: t.newJudge(step, in), assign: window.NewAssigner(s, t.windowsPast(step)), aggregates: step.aggregates(),
 		where: in.compile(s.Where), groupBy: in.compileAll(step.Keys()),
 	}
 	g.args = make([]row.Value, g.aggregates.Args())

@@ -22,6 +22,7 @@ type paneStep struct {
 	from            window.Outlet
 	groups          int
 	revised, traced bool
+	firstStart      int64 // of a window that began after the stream did
 
 	// A pane's slots are the stream's columns, then the aggregates.
 	pane, result row.Row
@@ -36,12 +37,12 @@ func (t *Task) newPaneStep(step *Step, store *state.Store) *paneStep {
 	names, bare := unrankedColumns(s), s.PaneColumns()
 	values := make([]row.Value, len(names)+aggregates.Results())
 	p := &paneStep{
-		outlet: t.newOutlet(step, newLayout(names)), groups: len(s.GroupBy), revised: s.Revised(), traced: step.traced,
+		outlet: t.newOutlet(step, newLayout(names)), groups: len(s.GroupBy), revised: s.Revised(), traced: step.traced, firstStart: t.firstWholeStart(step),
 		pane: row.Row{Values: values, Stamp: watermark.None}, result: row.Row{Values: values[:len(names)], Stamp: watermark.None},
 		bare: newLayout(bare), key: []byte{},
 	}
 	p.from = window.Outlet{Pane: window.Pane{Results: values[len(names):]}, Publish: p.publish}
-	p.Windows = window.New(s, aggregates, store, &p.from)
+	p.Windows = window.New(s, t.windowsPast(step), aggregates, store, &p.from)
 	for _, c := range s.Select {
 		p.columns = append(p.columns, expr.Compile(c.Expr, paneSlots(s, bare)))
 	}
@@ -75,6 +76,10 @@ func paneSlots(s *app.Stream, visible []string) expr.Resolver {
 
 func (p *paneStep) publish() bool {
 	from, values := &p.from.Pane, p.pane.Values
+	if from.Start < p.firstStart {
+		p.counts.Withheld++
+		return false
+	}
 	key := wire.NewReader(from.Key)
 	for i := range p.groups {
 		values[i] = row.ReadStored(&key)

@@ -5,6 +5,8 @@ import (
 
 	"weir/changelog"
 	"weir/internal/row"
+	"weir/internal/state"
+	"weir/window"
 )
 
 // copyBytes is how much old state one cycle writes again, per step, beyond what it changed.
@@ -59,7 +61,8 @@ func (t *Task) Cut(out *row.Output, ledger *changelog.Ledger, at changelog.Posit
 		d.Progress.Senders, d.Progress.Clocks = cloneSenders(t.receiver.heard), cloneSenders(t.receiver.clocks)
 	}
 	_, d.Progress.Awaits, _ = t.Waiting()
-	at.Shape = t.plan.Shape
+	d.Dropped, t.orphans = append(d.Dropped, t.orphans...), nil
+	at.Shape, at.History = t.plan.Shape, t.history
 	return ledger.Append(d, at)
 }
 
@@ -83,7 +86,13 @@ func (t *Task) copyForward(ledger *changelog.Ledger, liveBytes int) (done bool) 
 }
 
 // Restore gives a new task the state of its last commit. now is the wall clock.
-func (t *Task) Restore(p changelog.Progress, blocks []changelog.Block, now int64) error {
+func (t *Task) Restore(c changelog.Commit, blocks []changelog.Block, now int64) error {
+	p := c.Progress
+	for _, b := range blocks {
+		if _, kept := t.plan.Shape.Steps[b.Bucket.Stream]; !kept && !slices.Contains(t.orphans, b.Bucket) {
+			t.orphans = append(t.orphans, b.Bucket)
+		}
+	}
 	t.flushed, t.peakBytes, t.now = p.Flushed, p.PeakBytes, now
 	for name, counts := range p.Counts {
 		*t.countsOf(name) = counts
@@ -97,22 +106,40 @@ func (t *Task) Restore(p changelog.Progress, blocks []changelog.Block, now int64
 	}
 	for _, k := range t.steps {
 		if stored, ok := p.Steps[k.name]; ok {
-			if err := k.Restore(blocks, stored); err != nil {
+			if err := t.restoreStep(k, c, blocks, stored); err != nil {
 				return err
 			}
 		}
 	}
 	if t.receiver != nil && p.Senders != nil {
-		t.receiver.heard, t.receiver.clocks = cloneSenders(p.Senders), cloneSenders(p.Clocks)
+		t.receiver.heard.Restore(p.Senders)
+		t.receiver.clocks.Restore(p.Clocks)
 		t.passClock()
 	}
 	t.advance()
 	for _, s := range t.senders {
 		for _, m := range s.marks {
-			m.sent = m.current()
+			if _, heard := c.Shape.Steps[s.step]; heard {
+				m.sent = m.current()
+			}
 		}
 	}
 	return nil
+}
+
+func (t *Task) restoreStep(k *keyed, c changelog.Commit, blocks []changelog.Block, at changelog.Closing) error {
+	revises := func(shape changelog.Shape, h changelog.History) bool {
+		return shape.Steps[k.name].Revised || slices.Contains(h.Revised, k.name)
+	}
+	if revises(c.Shape, c.History) || !revises(t.plan.Shape, t.history) {
+		return k.Restore(blocks, at)
+	}
+	for _, b := range blocks {
+		if b.Bucket.Stream == k.name && !slices.Contains(t.orphans, b.Bucket) {
+			t.orphans = append(t.orphans, b.Bucket)
+		}
+	}
+	return window.RestoreUnrevised(k.machine.(*paneStep).Windows, state.NewStore(k.name), blocks, at)
 }
 
 func cloneSenders(senders map[string][]int64) map[string][]int64 {

@@ -66,7 +66,7 @@ type Stage struct {
 func NewPlan(a *app.App, partitions map[string]int) *Plan {
 	p := &Plan{
 		App: a, steps: stepsOf(a), homes: map[string][]*Stage{},
-		Shape: changelog.Shape{Partitions: map[string]int{}, Streams: map[string]string{}},
+		Shape: changelog.Shape{Meaning: a.Meaning, Partitions: map[string]int{}, Steps: map[string]changelog.Form{}},
 	}
 	widest := 1
 	for _, s := range a.Sources {
@@ -136,7 +136,7 @@ func AllTopics(a *app.App) []string {
 
 func (p *Plan) addStage(name string, input Topic) *Stage {
 	stage := &Stage{Name: name, Input: input.Name, Changelog: p.App.ChangelogTopic(name), Tasks: input.Partitions}
-	p.Stages = append(p.Stages, stage)
+	p.Stages, p.Shape.Partitions[stage.Input] = append(p.Stages, stage), stage.Tasks
 	p.Topics = append(p.Topics, input, Topic{Name: stage.Changelog, Role: Changelog, Partitions: stage.Tasks})
 	return stage
 }

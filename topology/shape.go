@@ -2,7 +2,6 @@ package topology
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/zeebo/xxh3"
@@ -24,11 +23,14 @@ func (p *Plan) addToShape(step *Step, feeders []*Stage) {
 		}
 	}
 	text += describeState(step)
-	p.Shape.Streams[step.Name] = fmt.Sprintf("%016x", xxh3.HashString(text))
-	p.Shape.Partitions[home.Input] = home.Tasks
 	for _, stage := range feeders {
-		p.Shape.Partitions[stage.Input] = stage.Tasks
+		text += " via " + stage.Name
 	}
+	form := changelog.Form{Fingerprint: fmt.Sprintf("%016x", xxh3.HashString(text))}
+	if step.Kind == Group && s.Window != nil && s.Window.OnGrid() {
+		form.Revised, form.Grace = s.Revised(), s.Late.Within.Milliseconds()
+	}
+	p.Shape.Steps[step.Name] = form
 }
 
 func describeState(step *Step) (text string) {
@@ -50,8 +52,8 @@ func describeState(step *Step) (text string) {
 	default:
 	}
 	if w := s.Window; w != nil {
-		text = fmt.Sprintf(" %s %d %d %d %s %d %d revised %t", w.Kind, w.Size.Milliseconds(), w.Every.Milliseconds(),
-			w.Offset.Milliseconds(), w.Zone, w.Max.Milliseconds(), w.Count, s.Revised())
+		text = fmt.Sprintf(" %s %d %d %d %s %d %d top %t", w.Kind, w.Size.Milliseconds(), w.Every.Milliseconds(),
+			w.Offset.Milliseconds(), w.Zone, w.Max.Milliseconds(), w.Count, s.Top != nil)
 	}
 	return fmt.Sprintf("%s of %q traced %t", text, s.Aggregates, step.traced)
 }
@@ -70,31 +72,4 @@ func describeTable(table *app.Source, join *app.Join) string {
 		}
 	}
 	return text
-}
-
-// Conflict says why state that was stored under another shape cannot be used. It is empty if it can.
-func (p *Plan) Conflict(stored changelog.Shape) string {
-	for _, topic := range slices.Sorted(maps.Keys(stored.Partitions)) {
-		if stage := p.StageOf(topic); stage != nil && stage.Tasks != stored.Partitions[topic] {
-			return fmt.Sprintf("the topic %s has %d partitions, and had %d when its state began", topic, stage.Tasks, stored.Partitions[topic])
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(stored.Streams)) {
-		if now, kept := p.Shape.Streams[name]; !kept {
-			return "the step " + name + " has state, but is no longer in the app"
-		} else if now != stored.Streams[name] {
-			return "the window, join, keys, aggregates, revisions, provenance, inputs or shuffle of " + name + " have changed since its state was stored"
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(p.Shape.Streams)) {
-		if stored.Streams[name] == "" {
-			return "the step " + name + " is new, so its state would miss records that were already read"
-		}
-	}
-	for _, topic := range slices.Sorted(maps.Keys(stored.Partitions)) {
-		if p.Shape.Partitions[topic] == 0 {
-			return "the topic " + topic + " no longer feeds the state that it fed"
-		}
-	}
-	return ""
 }

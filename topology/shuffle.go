@@ -34,6 +34,7 @@ const senderBytes = 512 << 10
 
 // sender is a task's end of the shuffle of one step.
 type sender struct {
+	step        string
 	groups      window.Sender // nil where whole rows are sent
 	task        *Task
 	topic       int32
@@ -60,7 +61,7 @@ func (p *Plan) feeds(stage *Stage, inputs ...string) bool {
 func (t *Task) newSender(step *Step) *sender {
 	home := t.plan.homes[step.Name][0]
 	s := &sender{
-		task: t, topic: t.plan.TopicIndex(home.Input), fingerprint: t.plan.Shape.Streams[step.Name],
+		step: step.Name, task: t, topic: t.plan.TopicIndex(home.Input), fingerprint: t.plan.Shape.Steps[step.Name].Fingerprint,
 		lanes: make([][]byte, home.Tasks), forms: make([][]byte, home.Tasks),
 	}
 	if t.plan.feeds(t.stage, step.timedInputs()...) {
@@ -151,7 +152,7 @@ type receiver struct {
 }
 
 func (t *Task) newReceiver(into *keyed) *receiver {
-	r, step := &receiver{into: into, fingerprint: t.plan.Shape.Streams[into.name], heard: watermark.Senders{}, clocks: watermark.Senders{}}, t.stage.Shuffled
+	r, step := &receiver{into: into, fingerprint: t.plan.Shape.Steps[into.name].Fingerprint, heard: watermark.Senders{}, clocks: watermark.Senders{}}, t.stage.Shuffled
 	for _, stage := range t.stage.Senders {
 		if t.plan.feeds(stage, step.timedInputs()...) {
 			r.heard.Expect(stage.Name, stage.Tasks)

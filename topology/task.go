@@ -23,6 +23,8 @@ type Task struct {
 	plan      *Plan
 	stage     *Stage
 	partition int32
+	history   changelog.History
+	orphans   []changelog.Bucket // of steps that are gone, until the next cut
 
 	sources  []*source
 	receiver *receiver
@@ -45,10 +47,15 @@ type Task struct {
 	closingAt int64 // the watermark of the step that is giving rows
 }
 
-// NewTask returns a task that has read nothing.
+// NewTask returns a task that has read nothing, of an app that has never been edited.
 func (p *Plan) NewTask(stage *Stage, partition int32) *Task {
+	return p.NewTaskAfter(changelog.History{}, stage, partition)
+}
+
+// NewTaskAfter returns a task that has read nothing.
+func (p *Plan) NewTaskAfter(history changelog.History, stage *Stage, partition int32) *Task {
 	t := &Task{
-		plan: p, stage: stage, partition: partition, work: stepWork, counts: map[string]*changelog.Counts{},
+		plan: p, history: history, stage: stage, partition: partition, work: stepWork, counts: map[string]*changelog.Counts{},
 		tables: map[*app.Source]*table{}, keyKinds: map[*app.Stream]*keyKinds{},
 	}
 	t.rejects = rejects{task: t, lateTopic: p.TopicIndex(p.App.LateTopic()), deadTopic: p.TopicIndex(p.App.DeadTopic())}

@@ -153,7 +153,7 @@ func TestLongLivedStateIsCopiedForward(t *testing.T) {
 	_, blocks, _, err := replay.Finish()
 	restored := p.NewTask(p.Stages[0], 0)
 	if err == nil {
-		err = restored.Restore(replay.Head().Commit.Progress, blocks, now)
+		err = restored.Restore(replay.Head().Commit, blocks, now)
 	}
 	if err != nil {
 		t.Fatal(err)

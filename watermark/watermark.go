@@ -52,6 +52,13 @@ type Senders map[string][]int64
 // Expect adds a stage's tasks. Until it is heard from, a task holds the minimum at None.
 func (s Senders) Expect(stage string, tasks int) { s[stage] = slices.Repeat([]int64{None}, tasks) }
 
+// Restore takes what had been heard. A task that has been added since stays at None.
+func (s Senders) Restore(stored map[string][]int64) {
+	for stage, tasks := range s {
+		copy(tasks, stored[stage])
+	}
+}
+
 // Hear records a sender's watermark. It reports false for a sender that is not expected.
 func (s Senders) Hear(stage string, task uint64, watermark int64) bool {
 	if task >= uint64(len(s[stage])) {

@@ -18,7 +18,7 @@ func (s Span) Empty() bool { return s.First > s.Last }
 type Assigner func(time, stamp int64) (span Span, late bool)
 
 // NewAssigner returns a grouped stream's assigner, which one goroutine may use.
-func NewAssigner(s *app.Stream) Assigner {
+func NewAssigner(s *app.Stream, past Past) Assigner {
 	switch {
 	case s.Window == nil:
 		return func(int64, int64) (Span, bool) { return Span{}, false }
@@ -33,10 +33,14 @@ func NewAssigner(s *app.Stream) Assigner {
 	g, grace := newGrid(s.Window), s.Late.Within.Milliseconds()
 	return func(time, stamp int64) (Span, bool) {
 		span := g.span(time)
-		if span.First+grace > stamp || span.Empty() {
+		if span.First > stamp || span.Empty() {
 			return span, false
 		}
-		if span.First = g.endAfter(stamp - grace); s.Late.Do == app.NextWindow {
+		gone := max(stamp-grace, min(stamp, past.Regraced))
+		if span.First > gone {
+			return span, false
+		}
+		if span.First = g.endAfter(gone); s.Late.Do == app.NextWindow {
 			span.Last = span.First
 		}
 		return span, true

@@ -6,6 +6,7 @@ import (
 	"weir/app"
 	"weir/changelog"
 	"weir/internal/row"
+	"weir/internal/state"
 	"weir/watermark"
 )
 
@@ -13,20 +14,21 @@ import (
 // revisions, so each window has a bucket, and a row is added to all of its windows.
 type revised struct {
 	base
-	buckets buckets
-	grid    *grid
-	grace   int64 // how long a closed window is kept
-	early   earlyTimer
+	buckets  buckets
+	grid     *grid
+	grace    int64 // how long a closed window is kept
+	regraced int64
+	early    earlyTimer
 
 	closed  int64     // the windows that end at or before this are closed
 	waiting []*bucket // open, and owing early panes
 	owing   []*bucket // whose owed panes are due
 }
 
-func newRevised(b base, s *app.Stream) *revised {
+func newRevised(b base, s *app.Stream, regraced int64) *revised {
 	return &revised{
 		base: b, buckets: buckets{set: b.aggregates, shelves: b.store, ownWords: 1}, grid: newGrid(s.Window),
-		grace: s.Late.Within.Milliseconds(), early: earlyTimer{every: s.Window.Early.Milliseconds()}, closed: watermark.None,
+		regraced: regraced, grace: s.Late.Within.Milliseconds(), early: earlyTimer{every: s.Window.Early.Milliseconds()}, closed: watermark.None,
 	}
 }
 
@@ -40,16 +42,20 @@ func (r *revised) Add(span Span, key []byte, args []row.Value) {
 }
 
 func (r *revised) Merge(data []byte) error {
-	expired := r.watermark
-	if expired != watermark.None {
-		expired -= r.grace
-	}
-	return readPartials(data, expired, func(span Span, p *partial) {
+	return readPartials(data, r.expired(), func(span Span, p *partial) {
 		for end := span.First; end <= span.Last; end = r.grid.endAfter(end) {
 			b := r.buckets.find(Span{First: end, Last: end})
 			r.noteChange(b, p.mergeInto(b.Table))
 		}
 	})
+}
+
+// expired returns the end of the last window that no row can count in any more.
+func (r *revised) expired() int64 {
+	if r.watermark <= r.regraced {
+		return watermark.None
+	}
+	return r.watermark - r.grace
 }
 
 func (r *revised) noteChange(b *bucket, i int) {
@@ -90,7 +96,7 @@ func (r *revised) closable() *bucket {
 
 func (r *revised) Due() bool {
 	sorted := r.buckets.sorted
-	return len(r.owing) > 0 || r.closable() != nil || len(sorted) > 0 && sorted[0].span.Last+r.grace <= r.watermark
+	return len(r.owing) > 0 || r.closable() != nil || len(sorted) > 0 && sorted[0].span.Last <= r.expired()
 }
 
 func (r *revised) Work() {
@@ -154,6 +160,29 @@ func (r *revised) Restore(blocks []changelog.Block, at changelog.Closing) error 
 			} else if revision(*word)&changed != 0 {
 				r.owe(b, i)
 			}
+		}
+	}
+	return nil
+}
+
+// RestoreUnrevised gives revised windows that do not overlap the state that they stored before they had revisions.
+// It loads that through scratch, an empty store of the same step.
+func RestoreUnrevised(into Windows, scratch *state.Store, blocks []changelog.Block, at changelog.Closing) error {
+	r := into.(*revised)
+	old := buckets{set: r.aggregates, shelves: scratch}
+	if err := old.restore(blocks); err != nil {
+		return err
+	}
+	r.closed = at.Closed
+	for n, from := range old.sorted {
+		for j := range from.All() {
+			if n == 0 && j < at.Cursor { // its pane is out, and its window is past correcting
+				continue
+			}
+			b := r.buckets.find(from.span)
+			i, _ := b.Upsert(from.Key(j))
+			b.Merge(i, from.Table, j)
+			r.noteChange(b, i)
 		}
 	}
 	return nil

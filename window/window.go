@@ -66,16 +66,25 @@ type Outlet struct {
 	Publish func() bool
 }
 
+// Past is what edits of a stream's late policy mean for its windows.
+type Past struct {
+	// Revised says that its windows have counted revisions. They go on, as corrections may be on their way.
+	Revised bool
+	// Regraced is the highest watermark at the last edit of the grace, or None. The windows that
+	// ended by then may be gone, and until it has passed rows may come that the old grace let in.
+	Regraced int64
+}
+
 // New returns the empty state of a grouped stream.
-func New(s *app.Stream, aggregates *aggregate.Set, store *state.Store, out *Outlet) Windows {
+func New(s *app.Stream, past Past, aggregates *aggregate.Set, store *state.Store, out *Outlet) Windows {
 	b := base{aggregates: aggregates, store: store, out: out, watermark: watermark.None}
 	switch {
 	case s.Window == nil:
 		return newRunning(b)
 	case !s.Window.OnGrid():
 		return newOrdered(b, s.Window)
-	case s.Revised():
-		return newRevised(b, s)
+	case s.Revised() || past.Revised:
+		return newRevised(b, s, past.Regraced)
 	}
 	return newFixed(b, s.Window)
 }

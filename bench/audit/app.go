@@ -91,10 +91,10 @@ func (c *cut) obstacle(input Ranges) string {
 	if len(c.after) == 0 {
 		return "the app has no committed position: it has never run, has read nothing, was reset, or its group's offsets have expired"
 	}
+	if conflict := eos.EditOf(c.plan, c.after).Conflict(); conflict != "" {
+		return "the app file no longer matches the stored state: " + conflict
+	}
 	for p, commit := range c.after {
-		if conflict := c.plan.Conflict(commit.Shape); conflict != "" {
-			return "the app file no longer matches the stored state: " + conflict
-		}
 		if extent, ok := input[p]; ok && (extent.TopicID != commit.InputID || extent.End < commit.Next) {
 			return fmt.Sprintf("the topic %s is not the one that the app read: it was created again, or cut short", p.Topic)
 		}

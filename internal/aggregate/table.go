@@ -66,6 +66,15 @@ func (t *Table) Add(i int, args []row.Value) {
 	t.MarkDirty(i)
 }
 
+// Merge folds group j of from into group i.
+func (t *Table) Merge(i int, from *Table, j int) {
+	t.mergeScalars(i, from, j)
+	for name, weight := range from.Items(j) {
+		t.mergeItem(i, name, weight)
+	}
+	t.MarkDirty(i)
+}
+
 // Remove removes group i.
 func (t *Table) Remove(i int) {
 	for len(t.set.bags) > 0 && t.firstItem(i) >= 0 {

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"weir/app"
+	"weir/eos"
 	"weir/internal/kafka"
 	"weir/topology"
 )
@@ -21,7 +22,7 @@ func checkCommand() *cobra.Command {
 		Use:   "check APP",
 		Short: "Validate an app, and print its plan",
 		Long: `Validate an app, and print its stages, shuffles and topics. With --brokers, plan for the
-topics as they are, and say whether the app can go on from its stored state. It changes nothing.`,
+topics as they are, and say what this file does to each stream's stored state. It changes nothing.`,
 		Example: "  weir check app.yaml\n  weir check app.yaml --brokers localhost:9092",
 		Args:    oneApp,
 	}
@@ -49,6 +50,8 @@ type checkReport struct {
 	Topics   []checkTopic `json:"topics"`
 	State    string       `json:"state,omitempty"` // none, kept or unusable; only with a broker
 	Conflict string       `json:"conflict,omitempty"`
+	// Streams says what running this file does to each stream's stored state.
+	Streams []topology.Change `json:"streams,omitempty"`
 }
 
 type checkStage struct {
@@ -89,12 +92,14 @@ func checkOnline(ctx context.Context, a *app.App, config kafka.Config) (checkRep
 		return checkReport{}, err
 	}
 	r := describePlan(stored.Plan, stored.Existing)
-	r.State = "none"
-	for _, c := range stored.Commits {
-		if r.State, r.Conflict = "kept", stored.Plan.Conflict(c.Shape); r.Conflict != "" {
-			r.State = "unusable"
-			break
-		}
+	edit := eos.EditOf(stored.Plan, stored.Commits)
+	switch r.Streams, r.Conflict = edit.Changes, edit.Conflict(); {
+	case len(stored.Commits) == 0:
+		r.State, r.Streams = "none", nil
+	case r.Conflict == "":
+		r.State = "kept"
+	default:
+		r.State = "unusable"
 	}
 	return r, nil
 }
@@ -146,6 +151,12 @@ func (r checkReport) WriteText(w io.Writer) {
 			}
 		}
 		fmt.Fprintln(table, line)
+	}
+	if len(r.Streams) > 0 {
+		fmt.Fprintln(table, "\nState")
+	}
+	for _, c := range r.Streams {
+		fmt.Fprintln(table, strings.TrimRight("  "+c.Stream+"\t"+string(c.Fate)+"\t"+c.Detail+"; "+c.Fix, "\t; "))
 	}
 	_ = table.Flush()
 	fmt.Fprintln(w, "\n"+map[string]string{

@@ -13,6 +13,9 @@ import (
 // Interval joins two streams. A row is matched with the other side's that came before it, and
 // then kept for as long as one that comes later could match it.
 type Interval struct {
+	// WholeAfter is a time after which no input row was missed. A row that could match an earlier one is never unmatched.
+	WholeAfter int64
+
 	spec          *app.Join
 	before, after int64
 	store         *state.Store
@@ -48,7 +51,7 @@ func (s sided) side() app.Side { return app.Side(s.key[0]) }
 // NewInterval returns an empty join, which counts its input rows in counts.
 func NewInterval(spec *app.Join, store *state.Store, counts *changelog.Counts, emit func(left, right []byte)) *Interval {
 	j := &Interval{
-		spec: spec, before: spec.Before.Milliseconds(), after: spec.After.Milliseconds(), store: store, counts: counts, emit: emit,
+		WholeAfter: watermark.None, spec: spec, before: spec.Before.Milliseconds(), after: spec.After.Milliseconds(), store: store, counts: counts, emit: emit,
 		watermark: watermark.None, inbox: newInbox(store), kept: state.NewList(1),
 	}
 	store.Shelve("", j.kept)
@@ -130,8 +133,11 @@ func (j *Interval) give(s sided, other []byte) {
 
 func (j *Interval) expire(i int) {
 	s := readSided(j.kept.Key(i))
-	switch {
+	switch from, _ := j.reach(s); {
 	case j.kept.Words(i)[0] == 1:
+	case j.spec.Keeps(s.side()) && from <= j.WholeAfter:
+		j.counts.Filtered++
+		j.counts.Withheld++
 	case j.spec.Keeps(s.side()):
 		j.counts.Used++
 		j.give(s, nil)

@@ -88,7 +88,7 @@ func endsGeneration(err error) bool {
 // protocol names what instances must agree on. The broker keeps those that do not apart.
 func protocol(plan *topology.Plan, flushing bool) string {
 	var tasks strings.Builder
-	fmt.Fprintln(&tasks, flushing)
+	fmt.Fprintln(&tasks, flushing, plan.Shape.Meaning)
 	for _, stage := range plan.Stages {
 		fmt.Fprintln(&tasks, stage.Input, stage.Tasks)
 	}

@@ -3,6 +3,7 @@ package service
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"time"
 
@@ -79,11 +80,22 @@ func Run(ctx context.Context, o Options) (map[string]changelog.Counts, error) {
 
 	health := serveHealth(o.HTTP, o.Logger)
 	defer health.close()
-	log := cluster.NewLog(plan, o.Instance, o.SessionTimeout)
-	defer log.Leave()
 	o.Logger.Info("starting", "app", o.App.Name, "instance", o.Instance, "state_dir", o.StateDir)
-	engine := &eos.Engine{Plan: plan, Log: log, Store: local, Logger: o.Logger, Drain: o.Drain, Flush: o.Flush, OnReady: health.ready.Store}
-	if err := engine.Run(ctx); err != nil || !o.Drain {
+	var log *kafka.Log
+	defer func() { log.Leave() }()
+	for {
+		log = cluster.NewLog(plan, o.Instance, o.SessionTimeout)
+		engine := &eos.Engine{Plan: plan, Log: log, Store: local, Logger: o.Logger, Drain: o.Drain, Flush: o.Flush, OnReady: health.ready.Store}
+		if err = engine.Run(ctx); !errors.Is(err, eos.ErrOutgrown) {
+			break
+		}
+		o.Logger.Info("planning again", "cause", err)
+		log.Leave()
+		if plan, err = cluster.Prepare(ctx, o.App); err != nil {
+			break
+		}
+	}
+	if err != nil || !o.Drain {
 		return nil, err
 	}
 

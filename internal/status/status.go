@@ -80,8 +80,9 @@ type Holder struct {
 func New(plan *topology.Plan, commits map[eos.Partition]changelog.Commit, extents map[eos.Partition]eos.Extent, ends map[eos.Partition]eos.End) (*Report, error) {
 	r := &Report{App: plan.App.Name, Steps: []Step{}, Counts: eos.TotalCounts(commits), Started: len(commits) > 0, app: plan.App}
 	for _, c := range commits {
-		r.StateBytes, r.Conflict = r.StateBytes+c.StateBytes, cmp.Or(r.Conflict, plan.Conflict(c.Shape))
+		r.StateBytes += c.StateBytes
 	}
+	r.Conflict = eos.EditOf(plan, commits).Conflict()
 	sources := map[*app.Source]Source{}
 	for _, s := range plan.App.Sources {
 		described, err := describeSource(s, plan.StageOf(s.Topic), commits, extents, ends)

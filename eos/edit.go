@@ -1,0 +1,69 @@
+package eos
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"weir/changelog"
+	"weir/topology"
+	"weir/watermark"
+)
+
+// EditOf compares a plan with the last commits of its tasks.
+func EditOf(plan *topology.Plan, commits map[Partition]changelog.Commit) *topology.Edit {
+	var stored []topology.Stored
+	for input, c := range commits {
+		stored = append(stored, topology.Stored{Input: input.Topic, Commit: c})
+	}
+	return plan.Edit(stored)
+}
+
+// findEdit returns nil if every replayed task was stored under this plan. Otherwise it reads the
+// commits of all tasks: what a new stream has missed is not known to any one of them.
+func (e *Engine) findEdit(ctx context.Context, restores []*restore) (*topology.Edit, error) {
+	own := map[Partition]changelog.Commit{}
+	edited := false
+	for _, r := range restores {
+		head := r.ledger.Head()
+		if edited = edited || head.Record == nil || !e.Plan.Stores(head.Commit); head.Record != nil {
+			own[r.input] = head.Commit
+		}
+	}
+	if !edited {
+		return nil, nil
+	}
+	// Its own come from the changelog, also where the group's offsets have expired.
+	others := slices.DeleteFunc(inputsOf(e.Plan.Stages...), func(input Partition) bool {
+		return slices.ContainsFunc(restores, func(r *restore) bool { return r.input == input })
+	})
+	commits, err := lastCommits(ctx, e.Log, e.Plan, others)
+	if err != nil {
+		return nil, err
+	}
+	maps.Copy(commits, own)
+	edit := EditOf(e.Plan, commits)
+	if refused := edit.Refusal(); refused != nil {
+		return nil, &StopError{Cause: refused.Detail, Fix: refused.Fix + "; or " + resetFix}
+	}
+	for _, c := range edit.Changes {
+		if c.Detail != "" {
+			e.Logger.Info("the app has been edited", "stream", c.Stream, "state", c.Fate, "detail", c.Detail)
+		}
+	}
+	return edit, nil
+}
+
+// joinAt starts a partition that was added after the first run at the highest watermark of the
+// others. Their receivers may have closed windows up to there.
+func (e *Engine) joinAt(t *task, edit *topology.Edit) {
+	if first, known := edit.FirstPartitions[t.input.Topic]; !known || int(t.input.Index) < first {
+		return
+	}
+	t.position.FirstPartitions = edit.FirstPartitions[t.input.Topic]
+	for _, s := range t.stage.Sources {
+		if at, known := edit.Watermarks[s.Name]; known && at != watermark.End && len(e.Plan.MergedWith(s)) > 0 {
+			t.changed = t.Raise(s, at) || t.changed
+		}
+	}
+}

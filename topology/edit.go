@@ -1,0 +1,275 @@
+package topology
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"weir/app"
+	"weir/changelog"
+	"weir/watermark"
+	"weir/window"
+)
+
+// Fate is what running a plan does to a stream's stored state.
+type Fate string
+
+// The fates of a stream.
+const (
+	Stateless Fate = "stateless"
+	Kept      Fate = "kept"
+	Added     Fate = "added"
+	Removed   Fate = "removed"
+	Refused   Fate = "refused"
+)
+
+// Change is the fate of one stream.
+type Change struct {
+	Stream string `json:"stream"`
+	Fate   Fate   `json:"state"`
+	Detail string `json:"detail,omitempty"`
+	Fix    string `json:"fix,omitempty"` // of a refusal, short of a reset
+}
+
+// Stored is the last commit of one task.
+type Stored struct {
+	Input  string
+	Commit changelog.Commit
+}
+
+// Edit is how a plan takes over from the plans that stored its state.
+type Edit struct {
+	Changes []Change
+	History changelog.History
+	// Watermarks has each source's highest, at which a partition that has been added begins.
+	Watermarks map[string]int64
+	// FirstPartitions has, by input topic, how many partitions it had at the first run.
+	FirstPartitions map[string]int
+}
+
+// Refusal returns the first change that cannot be made, or nil.
+func (e *Edit) Refusal() *Change {
+	if i := slices.IndexFunc(e.Changes, func(c Change) bool { return c.Fate == Refused }); i >= 0 {
+		return &e.Changes[i]
+	}
+	return nil
+}
+
+// Conflict says why the stored state cannot be used. It is empty if it can.
+func (e *Edit) Conflict() string {
+	if refused := e.Refusal(); refused != nil {
+		return refused.Detail
+	}
+	return ""
+}
+
+// Stores reports whether a commit was made under this very plan.
+func (p *Plan) Stores(c changelog.Commit) bool {
+	return c.Shape.Meaning == p.Shape.Meaning && maps.Equal(c.Shape.Partitions, p.Shape.Partitions) && maps.Equal(c.Shape.Steps, p.Shape.Steps)
+}
+
+// Edit compares the plan with the last commits of its tasks. Some may be under this plan
+// already, and the others under any earlier one, so every instance finds the same.
+func (p *Plan) Edit(stored []Stored) *Edit {
+	e := &Edit{
+		Watermarks: map[string]int64{}, FirstPartitions: map[string]int{},
+		History: changelog.History{Since: map[string]int64{}, Regraced: map[string]int64{}},
+	}
+	slices.SortStableFunc(stored, func(a, b Stored) int { return strings.Compare(a.Input, b.Input) })
+	var removed []string
+	for _, s := range stored {
+		c, h := s.Commit, &e.History
+		e.FirstPartitions[s.Input] = c.FirstPartitions
+		raiseAll(h.Since, c.History.Since)
+		raiseAll(h.Regraced, c.History.Regraced)
+		h.Revised, h.Retired = append(h.Revised, c.History.Revised...), append(h.Retired, c.History.Retired...)
+		for name, reading := range c.Sources {
+			raise(e.Watermarks, name, reading.Watermark)
+		}
+		for name, form := range c.Shape.Steps {
+			if _, kept := p.Shape.Steps[name]; !kept {
+				removed = append(removed, name)
+			} else if form.Revised {
+				h.Revised = append(h.Revised, name)
+			}
+		}
+	}
+	e.History.Revised, e.History.Retired = sortedSet(e.History.Revised), sortedSet(append(e.History.Retired, removed...))
+
+	for _, step := range p.steps {
+		change := Change{Stream: step.Stream.Name, Fate: Stateless}
+		if step.Keyed() {
+			change = p.editStep(e, step, stored)
+		}
+		e.note(change)
+	}
+	for _, name := range sortedSet(removed) {
+		stream, _, _ := strings.Cut(name, ".")
+		e.note(Change{Stream: stream, Fate: Removed, Detail: "the state of " + name + " is dropped for good"})
+	}
+	return e
+}
+
+// note keeps the gravest change of each stream.
+func (e *Edit) note(c Change) {
+	gravity := []Fate{Stateless, Kept, Removed, Added, Refused}
+	if i := slices.IndexFunc(e.Changes, func(other Change) bool { return other.Stream == c.Stream }); i < 0 {
+		e.Changes = append(e.Changes, c)
+	} else if slices.Index(gravity, c.Fate) >= slices.Index(gravity, e.Changes[i].Fate) {
+		e.Changes[i] = c
+	}
+}
+
+func sortedSet(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }
+
+func raise(highest map[string]int64, name string, to int64) {
+	if old, known := highest[name]; to != watermark.None && (!known || to > old) {
+		highest[name] = to
+	}
+}
+
+func raiseAll(highest, to map[string]int64) {
+	for name, value := range to {
+		raise(highest, name, value)
+	}
+}
+
+func (p *Plan) editStep(e *Edit, step *Step, stored []Stored) Change {
+	change, form := Change{Stream: step.Stream.Name, Fate: Kept}, p.Shape.Steps[step.Name]
+	for _, s := range stored {
+		old, had := s.Commit.Shape.Steps[step.Name]
+		cause, fix := p.obstacle(step, s, e.History)
+		if cause != "" {
+			return Change{Stream: change.Stream, Fate: Refused, Detail: cause, Fix: fix}
+		}
+		if !had {
+			change.Fate = Added
+		}
+		for _, source := range p.SourcesOf(step) {
+			switch reading, read := s.Commit.Sources[source.Name]; {
+			case !read || source.Table != nil:
+			case !had:
+				raise(e.History.Since, step.Name, max(reading.Highest, reading.Watermark))
+			case old.Grace != form.Grace || old.Revised != form.Revised:
+				raise(e.History.Regraced, step.Name, reading.Watermark)
+			}
+		}
+	}
+	if since, missed := e.History.Since[step.Name]; len(stored) == 0 {
+		change.Fate = Added
+	} else if missed && change.Fate == Added {
+		change.Detail = describeStart(step, since)
+	}
+	return change
+}
+
+func describeStart(step *Step, since int64) string {
+	switch w := step.Stream.Window; {
+	case step.Kind == Dedup:
+		return "it does not know the records that were read before"
+	case step.Kind == Interval:
+		return "it gives no unmatched row that records up to " + watermark.Format(since) + " could have matched"
+	case w != nil && w.Kind != app.Count:
+		return "it withholds the windows that records up to " + watermark.Format(since) + " could have been in"
+	}
+	return "it starts with the records that have yet to be read"
+}
+
+// obstacle says why a step cannot go on from what one task stored, and what would work.
+func (p *Plan) obstacle(step *Step, s Stored, h changelog.History) (cause, fix string) {
+	const rename = "undo that, or give the stream and those that read it new names, which start afresh while the others keep their state"
+	old, had := s.Commit.Shape.Steps[step.Name]
+	form, home := p.Shape.Steps[step.Name], p.homes[step.Name][0]
+	if !had {
+		if slices.Contains(h.Retired, step.Name) {
+			return step.Name + " was removed by an earlier edit, and what is left of its state has a gap", "give the stream another name"
+		}
+		return p.missedInput(step, s)
+	}
+	for _, stage := range p.Stages {
+		was := cmp.Or(s.Commit.Shape.Partitions[stage.Input], stage.Tasks)
+		if was != stage.Tasks && (stage == home || old.Fingerprint != form.Fingerprint && slices.Contains(home.Senders, stage)) {
+			return fmt.Sprintf("the topic %s has grown from %d to %d partitions, and the keys of %s are placed by them", stage.Input, was, stage.Tasks, step.Name),
+				"give the stream a new name, which starts it afresh; with `parallelism` and no `partitioned_by` it can then take more partitions"
+		}
+	}
+	switch w := step.Stream.Window; {
+	case old.Fingerprint != form.Fingerprint:
+		return "the window, join, keys, aggregates, provenance, inputs or shuffle of " + step.Name + " have changed since its state was stored", rename
+	case form.Revised && !old.Revised && !slices.Contains(h.Revised, step.Name) && w.Size > w.Every:
+		return "the open windows of " + step.Name + " share their state, which early and correct cannot", rename
+	}
+	return "", ""
+}
+
+// missedInput finds the records that a new step cannot do without, and that were read before it.
+func (p *Plan) missedInput(step *Step, s Stored) (cause, fix string) {
+	if s.Commit.Next == 0 {
+		return "", ""
+	}
+	sources := p.SourcesOf(step)
+	if step.Kind == AsOf {
+		sources = append(sources, step.Stream.Join.Table)
+	}
+	for _, source := range sources {
+		switch _, known := s.Commit.Sources[source.Name]; {
+		case source.Topic != s.Input:
+		case source.Table != nil:
+			return fmt.Sprintf("%s is new, and would lack the rows of %s that the app has read already", step.Name, source.Name), "put it in an app of its own"
+		case !known && step.Timed():
+			return fmt.Sprintf("%s and its source %s are new, and it is not known how far in that source's time the app has read %s", step.Name, source.Name, s.Input),
+				"read a source that the app has already, or put it in an app of its own"
+		}
+	}
+	return "", ""
+}
+
+// wholeAfter returns a time after which a step's input rows are all there. It is None unless an edit added the step.
+func (t *Task) wholeAfter(step *Step) int64 {
+	after, added := t.history.Since[step.Name]
+	if !added {
+		after = watermark.None
+	}
+	for _, name := range t.plan.timeOrigins(step) {
+		upstream := t.plan.step(name)
+		if upstream == nil {
+			continue
+		}
+		whole := t.wholeAfter(upstream)
+		switch s := upstream.Stream; {
+		case whole == watermark.None:
+		case upstream.Kind == Interval:
+			whole += max(s.Join.Before, s.Join.After).Milliseconds()
+		case upstream.Kind == Group && s.Window.Zone != nil:
+			whole += (s.Window.Size + time.Hour).Milliseconds()
+		case upstream.Kind == Group:
+			whole += s.Window.Size.Milliseconds()
+		}
+		after = max(after, whole)
+	}
+	return after
+}
+
+// firstWholeStart returns the earliest start of a window that lacks no row.
+func (t *Task) firstWholeStart(step *Step) int64 {
+	after := t.wholeAfter(step)
+	switch w := step.Stream.Window; {
+	case after == watermark.None || w == nil || w.Kind == app.Count:
+		return watermark.None
+	case w.Kind == app.Session:
+		return after + w.Size.Milliseconds()
+	}
+	return after + 1
+}
+
+// windowsPast is what the edits of a grouped stream mean for its windows.
+func (t *Task) windowsPast(step *Step) window.Past {
+	regraced, edited := t.history.Regraced[step.Name]
+	if !edited {
+		regraced = watermark.None
+	}
+	return window.Past{Revised: slices.Contains(t.history.Revised, step.Name), Regraced: regraced}
+}
