@@ -11,6 +11,8 @@ ON_KAFKA := $(if $(WEIR_TEST_BROKERS),,KAFKA_PORT=$(or $(KAFKA_PORT),29092) test
 build:
 	go build -o bin/weir ./cmd/weir
 
+include docker/image.mk
+
 demo: build
 	bin/weir demo
 

@@ -60,16 +60,20 @@ func (b Backlog) Each(each func(partition int32, value []byte) (more bool)) {
 			at += sentinelGap.Milliseconds()
 		}
 		from := len(arena)
-		arena = strconv.AppendInt(append(arena, `{"event_id":`...), int64(i), 10)
-		arena = strconv.AppendInt(append(arena, `,"user_id":"user-`...), int64(user), 10)
-		arena = strconv.AppendInt(append(arena, `","ts":`...), at, 10)
-		arena = AppendValue(append(arena, `,"value":`...), random)
-		arena = append(append(arena, `,"country":"`...), countries[random.IntN(len(countries))]...)
-		arena = append(append(append(arena, `","action":"`...), actions[random.IntN(len(actions))]...), `"}`...)
+		arena = appendEvent(arena, int64(i), user, at, random)
 		if !each(int32(i%b.Partitions), arena[from:len(arena):len(arena)]) {
 			return
 		}
 	}
+}
+
+func appendEvent(dst []byte, id int64, user int, at int64, random *rand.Rand) []byte {
+	dst = strconv.AppendInt(append(dst, `{"event_id":`...), id, 10)
+	dst = strconv.AppendInt(append(dst, `,"user_id":"user-`...), int64(user), 10)
+	dst = strconv.AppendInt(append(dst, `","ts":`...), at, 10)
+	dst = AppendValue(append(dst, `,"value":`...), random)
+	dst = append(append(dst, `,"country":"`...), countries[random.IntN(len(countries))]...)
+	return append(append(append(dst, `","action":"`...), actions[random.IntN(len(actions))]...), `"}`...)
 }
 
 // AppendValue appends an amount below 1000 with two decimals.

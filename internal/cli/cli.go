@@ -15,6 +15,7 @@ import (
 
 	"weir/app"
 	"weir/internal/kafka"
+	"weir/internal/limits"
 	"weir/internal/yamlfile"
 )
 
@@ -47,6 +48,8 @@ func Main() int {
 	defer restoreSignals()
 	context.AfterFunc(ctx, restoreSignals) // a second signal ends the process at once
 
+	limits.FitMemory()
+
 	root := &cobra.Command{
 		Use:           "weir",
 		Short:         "Weir runs YAML stream apps on Kafka, exactly once",
@@ -60,6 +63,7 @@ func Main() int {
 	})
 	root.AddCommand(runCommand(), tryCommand(), testCommand(), checkCommand(), statusCommand(), auditCommand(), explainCommand(), resetCommand(),
 		benchCommand(), demoCommand(), brokerCommand(), versionCommand())
+	root.AddCommand(healthCommand(), generateCommand())
 
 	err := root.ExecuteContext(ctx)
 	if err == nil {

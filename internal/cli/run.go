@@ -29,7 +29,7 @@ share its partitions. Each needs a state directory of its own.`,
 	brokers, flags := brokersFlag(cmd, overrideBrokers), cmd.Flags()
 	flags.StringVar(&o.StateDir, "state-dir", "", "the `directory` for the local copy of the state (default .weir/NAME, or .weir/NAME-INSTANCE)")
 	flags.StringVar(&o.Instance, "instance", "", "this instance's `id`, the same at every restart (default: one kept in the state directory)")
-	flags.StringVar(&o.HTTP, "http", "127.0.0.1:9464", "the `address` of /healthz and /readyz, or off")
+	flags.StringVar(&o.HTTP, "http", defaultHTTP(), "the `address` of /healthz and /readyz, or off")
 	flags.BoolVar(&o.Drain, "drain", false, "exit once all that the input holds now is processed and committed")
 	flags.BoolVar(&o.Flush, "flush", false, "with --drain, then close every window; afterwards the app needs a reset")
 	flags.DurationVar(&o.SessionTimeout, "session-timeout", service.DefaultSessionTimeout, "how long a silent instance keeps its tasks")

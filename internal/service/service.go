@@ -13,6 +13,7 @@ import (
 	"weir/changelog"
 	"weir/eos"
 	"weir/internal/kafka"
+	"weir/internal/limits"
 	"weir/internal/store"
 	"weir/topology"
 )
@@ -80,7 +81,7 @@ func Run(ctx context.Context, o Options) (map[string]changelog.Counts, error) {
 
 	health := serveHealth(o.HTTP, o.Logger)
 	defer health.close()
-	o.Logger.Info("starting", "app", o.App.Name, "instance", o.Instance, "state_dir", o.StateDir)
+	o.Logger.Info("starting", "app", o.App.Name, "instance", o.Instance, "state_dir", o.StateDir, limits.InForce())
 	var log *kafka.Log
 	defer func() { log.Leave() }()
 	for {

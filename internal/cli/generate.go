@@ -1,0 +1,72 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"math"
+
+	"github.com/spf13/cobra"
+
+	"weir/bench/workload"
+	"weir/internal/kafka"
+)
+
+func generateCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "generate APP",
+		Short: "Write a steady stream of made-up events to an app's input",
+		Long: `Write made-up JSON events to the topic of an app's only source, until Ctrl-C. They are the
+events that configs/user-activity.yaml reads: event_id, user_id, ts (now), value, country and action.
+The topic is created if it is missing.`,
+		Example: "  weir generate configs/user-activity.yaml --brokers localhost:9092 --rate 500",
+		Args:    oneApp,
+	}
+	var steady workload.Steady
+	brokers, flags := brokersFlag(cmd, overrideBrokers), cmd.Flags()
+	flags.IntVar(&steady.PerSecond, "rate", 1000, "events per second")
+	flags.IntVar(&steady.Keys, "keys", 1000, "how many users there are")
+	flags.IntVar(&steady.Partitions, "partitions", 4, "the partitions of the topic, if it has to be created")
+	flags.Int64Var(&steady.Records, "records", 0, "stop after this many events; 0 only creates the topic (default: never stop)")
+
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		switch {
+		case steady.PerSecond < 1 || steady.PerSecond > 10_000_000:
+			return errors.New("--rate must be from 1 to 10000000")
+		case steady.Keys < 1:
+			return errors.New("--keys must be at least 1")
+		case steady.Partitions < 1 || steady.Partitions > 4096:
+			return errors.New("--partitions must be from 1 to 4096")
+		case steady.Records < 0:
+			return errors.New("--records cannot be negative; leave it out to go on until Ctrl-C")
+		case !flags.Changed("records"):
+			steady.Records = math.MaxInt64
+		}
+		a, err := loadApp(cmd, args[0])
+		if err != nil {
+			return err
+		}
+		if len(a.Sources) != 1 {
+			return fmt.Errorf("%s has %d inputs, and the events suit an app with one; try configs/user-activity.yaml", args[0], len(a.Sources))
+		}
+		ctx, topic := cmd.Context(), a.Sources[0].Topic
+		cluster, err := kafka.Connect(ctx, brokers.or(a))
+		if err != nil {
+			return failed(err)
+		}
+		defer cluster.Close()
+		existing, err := cluster.Partitions(ctx, topic)
+		if err != nil {
+			return failed(err)
+		}
+		if existing[topic] > 0 {
+			steady.Partitions = existing[topic]
+		} else if err := cluster.CreateTopic(ctx, topic, steady.Partitions); err != nil {
+			return failed(err)
+		}
+		fmt.Fprintf(cmd.ErrOrStderr(), "Writing %d events a second to the %d partitions of %s\n", steady.PerSecond, steady.Partitions, topic)
+		written, err := steady.Write(ctx, cluster.Config, topic)
+		fmt.Fprintf(cmd.OutOrStdout(), "Wrote %d events\n", written)
+		return failed(err)
+	}
+	return cmd
+}
