@@ -24,6 +24,10 @@ type App struct {
 	Meaning string
 	// Guesses are the names that the app takes from sources with no `fields`.
 	Guesses []Guess
+
+	TLS               *TLS  // to Kafka; nil for plaintext
+	SASL              *SASL // nil for no login
+	ReplicationFactor int   // of the topics that Weir creates; 0 for the cluster's default
 }
 
 // Guess is a name that only the records can show to be right.

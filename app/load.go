@@ -1,6 +1,7 @@
 package app
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -64,6 +65,7 @@ type loader struct {
 	drafts  []*draft
 	names   map[string]*yaml.Node     // where each source and stream is declared
 	written map[*expr.Node]*yaml.Node // where each expression stands
+	unset   *yamlfile.File            // takes the variables that are not set, inside whenConnecting
 }
 
 func (l *loader) warn(at *yaml.Node, message, fix string) {
@@ -74,7 +76,7 @@ func (l *loader) top(root *yaml.Node) {
 	a := l.app
 	found := l.Section(root, "the app", yamlfile.Keys{
 		"name":    func(n *yaml.Node) { a.Name = l.kafkaName(n, "name", maxNameLength) },
-		"kafka":   func(n *yaml.Node) { l.Section(n, "kafka", yamlfile.Keys{"brokers": l.brokers}) },
+		"kafka":   l.kafka,
 		"sources": func(n *yaml.Node) { l.declarations(n, "sources", l.source) },
 		"streams": func(n *yaml.Node) { l.declarations(n, "streams", l.stream) },
 		"tables":  func(n *yaml.Node) { l.declarations(n, "tables", l.table) },
@@ -120,6 +122,9 @@ func (l *loader) brokers(n *yaml.Node) {
 // SplitBrokers reads comma-separated broker addresses.
 func SplitBrokers(text string) ([]string, error) {
 	brokers := strings.FieldsFunc(text, func(c rune) bool { return c == ',' || c == ' ' || c == '\n' })
+	if strings.Contains(text, "@") { // not quoted, as it may hold a password
+		return nil, errors.New("a broker's address takes no user or password, which belong in kafka.sasl")
+	}
 	for _, broker := range brokers {
 		if !brokerAddress.MatchString(broker) {
 			return nil, fmt.Errorf("%q is not a broker's address", broker)

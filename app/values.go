@@ -31,6 +31,24 @@ var (
 
 // text returns a scalar with its variables filled in.
 func (l *loader) text(n *yaml.Node, what string) (string, bool) {
+	text, ok := l.expand(n, what)
+	if text = strings.TrimSpace(text); ok && text == "" {
+		l.lacking(n).Report(n, what+" is empty", "give it a value, or remove it")
+		return "", false
+	}
+	return text, ok
+}
+
+// lacking returns where to report that the environment gives n no value.
+func (l *loader) lacking(n *yaml.Node) *yamlfile.File {
+	if l.unset != nil && strings.Contains(n.Value, "${") {
+		return l.unset
+	}
+	return l.File
+}
+
+// expand is text with the white space kept.
+func (l *loader) expand(n *yaml.Node, what string) (string, bool) {
 	if n.Kind != yaml.ScalarNode {
 		l.Report(n, what+" must be a single value", "remove the list or mapping, or put the value in quotes")
 		return "", false
@@ -51,14 +69,10 @@ func (l *loader) text(n *yaml.Node, what string) (string, bool) {
 			return fallback
 		case !set:
 			ok = false
-			l.Report(n, "the environment variable "+name+" is not set", "set it, or write ${"+name+":-default}")
+			l.lacking(n).Report(n, "the environment variable "+name+" is not set", "set it, or write ${"+name+":-default}")
 		}
 		return value
 	})
-	if text = strings.TrimSpace(text); ok && text == "" {
-		l.Report(n, what+" is empty", "give it a value, or remove it")
-		return "", false
-	}
 	return text, ok
 }
 

@@ -51,6 +51,9 @@ func (f *File) Report(at *yaml.Node, message, fix string) {
 	f.problems = append(f.problems, f.Problem(at, message, fix))
 }
 
+// Include records the mistakes of other too.
+func (f *File) Include(other *File) { f.problems = append(f.problems, other.problems...) }
+
 // Problem describes a mistake at a node without recording it.
 func (f *File) Problem(at *yaml.Node, message, fix string) Problem {
 	return Problem{File: f.Name, Line: at.Line, Column: at.Column, Message: message, Fix: fix}
@@ -92,7 +95,12 @@ func (f *File) Parse(data []byte) *yaml.Node {
 	}
 }
 
-var syntaxMessage = regexp.MustCompile(`^yaml: (?:line (\d+): )?(.*)`)
+var (
+	syntaxMessage = regexp.MustCompile(`^yaml: (?:line (\d+): )?(.*)`)
+	// secretValue finds what follows a secret's key on a line, which no message may quote.
+	secretValue = regexp.MustCompile(`(?i)((?:password|secret|token)\w*\s*[:= ]).+`)
+	secretAlias = regexp.MustCompile(`(?i)(password|secret|token)\w*["']?:\s*\*`)
+)
 
 func (f *File) reportSyntax(data []byte, err error) {
 	at, message := &yaml.Node{Line: 1, Column: 1}, err.Error()
@@ -115,6 +123,8 @@ func (f *File) reportSyntax(data []byte, err error) {
 	at.Column = len(line) - len(strings.TrimLeft(line, " ")) + 1
 	fix := "check the indentation, and quote a value that holds `: ` or starts with a quote or a symbol"
 	switch {
+	case strings.HasPrefix(message, "unknown anchor") && secretAlias.Match(data):
+		message, fix = "unknown anchor", "quote a value that starts with *"
 	case strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
 		fix = "indent with spaces, not tabs"
 	case strings.HasPrefix(line, "```"):
@@ -212,7 +222,7 @@ type Keys map[string]func(value *yaml.Node)
 func (f *File) Section(n *yaml.Node, what string, keys Keys) map[string]*yaml.Node {
 	found := map[string]*yaml.Node{}
 	for _, e := range f.Entries(n, what) {
-		name := e.Key.Value
+		name := secretValue.ReplaceAllString(e.Key.Value, "$1...")
 		switch read, known := keys[name]; {
 		case !known && strings.Contains(name, ":"):
 			f.Report(e.Key, fmt.Sprintf("unknown key %q in %s", name, what), "put a space after the colon")
