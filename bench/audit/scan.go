@@ -78,6 +78,9 @@ func (r Ranges) Scan(ctx context.Context, config kafka.Config, isolation kgo.Iso
 		limited, cancel := context.WithTimeout(ctx, scanPatience)
 		fetches := client.PollFetches(limited)
 		cancel()
+		if err := kafka.ReadRefusal(fetches); err != nil {
+			return 0, err
+		}
 		if err := fetches.Err(); errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
 			return 0, fmt.Errorf("nothing could be read for %s; a transaction may be open, or the broker down", scanPatience)
 		} else if errors.Is(err, kerr.OffsetOutOfRange) {

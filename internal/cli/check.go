@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"text/tabwriter"
@@ -39,7 +40,7 @@ topics as they are, and say what this file does to each stream's stored state. I
 		if err != nil {
 			return failed(err)
 		}
-		return printVerdict(cmd, r, *asJSON, r.Conflict == "")
+		return printVerdict(cmd, r, *asJSON, r.Conflict == "" && !slices.ContainsFunc(r.Settings, func(f kafka.Finding) bool { return f.Unsafe }))
 	}
 	return cmd
 }
@@ -52,6 +53,8 @@ type checkReport struct {
 	Conflict string       `json:"conflict,omitempty"`
 	// Streams says what running this file does to each stream's stored state.
 	Streams []topology.Change `json:"streams,omitempty"`
+	// Settings is what is wrong with the topics that hold state.
+	Settings []kafka.Finding `json:"settings,omitempty"`
 }
 
 type checkStage struct {
@@ -92,6 +95,9 @@ func checkOnline(ctx context.Context, a *app.App, config kafka.Config) (checkRep
 		return checkReport{}, err
 	}
 	r := describePlan(stored.Plan, stored.Existing)
+	if r.Settings, err = cluster.ReviewSettings(ctx, stored.Plan); err != nil {
+		return checkReport{}, err
+	}
 	edit := eos.EditOf(stored.Plan, stored.Commits)
 	switch r.Streams, r.Conflict = edit.Changes, edit.Conflict(); {
 	case len(stored.Commits) == 0:
@@ -151,6 +157,12 @@ func (r checkReport) WriteText(w io.Writer) {
 			}
 		}
 		fmt.Fprintln(table, line)
+	}
+	if len(r.Settings) > 0 {
+		fmt.Fprintln(table, "\nSettings")
+	}
+	for _, f := range r.Settings {
+		fmt.Fprintln(table, map[bool]string{true: "  The app will not start:", false: "  Warning:"}[f.Unsafe], f)
 	}
 	if len(r.Streams) > 0 {
 		fmt.Fprintln(table, "\nState")

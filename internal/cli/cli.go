@@ -71,7 +71,9 @@ func Main() int {
 	}
 	if _, positioned := errors.AsType[yamlfile.Problems](err); positioned {
 		fmt.Fprintln(os.Stderr, err)
-	} else if !errors.Is(err, errReported) {
+		return exitMisuse // also for a secret's variable, which is missed only on connecting
+	}
+	if !errors.Is(err, errReported) {
 		fmt.Fprintln(os.Stderr, "weir:", err)
 	}
 	if _, ok := errors.AsType[failure](err); ok {
@@ -117,10 +119,11 @@ const overrideBrokers = "Kafka's address, instead of the file's kafka.brokers"
 
 // or returns how to reach the flag's brokers, or else the app's.
 func (b *brokerList) or(a *app.App) kafka.Config {
+	config := kafka.ConfigOf(a)
 	if len(*b) > 0 {
-		return kafka.Config{Brokers: *b}
+		config.Brokers = *b
 	}
-	return kafka.Config{Brokers: a.Brokers}
+	return config
 }
 
 func jsonFlag(cmd *cobra.Command) *bool {

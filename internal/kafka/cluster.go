@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net"
+	"slices"
 	"strings"
 	"time"
 
@@ -28,6 +30,10 @@ type Config struct {
 	Brokers []string
 	// Dial replaces the TCP dialer if it is set.
 	Dial func(ctx context.Context, network, address string) (net.Conn, error)
+	// Logger, if it is set, gets warnings about topics' settings and about credentials that have stopped working.
+	Logger *slog.Logger
+
+	security *security // from ConfigOf
 }
 
 // NewClient returns a client with the settings that all of Weir's share. The client's own
@@ -41,12 +47,7 @@ func (c Config) NewClient(more ...kgo.Opt) (*kgo.Client, error) {
 		kgo.RetryBackoffFn(backoff),
 		kgo.ConcurrentTransactionsBackoff(2 * time.Millisecond),
 	}
-	if c.Dial != nil {
-		opts = append(opts, kgo.Dialer(c.Dial))
-	} else {
-		opts = append(opts, kgo.DialTimeout(connectTimeout))
-	}
-	return kgo.NewClient(append(opts, more...)...)
+	return kgo.NewClient(slices.Concat(opts, c.connectOptions(), more)...)
 }
 
 func backoff(tries int) time.Duration { return min(retryPause<<min(tries/2, 8), time.Second) }
@@ -60,7 +61,12 @@ type Cluster struct {
 
 // Connect fails within seconds, and plainly, if no broker answers.
 func Connect(ctx context.Context, config Config) (*Cluster, error) {
-	client, err := config.NewClient()
+	if err := config.security.check(); err != nil {
+		return nil, err
+	}
+	unlogged := config // a first connection's failure is returned instead
+	unlogged.Logger = nil
+	client, err := unlogged.NewClient()
 	if err != nil {
 		return nil, err
 	}
@@ -71,7 +77,7 @@ func Connect(ctx context.Context, config Config) (*Cluster, error) {
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
-		return nil, fmt.Errorf("cannot reach Kafka at %s: %s; check that it is running, and kafka.brokers or --brokers", strings.Join(config.Brokers, ","), plainCause(err))
+		return nil, fmt.Errorf("cannot reach Kafka at %s: %s", strings.Join(config.Brokers, ","), config.diagnose(err))
 	}
 	return &Cluster{Config: config, client: client, Admin: kadm.NewClient(client)}, nil
 }

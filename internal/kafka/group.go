@@ -42,7 +42,7 @@ func (l *Log) Join(ctx context.Context, flushing bool) (eos.Generation, error) {
 			return m.Generation, nil
 		}
 		if err != nil && !endsGeneration(err) || errors.Is(err, kerr.FencedInstanceID) {
-			return eos.Generation{}, classify("confirming membership", err)
+			return eos.Generation{}, classify("confirming membership", needing(err, onGroup("Read", l.group)))
 		}
 		m.end()
 		m.stop()
@@ -63,7 +63,7 @@ func (l *Log) Join(ctx context.Context, flushing bool) (eos.Generation, error) {
 		case errors.Is(err, kerr.InconsistentGroupProtocol):
 			return g, fmt.Errorf("the group %s has members that differ from this one in their app, partitions or --flush; waiting for them to stop", l.group)
 		case errors.Is(err, kerr.FencedInstanceID) || !endsGeneration(err) && !errors.Is(err, kerr.MemberIDRequired) && !kerr.IsRetriable(err):
-			return g, classify("joining the group "+l.group, err)
+			return g, classify("joining the group "+l.group, needing(err, onGroup("Read", l.group)))
 		}
 		if wait.For(ctx, backoff(tries)) != nil {
 			return g, ctx.Err()

@@ -58,16 +58,16 @@ func (c *Cluster) GroupOffsets(ctx context.Context, group string, partitions []e
 	return offsets, classify("fetching the group's offsets", retry(ctx, func() error {
 		resp, err := req.RequestWith(ctx, c.client)
 		if err != nil {
-			return err
+			return needing(err, onGroup("Describe", group))
 		}
 		for _, g := range resp.Groups {
 			if err := kerr.ErrorForCode(g.ErrorCode); err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
-				return err
+				return needing(err, onGroup("Describe", group))
 			}
 			for _, t := range g.Topics {
 				for _, p := range t.Partitions {
 					if err := kerr.ErrorForCode(p.ErrorCode); err != nil {
-						return err
+						return needing(err, onTopic("Describe", t.Topic))
 					}
 					if offset := (eos.Offset{At: p.Offset}); p.Offset >= 0 {
 						if p.Metadata != nil {
@@ -100,7 +100,7 @@ func (l *Log) FenceDeparted(ctx context.Context, g eos.Generation) error {
 		}
 		// That answer means that the abort has begun. Asking again could only hit a returning instance.
 		if err != nil && !errors.Is(err, kerr.ConcurrentTransactions) {
-			return fmt.Errorf("fencing %s: %w", id, err)
+			return fmt.Errorf("fencing %s: %w", id, needing(err, onTransactions(id)))
 		}
 	}
 	return listErr

@@ -118,7 +118,7 @@ func (c *Cluster) listOffsets(ctx context.Context, partitions []eos.Partition, e
 				if p.ErrorCode == kerr.FencedLeaderEpoch.Code { // the same request would be refused again
 					return fmt.Errorf("the leader of %s has changed", t.Topic)
 				} else if err := kerr.ErrorForCode(p.ErrorCode); err != nil {
-					return err
+					return needing(err, onTopic("Describe", t.Topic))
 				}
 				offsets[eos.Partition{Topic: t.Topic, Index: p.Partition}] = p.Offset
 			}

@@ -62,7 +62,7 @@ func (r reader) Poll(ctx context.Context) (batches []eos.Batch, err error) {
 		return nil, context.Cause(ctx)
 	}
 	fetches.EachError(func(topic string, partition int32, cause error) {
-		err = errors.Join(err, classify("reading "+eos.Partition{Topic: topic, Index: partition}.String(), cause))
+		err = errors.Join(err, classify("reading "+eos.Partition{Topic: topic, Index: partition}.String(), needing(cause, onTopic("Read", topic))))
 	})
 	if err != nil {
 		return nil, err

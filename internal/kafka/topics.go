@@ -1,9 +1,11 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"time"
@@ -23,6 +25,7 @@ const (
 	adminTimeout = 30 * time.Second
 	// stateMessageBytes has room for a block that ends with the largest possible group or row.
 	stateMessageBytes = 16 << 20
+	clusterDefault    = -1 // as a replication factor
 )
 
 // stateConfigs keep a changelog or shuffle until Weir trims it.
@@ -32,6 +35,7 @@ var stateConfigs = map[string]*string{
 	"retention.bytes":   new("-1"),
 	"segment.bytes":     new(strconv.Itoa(64 << 20)), // trimming frees whole segments
 	"max.message.bytes": new(strconv.Itoa(stateMessageBytes)),
+	uncleanElection:     new("false"),
 }
 
 // describe asks the broker each time: kadm may answer from the client's cache.
@@ -51,7 +55,7 @@ func (c *Cluster) describe(ctx context.Context, names []string) (map[string]kmsg
 			if err := kerr.ErrorForCode(t.ErrorCode); err == nil {
 				topics[*t.Topic] = t
 			} else if !errors.Is(err, kerr.UnknownTopicOrPartition) {
-				return classify("describing the topic "+*t.Topic, err)
+				return classify("describing the topic "+*t.Topic, needing(err, onTopic("Describe", *t.Topic)))
 			}
 		}
 		return nil
@@ -92,24 +96,24 @@ func (c *Cluster) similarTopic(ctx context.Context, name string) string {
 	return ""
 }
 
-// Prepare plans an app, and creates the topics that it lacks.
+// Prepare plans an app, creates the topics that it lacks, and refuses any whose settings would lose state.
 func (c *Cluster) Prepare(ctx context.Context, a *app.App) (*topology.Plan, error) {
 	ctx, cancel := context.WithTimeout(ctx, adminTimeout)
 	defer cancel()
 	for asked := map[string]bool{}; ; {
 		plan, existing, err := c.Plan(ctx, a)
 		if err != nil {
-			return nil, err
+			return nil, toRun(a, err)
 		}
 		lacking := slices.DeleteFunc(slices.Clone(plan.Topics), func(t topology.Topic) bool { return existing[t.Name] >= t.Partitions })
 		if len(lacking) == 0 {
-			return plan, nil
+			return plan, c.requireSafeSettings(ctx, plan)
 		}
 		for _, t := range lacking {
 			if !asked[t.Name] {
 				asked[t.Name] = true
-				if err := c.provide(ctx, t, existing[t.Name] > 0); err != nil {
-					return nil, fmt.Errorf("cannot create the topic %s with %d partitions: %w; create it yourself, or allow Weir to", t.Name, t.Partitions, err)
+				if err := c.provide(ctx, t, existing[t.Name] > 0, a.ReplicationFactor); err != nil {
+					return nil, fmt.Errorf("cannot give the topic %s %d partitions: %w, or do that yourself", t.Name, t.Partitions, err)
 				}
 			}
 		}
@@ -120,22 +124,36 @@ func (c *Cluster) Prepare(ctx context.Context, a *app.App) (*topology.Plan, erro
 }
 
 // provide tolerates another instance doing the same at the same time.
-func (c *Cluster) provide(ctx context.Context, t topology.Topic, exists bool) error {
+func (c *Cluster) provide(ctx context.Context, t topology.Topic, exists bool, replicas int) error {
 	if exists { // a changelog, whose input has grown
 		grown, err := c.Admin.UpdatePartitions(ctx, t.Partitions, t.Name)
 		if err == nil && !errors.Is(grown.Error(), kerr.InvalidPartitions) {
 			err = grown.Error()
 		}
-		return err
+		return needing(err, onTopic("Alter", t.Name))
 	}
 	var configs map[string]*string
 	if t.HoldsState() {
-		configs = stateConfigs
+		configs = maps.Clone(stateConfigs)
 	}
-	if _, err := c.Admin.CreateTopic(ctx, int32(t.Partitions), -1, configs, t.Name); !errors.Is(err, kerr.TopicAlreadyExists) {
-		return err
+	factor := int16(cmp.Or(replicas, clusterDefault))
+	created, err := c.Admin.CreateTopic(ctx, int32(t.Partitions), factor, configs, t.Name)
+	if configs != nil && (errors.Is(err, kerr.PolicyViolation) || errors.Is(err, kerr.InvalidConfig)) {
+		// A cluster may keep these to itself. The review of the settings tells if its values do harm.
+		for _, key := range []string{uncleanElection, "segment.bytes", "max.message.bytes"} {
+			delete(configs, key)
+		}
+		created, err = c.Admin.CreateTopic(ctx, int32(t.Partitions), factor, configs, t.Name)
 	}
-	return nil
+	switch answer, answered := errors.AsType[*kerr.Error](err); {
+	case errors.Is(err, kerr.TopicAlreadyExists):
+		return nil
+	case errors.Is(err, kerr.InvalidReplicationFactor):
+		return fmt.Errorf("Kafka answered %q; set kafka.replication_factor to at most the number of brokers", cmp.Or(created.ErrMessage, answer.Message))
+	case answered && !errors.Is(err, kerr.TopicAuthorizationFailed):
+		return fmt.Errorf("Kafka answered %s %q; change what it objects to", answer.Message, created.ErrMessage)
+	}
+	return needing(err, onTopic("Create", t.Name))
 }
 
 // Trim implements eos.Log.
@@ -145,8 +163,10 @@ func (c *Cluster) Trim(ctx context.Context, before map[eos.Partition]int64) erro
 		offsets.AddOffset(p.Topic, p.Index, at, -1)
 	}
 	deleted, err := c.Admin.DeleteRecords(ctx, offsets)
-	if err != nil {
-		return err
+	for _, p := range deleted.Sorted() {
+		if p.Err != nil {
+			return needing(p.Err, onTopic("Delete", p.Topic))
+		}
 	}
-	return deleted.Error()
+	return err
 }

@@ -76,7 +76,7 @@ func (l *Log) NewWriter(ctx context.Context, g eos.Generation) (eos.Writer, erro
 	}
 	if err := retry(ctx, func() error { _, _, err := client.ProducerID(ctx); return err }); err != nil {
 		client.Close()
-		return nil, classify("starting a transactional producer", err)
+		return nil, classify("starting a transactional producer", l.needing(err))
 	}
 	w := &writer{
 		log: l, generation: g, client: client, version2: version2,
@@ -156,6 +156,7 @@ func (w *writer) Write(ctx context.Context, out *row.Output, done func()) error 
 	promise := func(r *kgo.Record, err error) {
 		// Rule 3: after a failed record, Flush and EndTransaction still return nil.
 		if err != nil {
+			err = w.log.needing(err, onTopic("Write", r.Topic))
 			w.fail(classify("writing to the topic "+r.Topic, err))
 		}
 		if waiting--; waiting == 0 {
@@ -234,10 +235,10 @@ func (w *writer) Commit(ctx context.Context, offsets map[eos.Partition]eos.Offse
 		err = retry(ctx, func() error { return w.commitOffsets(ctx, id, epoch, offsets) })
 	}
 	if err != nil {
-		return classify("committing offsets", err)
+		return classify("committing offsets", w.log.needing(err))
 	}
 	if err := w.client.EndTransaction(ctx, kgo.TryCommit); err != nil {
-		return classify("ending a transaction", err)
+		return classify("ending a transaction", w.log.needing(err))
 	}
 	w.open = false
 	return nil
@@ -274,7 +275,7 @@ func (w *writer) commitOffsets(ctx context.Context, id int64, epoch int16, offse
 	for _, t := range resp.Topics {
 		for _, p := range t.Partitions {
 			if err := kerr.ErrorForCode(p.ErrorCode); err != nil {
-				return err
+				return needing(err, onTopic("Read", t.Topic))
 			}
 		}
 	}

@@ -58,6 +58,7 @@ func Run(ctx context.Context, o Options) (map[string]changelog.Counts, error) {
 		return err
 	})
 	opening.Go(func() (err error) {
+		o.Kafka.Logger = o.Logger
 		if cluster, err = kafka.Connect(ctx, o.Kafka); err == nil {
 			plan, err = cluster.Prepare(ctx, o.App)
 		}

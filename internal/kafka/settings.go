@@ -1,0 +1,125 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"weir/topology"
+)
+
+const uncleanElection = "unclean.leader.election.enable"
+
+// Finding is something wrong with the settings of a topic that holds state.
+type Finding struct {
+	Topic   string `json:"topic"`
+	Problem string `json:"problem"`
+	Fix     string `json:"fix"`
+	Unsafe  bool   `json:"unsafe"` // it would lose state, so the app refuses to start
+}
+
+func (f Finding) String() string { return "the topic " + f.Topic + " " + f.Problem + "; " + f.Fix }
+
+// ReviewSettings judges those of a plan's changelogs, shuffles and journal that exist.
+func (c *Cluster) ReviewSettings(ctx context.Context, plan *topology.Plan) ([]Finding, error) {
+	var names []string
+	for _, t := range plan.Topics {
+		if t.HoldsState() {
+			names = append(names, t.Name)
+		}
+	}
+	described, err := c.describe(ctx, names)
+	if err != nil {
+		return nil, err
+	}
+	// Not through kadm, whose refusal does not say which topic it is for.
+	req := kmsg.NewPtrDescribeConfigsRequest()
+	for _, name := range names {
+		if len(described[name].Partitions) > 0 {
+			req.Resources = append(req.Resources, kmsg.DescribeConfigsRequestResource{ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: name})
+		}
+	}
+	if len(req.Resources) == 0 {
+		return nil, nil
+	}
+	resp, err := req.RequestWith(ctx, c.client)
+	if err != nil {
+		return nil, classify("reading the topics' settings", err)
+	}
+	var findings []Finding
+	for _, r := range resp.Resources {
+		switch name, err := r.ResourceName, kerr.ErrorForCode(r.ErrorCode); {
+		case errors.Is(err, kerr.UnknownTopicOrPartition): // new, and not yet known to the broker that answered
+		case err != nil:
+			findings = append(findings, Finding{
+				Topic: name, Problem: "has settings that cannot be read", Fix: needing(err, onTopic("DescribeConfigs", name)).Error(),
+			})
+		default:
+			values := map[string]string{}
+			for _, setting := range r.Configs {
+				if setting.Value != nil {
+					values[setting.Name] = *setting.Value
+				}
+			}
+			replicas, brokers := len(described[name].Partitions[0].Replicas), len(c.client.DiscoveredBrokers())
+			findings = append(findings, judgeSettings(plan.Topics[plan.TopicIndex(name)], values, replicas, plan.App.ReplicationFactor, brokers)...)
+		}
+	}
+	return findings, nil
+}
+
+// judgeSettings leaves alone a setting that the broker does not report.
+func judgeSettings(t topology.Topic, values map[string]string, replicas, askedReplicas, brokers int) (findings []Finding) {
+	wrong := func(key, harm, right string, unsafe bool) {
+		findings = append(findings, Finding{Topic: t.Name, Problem: fmt.Sprintf("has %s=%s, %s", key, values[key], harm), Fix: "set " + key + "=" + right, Unsafe: unsafe})
+	}
+	number := func(key string) (int64, bool) {
+		n, err := strconv.ParseInt(values[key], 10, 64)
+		return n, err == nil
+	}
+	if strings.Contains(values["cleanup.policy"], "compact") {
+		wrong("cleanup.policy", "which would drop records that the app needs", "delete", true)
+	}
+	for _, key := range []string{"retention.ms", "retention.bytes"} {
+		if limit, ok := number(key); ok && limit >= 0 && t.Role == topology.Journal {
+			wrong(key, "so the audit may lose what it needs to repeat a run", "-1", false)
+		} else if ok && limit >= 0 {
+			wrong(key, "which would delete state that the app needs", "-1", true)
+		}
+	}
+	if limit, ok := number("max.message.bytes"); ok && limit < stateMessageBytes {
+		wrong("max.message.bytes", "so a large batch would stop the app", strconv.Itoa(stateMessageBytes), false)
+	}
+	if values[uncleanElection] == "true" {
+		wrong(uncleanElection, "so a broker's failure may lose committed state", "false", false)
+	}
+	if inSync, ok := number("min.insync.replicas"); ok && inSync < 2 && replicas > 2 {
+		wrong("min.insync.replicas", "so a commit may rest on one broker", "2", false)
+	}
+	const reassign = "add replicas with kafka-reassign-partitions"
+	switch {
+	case replicas < askedReplicas:
+		findings = append(findings, Finding{Topic: t.Name, Problem: fmt.Sprintf("has a replication factor of %d, not the %d of kafka.replication_factor", replicas, askedReplicas), Fix: reassign})
+	case replicas == 1 && askedReplicas == 0 && brokers > 1:
+		findings = append(findings, Finding{Topic: t.Name, Problem: "has one replica, so the loss of one broker's disk loses state", Fix: reassign + ", and set kafka.replication_factor for new topics"})
+	}
+	return findings
+}
+
+// requireSafeSettings refuses settings that would lose state, and warns of the others.
+func (c *Cluster) requireSafeSettings(ctx context.Context, plan *topology.Plan) error {
+	findings, err := c.ReviewSettings(ctx, plan)
+	for _, f := range findings {
+		if f.Unsafe {
+			err = errors.Join(err, errors.New(f.String()))
+		} else if c.Logger != nil {
+			c.Logger.Warn(f.String())
+		}
+	}
+	return err
+}
