@@ -29,15 +29,28 @@ share its partitions. Each needs a state directory of its own.`,
 	brokers, flags := brokersFlag(cmd, overrideBrokers), cmd.Flags()
 	flags.StringVar(&o.StateDir, "state-dir", "", "the `directory` for the local copy of the state (default .weir/NAME, or .weir/NAME-INSTANCE)")
 	flags.StringVar(&o.Instance, "instance", "", "this instance's `id`, the same at every restart (default: one kept in the state directory)")
-	flags.StringVar(&o.HTTP, "http", defaultHTTP(), "the `address` of /healthz and /readyz, or off")
+	flags.StringVar(&o.HTTP, "http", defaultHTTP(), "the `address` of the metrics, health checks and API, or off")
+	tokenFile := flags.String("http-token-file", "", "the `file` with the token that guards record data (default: $WEIR_HTTP_TOKEN)")
 	flags.BoolVar(&o.Drain, "drain", false, "exit once all that the input holds now is processed and committed")
 	flags.BoolVar(&o.Flush, "flush", false, "with --drain, then close every window; afterwards the app needs a reset")
 	flags.DurationVar(&o.SessionTimeout, "session-timeout", service.DefaultSessionTimeout, "how long a silent instance keeps its tasks")
 	verbose := flags.BoolP("verbose", "v", false, "log every commit")
+	format := textLog
+	flags.Var(&format, "log-format", "how the log on standard error is written")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if err := checkRunFlags(&o); err != nil {
 			return err
+		}
+		if o.HTTPToken, err = httpToken(*tokenFile); err != nil {
+			return err
+		}
+		level := slog.LevelInfo
+		if *verbose {
+			level = slog.LevelDebug
+		}
+		if o.Logger = format.logger(cmd.ErrOrStderr(), level); format == jsonLog {
+			cmd.SetErr(warningLog{o.Logger})
 		}
 		if o.App, err = loadApp(cmd, args[0]); err != nil {
 			return err
@@ -47,12 +60,11 @@ share its partitions. Each needs a state directory of its own.`,
 				o.StateDir += "-" + o.Instance
 			}
 		}
-		level := slog.LevelInfo
-		if *verbose {
-			level = slog.LevelDebug
-		}
-		o.Kafka, o.Logger = brokers.or(o.App), slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: level}))
+		o.Kafka = brokers.or(o.App)
 		counts, err := service.Run(cmd.Context(), o)
+		if format == jsonLog {
+			return logEnd(o.Logger, counts, err)
+		}
 		if counts != nil {
 			status.WriteCounts(cmd.ErrOrStderr(), o.App, counts)
 		}

@@ -1,4 +1,4 @@
-// Package service wires the engine to Kafka, the local store and the health endpoints.
+// Package service wires the engine to Kafka, the local store and the HTTP endpoints.
 package service
 
 import (
@@ -29,6 +29,7 @@ type Options struct {
 	Instance       string // empty for the state directory's own
 	SessionTimeout time.Duration
 	HTTP           string // empty for none
+	HTTPToken      string // what a request for record data must bring
 	Drain, Flush   bool
 	Logger         *slog.Logger
 }
@@ -80,14 +81,15 @@ func Run(ctx context.Context, o Options) (map[string]changelog.Counts, error) {
 		return nil, err
 	}
 
-	health := serveHealth(o.HTTP, o.Logger)
-	defer health.close()
+	endpoints := serve(o, cluster, local, plan)
+	defer endpoints.close()
 	o.Logger.Info("starting", "app", o.App.Name, "instance", o.Instance, "state_dir", o.StateDir, limits.InForce())
 	var log *kafka.Log
 	defer func() { log.Leave() }()
 	for {
 		log = cluster.NewLog(plan, o.Instance, o.SessionTimeout)
-		engine := &eos.Engine{Plan: plan, Log: log, Store: local, Logger: o.Logger, Drain: o.Drain, Flush: o.Flush, OnReady: health.ready.Store}
+		engine := &eos.Engine{Plan: plan, Log: log, Store: local, Logger: o.Logger, Drain: o.Drain, Flush: o.Flush}
+		endpoints.follow(engine)
 		if err = engine.Run(ctx); !errors.Is(err, eos.ErrOutgrown) {
 			break
 		}

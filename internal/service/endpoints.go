@@ -1,0 +1,60 @@
+package service
+
+import (
+	"fmt"
+	"net/http"
+	"sync/atomic"
+
+	"weir/eos"
+	"weir/internal/kafka"
+	"weir/internal/web"
+	"weir/topology"
+)
+
+// endpoints is what an instance serves over HTTP.
+type endpoints struct {
+	cluster *kafka.Cluster
+	store   eos.Store
+	plan    atomic.Pointer[topology.Plan] // replaced when an input grows
+	ready   atomic.Bool
+	server  *web.Server // nil if there is none
+}
+
+// serve only warns if it cannot listen: two instances on one host share the default address.
+func serve(o Options, cluster *kafka.Cluster, store eos.Store, plan *topology.Plan) *endpoints {
+	e := &endpoints{cluster: cluster, store: store}
+	if e.plan.Store(plan); o.HTTP == "" {
+		return e
+	}
+	var err error
+	if e.server, err = web.Listen(o.HTTP, o.HTTPToken); err != nil {
+		o.Logger.Warn("running without the HTTP endpoints; choose another address with --http, or --http off", "cause", err)
+		return e
+	}
+	e.server.Open("/healthz", http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") }))
+	e.server.Open("/readyz", http.HandlerFunc(e.answerReady))
+
+	e.server.Serve()
+	o.Logger.Info("serving", "url", "http://"+e.server.Address())
+	return e
+}
+
+func (e *endpoints) answerReady(w http.ResponseWriter, _ *http.Request) {
+	if !e.ready.Load() {
+		http.Error(w, "joining or restoring", http.StatusServiceUnavailable)
+		return
+	}
+	fmt.Fprintln(w, "ok")
+}
+
+// follow makes the endpoints tell of an engine that is about to run.
+func (e *endpoints) follow(engine *eos.Engine) {
+	e.plan.Store(engine.Plan)
+	engine.OnReady = e.ready.Store
+}
+
+func (e *endpoints) close() {
+	if e.server != nil {
+		e.server.Close()
+	}
+}
