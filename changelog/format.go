@@ -117,14 +117,33 @@ type Form struct {
 
 // History is what edits of the app have left to remember. Every task holds all of it.
 type History struct {
+	Edits int `json:"edits,omitempty"`
 	// Since has, for each step that an edit added, the highest event time that had been read without it.
 	Since map[string]int64 `json:"since,omitempty"`
 	// Regraced has, for each step whose grace an edit changed, the highest watermark at that edit.
 	Regraced map[string]int64 `json:"regraced,omitempty"`
+	// Forgotten has, for the same steps, the end of the last window that an earlier grace may have dropped.
+	Forgotten map[string]int64 `json:"forgotten,omitempty"`
 	// Revised lists the steps whose windows have counted revisions. They go on doing so.
 	Revised []string `json:"revised,omitempty"`
 	// Retired lists the steps that edits removed.
 	Retired []string `json:"retired,omitempty"`
+}
+
+// Seam is where a task stood when the app was last edited.
+type Seam struct {
+	Offset  int64              `json:"offset"` // the first that was read under the app as it is now
+	Clock   int64              `json:"clock"`  // the wall time
+	Sources map[string]Reading `json:"sources,omitempty"`
+}
+
+// SeamAfter returns the seam of an edit that follows a commit.
+func SeamAfter(c Commit, now int64) *Seam {
+	seam := &Seam{Offset: c.Next, Clock: now, Sources: map[string]Reading{}}
+	for name, r := range c.Sources {
+		seam.Sources[name] = Reading{Watermark: r.Watermark, Highest: r.Highest}
+	}
+	return seam
 }
 
 // Position is where a task stands, and in what.
@@ -135,9 +154,9 @@ type Position struct {
 	Published   int64  `json:"published"`
 	InputID     string `json:"input_id"`
 	ChangelogID string `json:"changelog_id"`
-	// EditedAt is the first offset that was read under the app as it is now.
-	EditedAt int64   `json:"edited_at,omitempty"`
-	History  History `json:"history,omitzero"`
+	// Edited is nil if the task has only ever run the app as it is now.
+	Edited  *Seam   `json:"edited,omitempty"`
+	History History `json:"history,omitzero"`
 	// FirstPartitions is how many partitions the input had at the app's first run.
 	FirstPartitions int   `json:"first_partitions,omitempty"`
 	Shape           Shape `json:"shape"`

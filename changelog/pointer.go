@@ -30,6 +30,17 @@ type Pointer struct {
 	Watermarks map[string]int64 `json:"watermarks,omitempty"`
 	// Awaits is the commit's own.
 	Awaits int64 `json:"awaits,omitempty"`
+	// Edition lets another instance see that it has missed an edit.
+	Edition uint64 `json:"edition,omitempty"`
+}
+
+// StartMark is the metadata of an offset at which a reset has told a task to begin.
+const StartMark = "weir-start"
+
+// EditionOf is the same for the tasks that run one app and know the same of its edits.
+func EditionOf(meaning string, h History) uint64 {
+	text, _ := json.Marshal(h) // has no type that can fail
+	return xxh3.Hash(append(text, meaning...))
 }
 
 // maxPointerBytes is within a broker's default limit on offset metadata.
@@ -41,7 +52,7 @@ func (h Head) Pointer() Pointer {
 	p := Pointer{
 		Offset: h.Offset, Hash: xxh3.Hash(h.Record), Oldest: c.Oldest, ChangelogID: c.ChangelogID,
 		Finished:   (c.Flushed || len(c.Senders) > 0) && c.Published == c.Next,
-		Watermarks: map[string]int64{}, Awaits: c.Awaits,
+		Watermarks: map[string]int64{}, Awaits: c.Awaits, Edition: EditionOf(c.Shape.Meaning, c.History),
 	}
 	for _, step := range c.Steps {
 		p.Finished = p.Finished && step.Settled == watermark.End

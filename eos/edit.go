@@ -21,23 +21,38 @@ func EditOf(plan *topology.Plan, commits map[Partition]changelog.Commit) *topolo
 
 // findEdit returns nil if every replayed task was stored under this plan. Otherwise it reads the
 // commits of all tasks: what a new stream has missed is not known to any one of them.
-func (e *Engine) findEdit(ctx context.Context, restores []*restore) (*topology.Edit, error) {
-	own := map[Partition]changelog.Commit{}
+func (e *Engine) findEdit(ctx context.Context, restores []*restore, assigned []Partition) (*topology.Edit, error) {
+	if len(restores) == 0 {
+		return nil, nil
+	}
+	own, editions := map[Partition]changelog.Commit{}, map[uint64]bool{}
 	edited := false
 	for _, r := range restores {
 		head := r.ledger.Head()
 		if edited = edited || head.Record == nil || !e.Plan.Stores(head.Commit); head.Record != nil {
-			own[r.input] = head.Commit
+			own[r.input], editions[head.Pointer().Edition] = head.Commit, true
 		}
 	}
 	if !edited {
-		return nil, nil
+		// An edit that reached only other instances' tasks, and was undone, still concerns these.
+		remote := slices.DeleteFunc(inputsOf(e.Plan.Stages...), func(input Partition) bool { return slices.Contains(assigned, input) })
+		offsets, err := e.Log.Committed(ctx, remote, false)
+		if err != nil {
+			return nil, err
+		}
+		for _, offset := range offsets {
+			if pointer, ours, _ := changelog.ParsePointer(offset.Metadata); ours {
+				editions[pointer.Edition] = true
+			}
+		}
+		if len(editions) == 1 {
+			return nil, nil
+		}
 	}
-	// Its own come from the changelog, also where the group's offsets have expired.
 	others := slices.DeleteFunc(inputsOf(e.Plan.Stages...), func(input Partition) bool {
 		return slices.ContainsFunc(restores, func(r *restore) bool { return r.input == input })
 	})
-	commits, err := lastCommits(ctx, e.Log, e.Plan, others)
+	commits, err := StoredCommits(ctx, e.Log, e.Plan, others)
 	if err != nil {
 		return nil, err
 	}

@@ -3,6 +3,8 @@ package eos
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 
 	"weir/changelog"
 	"weir/topology"
@@ -21,6 +23,9 @@ func lastCommits(ctx context.Context, log Log, plan *topology.Plan, tasks []Part
 	}
 	from, inputs := map[Partition]int64{}, map[Partition]Partition{}
 	for input, offset := range offsets {
+		if offset.Metadata == changelog.StartMark {
+			continue
+		}
 		pointer, ours, err := changelog.ParsePointer(offset.Metadata)
 		if err != nil || !ours {
 			return nil, fmt.Errorf("the group's offset for %s is not one that this Weir committed", input)
@@ -44,6 +49,39 @@ func lastCommits(ctx context.Context, log Log, plan *topology.Plan, tasks []Part
 		err = bad
 	}
 	return commits, err
+}
+
+// StoredCommits is LastCommits for some tasks. Where the group's offset has expired, it searches the changelog.
+func StoredCommits(ctx context.Context, log Log, plan *topology.Plan, tasks []Partition) (map[Partition]changelog.Commit, error) {
+	commits, err := lastCommits(ctx, log, plan, tasks)
+	if err != nil || len(commits) == len(tasks) {
+		return commits, err
+	}
+	inputs := map[Partition]Partition{}
+	for _, input := range tasks {
+		if _, found := commits[input]; !found {
+			inputs[changelogOf(plan, input)] = input
+		}
+	}
+	extents, err := log.Extents(ctx, slices.Collect(maps.Keys(inputs)))
+	if err != nil {
+		return nil, err
+	}
+	from := map[Partition]int64{}
+	for p, extent := range extents {
+		if extent.Start < extent.End {
+			from[p] = extent.Start
+		}
+	}
+	return commits, readUntil(ctx, log, from, func(b Batch) (done bool) {
+		for _, record := range slices.Backward(b.Records) {
+			if c, err := changelog.DecodeCommit(record.Value); err == nil {
+				commits[inputs[b.Partition]] = c
+				break
+			}
+		}
+		return b.Next >= extents[b.Partition].End
+	})
 }
 
 // TotalCounts adds up the record counts of commits, by source or stream.

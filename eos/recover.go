@@ -48,7 +48,7 @@ func (e *Engine) recover(ctx context.Context, g Generation) (_ *session, err err
 			restores = append(restores, r)
 		}
 	}
-	restored, err := e.restoreAll(ctx, restores)
+	restored, err := e.restoreAll(ctx, restores, g.Assigned)
 	if err != nil {
 		return nil, err
 	}
@@ -65,7 +65,7 @@ func (e *Engine) recover(ctx context.Context, g Generation) (_ *session, err err
 		t.changed = t.changed || head.Record != nil && offset.Metadata != head.Pointer().String()
 		byInput[t.input] = t
 	}
-	if err := e.beginSources(ctx, tasks, extents); err != nil {
+	if err := e.beginSources(ctx, tasks, offsets, extents); err != nil {
 		return nil, err
 	}
 	for _, t := range tasks {
@@ -104,7 +104,9 @@ func (e *Engine) planRestore(input Partition, offsets map[Partition]Offset, exte
 func (e *Engine) checkPosition(t *task, offset Offset, committed bool, input Extent) error {
 	at, fresh := t.position, t.ledger.Head().Record == nil
 	switch {
-	case fresh && committed:
+	case fresh && offset.Metadata == changelog.StartMark && (offset.At < input.Start || offset.At > input.End):
+		return &StopError{Cause: fmt.Sprintf("%s no longer has offset %d, at which a reset told the app to start", t.input, offset.At), Fix: "run `weir reset` again"}
+	case fresh && committed && offset.Metadata != changelog.StartMark:
 		return &StopError{
 			Cause: fmt.Sprintf("the consumer group %s has an offset for %s that Weir did not commit", e.Plan.App.Name, t.input),
 			Fix:   "give the app another name, or if nothing else uses that group, " + resetFix,

@@ -65,7 +65,7 @@ func (e *Engine) seed(r *restore) {
 	r.seeded, r.next = true, offset+1
 }
 
-func (e *Engine) restoreAll(ctx context.Context, restores []*restore) ([]*task, error) {
+func (e *Engine) restoreAll(ctx context.Context, restores []*restore, assigned []Partition) ([]*task, error) {
 	for _, r := range restores {
 		e.seed(r)
 	}
@@ -85,7 +85,7 @@ func (e *Engine) restoreAll(ctx context.Context, restores []*restore) ([]*task, 
 			return nil, unusable("the state in "+r.changelog.String(), r.err)
 		}
 	}
-	edit, err := e.findEdit(ctx, restores)
+	edit, err := e.findEdit(ctx, restores, assigned)
 	if err != nil {
 		return nil, err
 	}
@@ -183,8 +183,9 @@ func (e *Engine) finish(r *restore, edit *topology.Edit) (*task, error) {
 		t.position = changelog.Position{Next: start, Published: start, InputID: r.inputExtent.TopicID, ChangelogID: r.extent.TopicID, FirstPartitions: stage.Tasks}
 		e.joinAt(t, edit)
 	default:
-		if t.changed = !e.Plan.Stores(head.Commit); head.Commit.Shape.Meaning != e.Plan.Shape.Meaning {
-			t.position.EditedAt = t.position.Next
+		t.changed = !e.Plan.Stores(head.Commit) || edit != nil && changelog.EditionOf(e.Plan.Shape.Meaning, history) != head.Pointer().Edition
+		if history.Edits != head.Commit.History.Edits {
+			t.position.Edited = changelog.SeamAfter(head.Commit, time.Now().UnixMilli())
 		}
 		if err := t.Restore(head.Commit, r.blocks, time.Now().UnixMilli()); err != nil {
 			return nil, err

@@ -6,11 +6,12 @@ import (
 	"slices"
 
 	"weir/app"
+	"weir/changelog"
 	"weir/topology"
 )
 
-// beginSources applies each source's `start` to the tasks that have never committed.
-func (e *Engine) beginSources(ctx context.Context, tasks []*task, extents map[Partition]Extent) error {
+// beginSources applies each source's `start` to the tasks that have never committed, or else the start that a reset gave.
+func (e *Engine) beginSources(ctx context.Context, tasks []*task, offsets map[Partition]Offset, extents map[Partition]Extent) error {
 	for _, stage := range e.Plan.Stages {
 		if !slices.ContainsFunc(stage.Sources, func(s *app.Source) bool { return s.Start != app.Start{} }) {
 			continue
@@ -28,7 +29,25 @@ func (e *Engine) beginSources(ctx context.Context, tasks []*task, extents map[Pa
 			}
 		}
 	}
+	for _, t := range tasks {
+		if mark := offsets[t.input]; mark.Metadata == changelog.StartMark && t.ledger.Head().Record == nil {
+			t.beginAt(mark.At, extents[t.input])
+		}
+	}
 	return nil
+}
+
+// beginAt leaves the tables whole: a row needs its version, however old that is.
+func (t *task) beginAt(offset int64, input Extent) {
+	t.position.Next, t.changed = offset, true
+	for _, s := range t.stage.Sources {
+		if s.Table == nil {
+			t.Begin(s, offset)
+		} else {
+			t.position.Next = input.Start
+		}
+	}
+	t.position.Published = t.position.Next
 }
 
 func (e *Engine) beginStage(ctx context.Context, stage *topology.Stage, fresh map[Partition]*task, extents map[Partition]Extent) error {

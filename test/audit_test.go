@@ -143,6 +143,7 @@ func TestAuditSeesBrokenEngines(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
 			broken := w.setUp(sums+"    "+c.edit, 2)
+			broken.Meaning = w.load(sums).Meaning
 			w.feedWithFaults()
 			w.drain(broken, how{})
 			w.auditGives(w.load(sums), audit.Options{}, audit.NotExact, c.want, c.phrase)

@@ -46,8 +46,7 @@ func TestProvenanceHeadersAreTheSameAfterAReplay(t *testing.T) {
 		t.Errorf("the headers are %+v", first)
 	}
 
-	_, err := w.Cluster.Reset(w.ctx, a)
-	w.must(err)
+	w.reset(a, nil)
 	w.must(w.Cluster.DeleteTopics(w.ctx, w.prefix+"out"))
 	w.drain(a, how{flush: true})
 	if again := w.provenanceByID(); !maps.EqualFunc(first, again, func(x, y provenanceHeaders) bool { return x.offsets == y.offsets }) {

@@ -42,8 +42,7 @@ func TestRule10TheLocalStoreIsUsedOnlyWhenItFits(t *testing.T) {
 			}
 		}, "local=false"},
 		"foreign": {func(w *world, _ string) {
-			_, err := w.Cluster.Reset(w.ctx, w.load(sums))
-			w.must(err)
+			w.reset(w.load(sums), nil)
 			w.must(w.Cluster.DeleteTopics(w.ctx, w.prefix+"out"))
 			w.feed(25, 27, 1)
 			w.drain(w.load(sums), how{})
@@ -138,8 +137,7 @@ func TestAFlushCanBeResumedAndThenNeedsAReset(t *testing.T) {
 
 	w.feed(25, 35, 2)
 	w.start(a, how{flush: true}).refuses("weir reset")
-	_, err := w.Cluster.Reset(w.ctx, a)
-	w.must(err)
+	w.reset(a, nil)
 	w.must(w.Cluster.DeleteTopics(w.ctx, w.prefix+"out"))
 	w.drain(a, how{flush: true})
 	w.requireExact(a, true)
@@ -192,19 +190,6 @@ func TestInputLostBeforeAnythingWasReadIsNoticed(t *testing.T) {
 	w.feed(0, 25, 1)
 	w.must(w.Cluster.Trim(w.ctx, map[eos.Partition]int64{{Topic: w.prefix + "events"}: 10}))
 	w.start(a, how{drain: true}).refuses("offsets 0 to 9")
-}
-
-func TestAnEditThatWouldMisreadStateIsRefused(t *testing.T) {
-	w := newWorld(t)
-	a := w.setUp(sums, 1)
-	w.feed(0, 25, 1)
-	w.drain(a, how{})
-	w.start(w.load(strings.Replace(sums, "sum(v)", "max(v)", 1)), how{drain: true}).refuses("of sums have changed")
-	w.start(w.load(sums+"parallelism: 3\n"), how{}).refuses("of sums have changed")
-
-	w.feed(25, 45, 1)
-	w.drain(w.load(strings.Replace(sums, "from: events", "from: events\n    where: v > 0", 1)), how{})
-	w.requireExact(a, false)
 }
 
 func TestAMissingInputTopicIsNamed(t *testing.T) {

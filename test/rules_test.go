@@ -221,7 +221,7 @@ func TestRule8StopsRatherThanSkipOrRepeat(t *testing.T) {
 			_, err := w.Cluster.Admin.UpdatePartitions(w.ctx, 2, w.prefix+"events")
 			w.must(err)
 			w.eventually("it has grown", func() bool { return len(w.ranges(w.prefix+"events")) == 2 })
-		}, true, "partitions"},
+		}, true, "has grown from 1 to 2 partitions"},
 	} {
 		for _, live := range slices.Compact([]bool{false, c.live}) {
 			t.Run(fmt.Sprintf("%s live=%t", name, live), func(t *testing.T) {

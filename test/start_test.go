@@ -8,7 +8,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"weir/app"
-	"weir/eos"
 )
 
 func startingAt(start, template string) string {
@@ -116,13 +115,7 @@ func TestStartDoesNotApplyToAddedPartitions(t *testing.T) {
 				_, err := w.Cluster.Admin.DeleteGroup(w.ctx, a.Name)
 				w.must(err)
 			}
-			_, err := w.Cluster.Admin.UpdatePartitions(w.ctx, 2, w.prefix+"events")
-			w.must(err)
-			w.eventually("the partition is there", func() bool {
-				_, err := w.Cluster.Extents(w.ctx, []eos.Partition{w.eventsPartition(1)})
-				return err == nil
-			})
-			w.producer.PurgeTopicsFromProducing(w.prefix + "events") // it knows of one partition
+			w.grow("events", 2)
 			w.feedOn(1, 5, 12)
 			w.drain(a, how{}).requireRead("events", 7)
 		})

@@ -6,12 +6,10 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"weir/app"
 	"weir/changelog"
 	"weir/watermark"
-	"weir/window"
 )
 
 // Fate is what running a plan does to a stream's stored state.
@@ -76,13 +74,17 @@ func (p *Plan) Stores(c changelog.Commit) bool {
 func (p *Plan) Edit(stored []Stored) *Edit {
 	e := &Edit{
 		Watermarks: map[string]int64{}, FirstPartitions: map[string]int{},
-		History: changelog.History{Since: map[string]int64{}, Regraced: map[string]int64{}},
+		History: changelog.History{Since: map[string]int64{}, Regraced: map[string]int64{}, Forgotten: map[string]int64{}},
 	}
 	slices.SortStableFunc(stored, func(a, b Stored) int { return strings.Compare(a.Input, b.Input) })
 	var removed []string
 	for _, s := range stored {
 		c, h := s.Commit, &e.History
 		e.FirstPartitions[s.Input] = c.FirstPartitions
+		if h.Edits = max(h.Edits, c.History.Edits); c.Shape.Meaning != p.Shape.Meaning {
+			h.Edits = max(h.Edits, c.History.Edits+1)
+		}
+		raiseAll(h.Forgotten, c.History.Forgotten)
 		raiseAll(h.Since, c.History.Since)
 		raiseAll(h.Regraced, c.History.Regraced)
 		h.Revised, h.Retired = append(h.Revised, c.History.Revised...), append(h.Retired, c.History.Retired...)
@@ -104,7 +106,9 @@ func (p *Plan) Edit(stored []Stored) *Edit {
 		if step.Keyed() {
 			change = p.editStep(e, step, stored)
 		}
-		e.note(change)
+		if e.note(change); p.Shape.Steps[step.Name].Revised {
+			e.History.Revised = sortedSet(append(e.History.Revised, step.Name))
+		}
 	}
 	for _, name := range sortedSet(removed) {
 		stream, _, _ := strings.Cut(name, ".")
@@ -118,7 +122,7 @@ func (e *Edit) note(c Change) {
 	gravity := []Fate{Stateless, Kept, Removed, Added, Refused}
 	if i := slices.IndexFunc(e.Changes, func(other Change) bool { return other.Stream == c.Stream }); i < 0 {
 		e.Changes = append(e.Changes, c)
-	} else if slices.Index(gravity, c.Fate) >= slices.Index(gravity, e.Changes[i].Fate) {
+	} else if e.Changes[i].Fate != Refused && slices.Index(gravity, c.Fate) >= slices.Index(gravity, e.Changes[i].Fate) {
 		e.Changes[i] = c
 	}
 }
@@ -153,14 +157,15 @@ func (p *Plan) editStep(e *Edit, step *Step, stored []Stored) Change {
 			case !read || source.Table != nil:
 			case !had:
 				raise(e.History.Since, step.Name, max(reading.Highest, reading.Watermark))
-			case old.Grace != form.Grace || old.Revised != form.Revised:
+			case reading.Watermark != watermark.None && (old.Grace != form.Grace || old.Revised != form.Revised):
+				raise(e.History.Forgotten, step.Name, reading.Watermark-old.Grace)
 				raise(e.History.Regraced, step.Name, reading.Watermark)
 			}
 		}
 	}
-	if since, missed := e.History.Since[step.Name]; len(stored) == 0 {
+	if since := p.wholeAfter(e.History, step); len(stored) == 0 {
 		change.Fate = Added
-	} else if missed && change.Fate == Added {
+	} else if since != watermark.None && change.Fate == Added {
 		change.Detail = describeStart(step, since)
 	}
 	return change
@@ -180,7 +185,13 @@ func describeStart(step *Step, since int64) string {
 
 // obstacle says why a step cannot go on from what one task stored, and what would work.
 func (p *Plan) obstacle(step *Step, s Stored, h changelog.History) (cause, fix string) {
-	const rename = "undo that, or give the stream and those that read it new names, which start afresh while the others keep their state"
+	rename := "undo that, or give the stream and those that read it new names, which start afresh while the others keep their state"
+	if join := step.Stream.Join; step.Stream.View != nil || join != nil && join.Table != nil {
+		rename = "undo that, or move the stream to an app of its own, which reads the table from its start"
+	}
+	if s.Commit.Flushed && !p.Stores(s.Commit) {
+		return "the app was flushed before its file or its partitions changed, so the windows of " + step.Name + " are closed for good", "give the app a new name"
+	}
 	old, had := s.Commit.Shape.Steps[step.Name]
 	form, home := p.Shape.Steps[step.Name], p.homes[step.Name][0]
 	if !had {
@@ -198,7 +209,7 @@ func (p *Plan) obstacle(step *Step, s Stored, h changelog.History) (cause, fix s
 	}
 	switch w := step.Stream.Window; {
 	case old.Fingerprint != form.Fingerprint:
-		return "the window, join, keys, aggregates, provenance, inputs or shuffle of " + step.Name + " have changed since its state was stored", rename
+		return "the window, join, table, keys, aggregates, provenance, inputs or shuffle of " + step.Name + " have changed since its state was stored", rename
 	case form.Revised && !old.Revised && !slices.Contains(h.Revised, step.Name) && w.Size > w.Every:
 		return "the open windows of " + step.Name + " share their state, which early and correct cannot", rename
 	}
@@ -224,52 +235,20 @@ func (p *Plan) missedInput(step *Step, s Stored) (cause, fix string) {
 				"read a source that the app has already, or put it in an app of its own"
 		}
 	}
+	if !step.Timed() || !slices.ContainsFunc(sources, func(source *app.Source) bool { return source.Topic == s.Input }) {
+		return "", ""
+	}
+	// Nothing bounds the time of a session that is withheld, so no window after it would be known to be whole.
+	endless := func(upstream *Step) bool {
+		_, had := s.Commit.Shape.Steps[upstream.Name]
+		w := upstream.Stream.Window
+		return !had && upstream.Kind == Group && w != nil && w.Kind == app.Session && w.Max == 0
+	}
+	for _, name := range p.origins(step, func(between *Step) bool { return !endless(between) }) {
+		if p.step(name) != nil {
+			return fmt.Sprintf("%s and %s are new, and %[1]s would lack the sessions that have already begun, however long they last", step.Name, name),
+				fmt.Sprintf("give the sessions a `max`, or add %s in a later edit, once those have ended", step.Stream.Name)
+		}
+	}
 	return "", ""
-}
-
-// wholeAfter returns a time after which a step's input rows are all there. It is None unless an edit added the step.
-func (t *Task) wholeAfter(step *Step) int64 {
-	after, added := t.history.Since[step.Name]
-	if !added {
-		after = watermark.None
-	}
-	for _, name := range t.plan.timeOrigins(step) {
-		upstream := t.plan.step(name)
-		if upstream == nil {
-			continue
-		}
-		whole := t.wholeAfter(upstream)
-		switch s := upstream.Stream; {
-		case whole == watermark.None:
-		case upstream.Kind == Interval:
-			whole += max(s.Join.Before, s.Join.After).Milliseconds()
-		case upstream.Kind == Group && s.Window.Zone != nil:
-			whole += (s.Window.Size + time.Hour).Milliseconds()
-		case upstream.Kind == Group:
-			whole += s.Window.Size.Milliseconds()
-		}
-		after = max(after, whole)
-	}
-	return after
-}
-
-// firstWholeStart returns the earliest start of a window that lacks no row.
-func (t *Task) firstWholeStart(step *Step) int64 {
-	after := t.wholeAfter(step)
-	switch w := step.Stream.Window; {
-	case after == watermark.None || w == nil || w.Kind == app.Count:
-		return watermark.None
-	case w.Kind == app.Session:
-		return after + w.Size.Milliseconds()
-	}
-	return after + 1
-}
-
-// windowsPast is what the edits of a grouped stream mean for its windows.
-func (t *Task) windowsPast(step *Step) window.Past {
-	regraced, edited := t.history.Regraced[step.Name]
-	if !edited {
-		regraced = watermark.None
-	}
-	return window.Past{Revised: slices.Contains(t.history.Revised, step.Name), Regraced: regraced}
 }

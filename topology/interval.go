@@ -68,7 +68,7 @@ func (t *Task) newIntervalStep(step *Step, store *state.Store) *intervalStep {
 	s.Interval = join.NewInterval(step.Stream.Join, store, t.countsOf(step.Name), func(left, right []byte) {
 		t.check(out.deliver(s.rows.pair(left, right)))
 	})
-	s.WholeAfter = t.wholeAfter(step)
+	s.WholeAfter = t.plan.wholeAfter(t.history, step)
 	return s
 }
 

@@ -44,7 +44,9 @@ func (t *Task) newOutlet(step *Step, out *layout) *outlet {
 	return o
 }
 
-func (o *outlet) emit(r *row.Row) error {
+func (o *outlet) emit(r *row.Row) error { return o.emitTo(o.readers, r) }
+
+func (o *outlet) emitTo(readers inlets, r *row.Row) error {
 	if o.topic >= 0 {
 		if err := o.write(r); err != nil {
 			return err
@@ -53,7 +55,7 @@ func (o *outlet) emit(r *row.Row) error {
 	if o.last {
 		o.counts.Emitted++
 	}
-	o.readers.push(r)
+	readers.push(r)
 	return nil
 }
 

@@ -37,7 +37,7 @@ func (t *Task) newPaneStep(step *Step, store *state.Store) *paneStep {
 	names, bare := unrankedColumns(s), s.PaneColumns()
 	values := make([]row.Value, len(names)+aggregates.Results())
 	p := &paneStep{
-		outlet: t.newOutlet(step, newLayout(names)), groups: len(s.GroupBy), revised: s.Revised(), traced: step.traced, firstStart: t.firstWholeStart(step),
+		outlet: t.newOutlet(step, newLayout(names)), groups: len(s.GroupBy), revised: s.Revised(), traced: step.traced, firstStart: t.plan.firstWholeStart(t.history, step),
 		pane: row.Row{Values: values, Stamp: watermark.None}, result: row.Row{Values: values[:len(names)], Stamp: watermark.None},
 		bare: newLayout(bare), key: []byte{},
 	}
@@ -118,6 +118,10 @@ func (p *paneStep) finish() error {
 	}
 	if p.traced {
 		r.Lineage = p.pane.Values[len(p.pane.Values)-1].String()
+	}
+	if !p.revised && p.from.Pane.Kind == window.Correction {
+		// It was on its way when an edit ended the corrections. The stream's readers expect each pane once.
+		return p.emitTo(nil, r)
 	}
 	return p.emit(r)
 }

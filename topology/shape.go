@@ -40,7 +40,9 @@ func describeState(step *Step) (text string) {
 		return fmt.Sprint(" within ", s.Dedup.Within.Milliseconds())
 	case Interval:
 		return fmt.Sprintf(" with %s from %d to %d, %s", step.Right, s.Join.Before.Milliseconds(), s.Join.After.Milliseconds(), s.Join.Type())
-	case AsOf, Lookup:
+	case AsOf: // a longer keep would let in rows whose versions are gone
+		return fmt.Sprint(describeTable(s.Join.Table, s.Join), " keep ", s.Join.Table.Table.Keep.Milliseconds())
+	case Lookup:
 		return describeTable(s.Join.Table, s.Join)
 	case Latest, View:
 		return describeTable(s.View, s.Join)

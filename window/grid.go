@@ -36,7 +36,7 @@ func NewAssigner(s *app.Stream, past Past) Assigner {
 		if span.First > stamp || span.Empty() {
 			return span, false
 		}
-		gone := max(stamp-grace, min(stamp, past.Regraced))
+		gone := max(stamp-grace, min(stamp, past.Forgotten))
 		if span.First > gone {
 			return span, false
 		}
@@ -126,3 +126,6 @@ func multipleAfter(time, step, anchor int64) int64 {
 	}
 	return time - past + step
 }
+
+// LastEnd returns the end of the last window on a grid that starts at or before a time.
+func LastEnd(w *app.Window, time int64) int64 { return newGrid(w).span(time).Last }

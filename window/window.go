@@ -70,9 +70,11 @@ type Outlet struct {
 type Past struct {
 	// Revised says that its windows have counted revisions. They go on, as corrections may be on their way.
 	Revised bool
-	// Regraced is the highest watermark at the last edit of the grace, or None. The windows that
-	// ended by then may be gone, and until it has passed rows may come that the old grace let in.
+	// Regraced is the highest watermark at the last edit of the grace, or None.
+	// Until it has passed, rows may come that the old grace let in.
 	Regraced int64
+	// Forgotten is the end of the last window that an earlier grace may have dropped, or None.
+	Forgotten int64
 }
 
 // New returns the empty state of a grouped stream.

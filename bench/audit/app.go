@@ -94,6 +94,9 @@ func (c *cut) obstacle(input Ranges) string {
 	if conflict := eos.EditOf(c.plan, c.after).Conflict(); conflict != "" {
 		return "the app file no longer matches the stored state: " + conflict
 	}
+	if other := c.otherFile(); other != "" {
+		return other
+	}
 	for p, commit := range c.after {
 		if extent, ok := input[p]; ok && (extent.TopicID != commit.InputID || extent.End < commit.Next) {
 			return fmt.Sprintf("the topic %s is not the one that the app read: it was created again, or cut short", p.Topic)
@@ -108,10 +111,13 @@ func (au Auditor) judgeCut(ctx context.Context, c *cut, input Ranges, o Options,
 	if err != nil {
 		return err
 	}
+	edit := c.seam()
+	c.cutAtEdit(edit, input, losses)
 	options, err := au.replayOptions(ctx, c.plan, c.after, c.forOracle(losses))
 	if err != nil {
 		return err
 	}
+	c.resumeAtEdit(&options)
 	options.TempDir = o.TempDir
 	if o.From != nil {
 		options.From, options.FromEpoch = *o.From, true
@@ -135,7 +141,7 @@ func (au Auditor) judgeCut(ctx context.Context, c *cut, input Ranges, o Options,
 		end := c.output[p].End
 		output[p] = eos.Extent{Start: min(extent.Start, end), End: end}
 	}
-	findings, err := au.Judge(ctx, expected.Check(oracle.CheckOptions{}), output, nil)
+	findings, err := au.Judge(ctx, expected.Check(oracle.CheckOptions{EditedAt: edit.clock}), output, nil)
 	if err != nil {
 		return err
 	}
@@ -155,6 +161,10 @@ func (au Auditor) judgeCut(ctx context.Context, c *cut, input Ranges, o Options,
 		}
 	}
 	r.Findings, r.Counts = *findings, reconcile(a, expected, eos.TotalCounts(c.after))
+	if edit.clock != 0 {
+		r.Notes = slices.Insert(r.Notes, 0, edit.note())
+		excuseCounts(r.Counts)
+	}
 	return nil
 }
 

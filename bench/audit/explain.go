@@ -90,6 +90,9 @@ func (c *cut) caveats(input Ranges) (notes []string) {
 	if obstacle := c.obstacle(input); obstacle != "" {
 		notes = append(notes, "This may not be what the app did, as "+obstacle+".")
 	}
+	if edit := c.seam(); edit.clock != 0 {
+		notes = append(notes, "The app was edited at "+row.Time(edit.clock).String()+". Records that it had read by then are shown as this file would treat them.")
+	}
 	for p, extent := range input {
 		if extent.Start > c.firstStart(p) && c.read(p) > 0 {
 			notes = append(notes, fmt.Sprintf("%s now begins at offset %d. Records before it are not listed, and make none late or a duplicate.", p, extent.Start))

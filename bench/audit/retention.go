@@ -93,6 +93,9 @@ func (au Auditor) compactedTopics(ctx context.Context, topics []string) map[stri
 func describeLosses(a *app.App, losses map[eos.Partition]*oracle.Loss, expected *oracle.Expected) []string {
 	var notes []string
 	for p, loss := range losses {
+		if loss.OnlyEdited {
+			continue
+		}
 		cause := "Retention"
 		if loss.Scattered {
 			cause = "Compaction"
@@ -100,18 +103,22 @@ func describeLosses(a *app.App, losses map[eos.Partition]*oracle.Loss, expected 
 		notes = append(notes, fmt.Sprintf("%s has removed input that the app read from %s, before offset %d.", cause, p, loss.Before))
 	}
 	slices.Sort(notes)
+	lost := "removed"
+	if len(notes) == 0 {
+		lost = "pre-edit"
+	}
 	for _, s := range a.Streams {
 		switch from := expected.WholeFrom(s.Name); {
 		case from == math.MaxInt64 && s.Running():
-			notes = append(notes, fmt.Sprintf("Any group of %s may have held removed input, so all are unchecked.", s.Name))
+			notes = append(notes, fmt.Sprintf("Any group of %s may have held %s input, so all are unchecked.", s.Name, lost))
 		case from == math.MaxInt64:
-			notes = append(notes, fmt.Sprintf("Any window of %s may have held removed input, so all are unchecked.", s.Name))
+			notes = append(notes, fmt.Sprintf("Any window of %s may have held %s input, so all are unchecked.", s.Name, lost))
 		case from > math.MinInt64:
 			notes = append(notes, fmt.Sprintf("The windows of %s that start before %s are unchecked.", s.Name, time.UnixMilli(from).UTC().Format(time.RFC3339Nano)))
 		case expected.LostInput(s.Name) && s.View != nil:
 			notes = append(notes, fmt.Sprintf("Rows of %s that differ from what the remaining input gives are unchecked.", s.Name))
 		case expected.LostInput(s.Name) && s.Join != nil && s.Join.Table != nil && expected.LostInput(s.Join.With):
-			notes = append(notes, fmt.Sprintf("Any row of %s may have met a removed version, so all are unchecked.", s.Name))
+			notes = append(notes, fmt.Sprintf("Any row of %s may have met a %s version, so all are unchecked.", s.Name, lost))
 		case expected.LostInput(s.Name):
 			notes = append(notes, fmt.Sprintf("Rows of %s that the remaining input does not give are unchecked.", s.Name))
 		}

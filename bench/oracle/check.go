@@ -15,6 +15,12 @@ type CheckOptions struct {
 	IgnoreKeys bool
 	// Topics limits the judged topics. The default is all that the app writes.
 	Topics []string
+	// EditedAt, unless it is 0, is the wall time of an edit. Output up to then is no fault if it is unexpected.
+	EditedAt int64
+}
+
+func (o CheckOptions) predatesEdit(r *Record) bool {
+	return o.EditedAt != 0 && r.Timestamp <= o.EditedAt
 }
 
 // Check compares one run's output with what is expected. It is not safe for concurrent use.
@@ -62,7 +68,11 @@ func (c *Check) Output(r *Record) error {
 	case c.revised.claims(m, r), c.viewed.claims(m, r):
 		return c.store.err
 	}
-	c.got.add(m, due)
+	if c.options.predatesEdit(r) {
+		c.got.add(m, ignored)
+	} else {
+		c.got.add(m, due)
+	}
 	return c.store.err
 }
 

@@ -88,9 +88,9 @@ func (c *classifier) fileOutput(p *pairing) error {
 	if p.pairs == c.check.got.count {
 		return nil
 	}
-	return c.check.got.each(func(position int64, m message, _ standing) {
+	return c.check.got.each(func(position int64, m message, owed standing) {
 		if !p.got.has(position) {
-			c.fileSuspect(filing{option: option{message: m}, role: isOutput, valid: isObject(m.value)})
+			c.fileSuspect(filing{option: option{message: m}, excused: owed == ignored, role: isOutput, valid: isObject(m.value)})
 		}
 	})
 }
@@ -137,7 +137,7 @@ func (c *classifier) fileExpected(p *pairing) error {
 // digest hashes the message's identity, and notes in f what else the identity says.
 func (c *classifier) digest(f *filing) xxh3.Uint128 {
 	id := c.identify(f.message, f.valid)
-	f.named, f.inScope, f.excused, f.spare = id.named, id.inScope, id.excused, id.spare
+	f.named, f.inScope, f.excused, f.spare = id.named, id.inScope, id.excused || f.excused, id.spare
 	seed := uint64(f.topic) << 1
 	if !f.valid {
 		seed++ // so that stray bytes cannot spell a result's identity

@@ -19,6 +19,8 @@ type Cut struct {
 	// Unarrived is, by stream, the most table records that may have yet to reach its as-of join. Some of
 	// those may be backdated, with no entry in Options.Backdated to say so.
 	Unarrived map[string]int64
+	// WithheldBefore is, for each stream that an edit added, the earliest start of a window that it owes.
+	WithheldBefore map[string]int64
 	// RefusedAt, if set, returns the wall clock at which the engine called a record `future`.
 	// The oracle believes it only if the record's time is too far ahead of that clock.
 	RefusedAt func(source string, partition int32, offset int64) (clock int64, refused bool)
@@ -52,6 +54,14 @@ func (c *Cut) settled(step string, partition int64) int64 {
 		return ends[partition]
 	}
 	return slices.Min(ends)
+}
+
+func (c *Cut) withheldBefore(stream string) (int64, bool) {
+	if c == nil {
+		return 0, false
+	}
+	start, added := c.WithheldBefore[stream]
+	return start, added
 }
 
 func (c *Cut) drained() bool { return c == nil || c.Drained }

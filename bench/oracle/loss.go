@@ -16,6 +16,10 @@ type Loss struct {
 	Scattered bool
 	// Late is how many of the partition's rows each stream has ever counted as late.
 	Late map[string]int64
+	// Edited says that another version of the app read some records. Their times, and the watermarks
+	// that they left, are before Until. OnlyEdited says that no others are lost.
+	Edited, OnlyEdited bool
+	Until              int64
 }
 
 // lostWatermark bounds the watermark that a partition's lost records left, and so their times.
@@ -32,6 +36,12 @@ type lostWatermark struct {
 func (k *keyed) doubts(it *item, deadline int64) bool {
 	p := it.partition()
 	if p == nil || p.Loss == nil || it.lossWeighed {
+		return false
+	}
+	if p.Loss.Edited && it.Time < p.Loss.Until { // the earlier version may have dropped its window
+		excuse(it)
+		return true
+	} else if p.Loss.OnlyEdited {
 		return false
 	}
 	bound := k.lostWatermarks[p]
@@ -78,7 +88,11 @@ func (k *keyed) lostBefore() int64 {
 	before := int64(math.MinInt64)
 	for _, s := range k.upstream.readsRecordsOf {
 		for i := range s.partitions {
-			if p := &s.partitions[i]; p.Loss != nil {
+			p := &s.partitions[i]
+			if p.Loss != nil && p.Loss.Edited {
+				before = max(before, p.Loss.Until)
+			}
+			if p.Loss != nil && !p.Loss.OnlyEdited {
 				bound := k.lostWatermarks[p]
 				if bound == nil || bound.rowsNeeded > 0 {
 					return endOfTime

@@ -72,7 +72,7 @@ func (j *revisionJudge) claims(m message, r *Record) bool {
 		entry, hash := j.begin(id, m.topic, i, false)
 		entry = appendOrdered(appendOrdered(appendOrdered(entry, number), r.Offset), j.count)
 		entry = appendText(appendMessage(entry, j.bare(m, shape)), jsonValue(j.members.get(app.KindColumn)).String())
-		j.entry, j.count = appendFlags(entry, running, id.inScope, id.excused), j.count+1
+		j.entry, j.count = appendFlags(entry, running, id.inScope, id.excused || j.predatesEdit(r)), j.count+1
 		j.sorter.add(hash, j.entry)
 		return true
 	}

@@ -64,7 +64,7 @@ func newSource(spec *app.Source, options *Options, e *Expected) *source {
 			nextOffset: math.MinInt64, watermark: noWatermark, written: math.MinInt64, lane: lane(i).through(spec.Topic, nil),
 		}
 		p.Flushed = p.Flushed || options.Flushed
-		if p.Loss != nil && p.Loss.Before <= p.Start {
+		if p.Loss != nil && !p.Loss.Edited && p.Loss.Before <= p.Start {
 			p.Loss = nil
 		} else if p.Loss != nil {
 			p.doubtedBefore = p.Loss.Before

@@ -188,4 +188,7 @@ func (w *windowStep) findWholeWindows() {
 		_, end := w.grid.bounds(last)
 		w.wholeFrom, w.spoiledBefore = lost, end
 	}
+	if start, added := w.options.Cut.withheldBefore(w.spec.Name); added {
+		w.wholeFrom = max(w.wholeFrom, start)
+	}
 }

@@ -55,6 +55,8 @@ type checkReport struct {
 	Streams []topology.Change `json:"streams,omitempty"`
 	// Settings is what is wrong with the topics that hold state.
 	Settings []kafka.Finding `json:"settings,omitempty"`
+	// Unused lists the changelogs and shuffles that earlier files left.
+	Unused []string `json:"unused_topics,omitempty"`
 }
 
 type checkStage struct {
@@ -96,6 +98,9 @@ func checkOnline(ctx context.Context, a *app.App, config kafka.Config) (checkRep
 	}
 	r := describePlan(stored.Plan, stored.Existing)
 	if r.Settings, err = cluster.ReviewSettings(ctx, stored.Plan); err != nil {
+		return checkReport{}, err
+	}
+	if _, r.Unused, err = cluster.StateTopics(ctx, a); err != nil {
 		return checkReport{}, err
 	}
 	edit := eos.EditOf(stored.Plan, stored.Commits)
@@ -170,11 +175,14 @@ func (r checkReport) WriteText(w io.Writer) {
 	for _, c := range r.Streams {
 		fmt.Fprintln(table, strings.TrimRight("  "+c.Stream+"\t"+string(c.Fate)+"\t"+c.Detail+"; "+c.Fix, "\t; "))
 	}
+	if len(r.Unused) > 0 && r.Conflict == "" {
+		fmt.Fprintln(table, "\nTopics that this file no longer uses, which can be deleted once it runs\n  "+strings.Join(r.Unused, "\n  "))
+	}
 	_ = table.Flush()
 	fmt.Fprintln(w, "\n"+map[string]string{
 		"":         "This is the plan for sources with several partitions. With --brokers it is for the topics as they are.",
 		"none":     "The app has no stored state.",
 		"kept":     "The app keeps its stored state.",
-		"unusable": "The app cannot use its stored state: " + r.Conflict + ". Undo that, or run `weir reset`.",
+		"unusable": "The app cannot use its stored state: " + r.Conflict + ". Do as the State section says, or run `weir reset`.",
 	}[r.State])
 }

@@ -65,6 +65,8 @@ func Main() int {
 		benchCommand(), demoCommand(), brokerCommand(), versionCommand())
 	root.AddCommand(healthCommand(), generateCommand())
 
+	root.AddCommand(instancesCommand(), removeInstanceCommand())
+
 	err := root.ExecuteContext(ctx)
 	if err == nil {
 		return exitOK

@@ -92,16 +92,24 @@ func (l *Log) FenceDeparted(ctx context.Context, g eos.Generation) error {
 		if !ours || slices.Contains(g.Instances, instance) {
 			continue
 		}
-		req := kmsg.NewPtrInitProducerIDRequest()
-		req.TransactionalID, req.TransactionTimeoutMillis = &id, int32(eos.TransactionTimeout(0).Milliseconds())
-		resp, err := req.RequestWith(ctx, l.client)
-		if err == nil {
-			err = kerr.ErrorForCode(resp.ErrorCode)
-		}
-		// That answer means that the abort has begun. Asking again could only hit a returning instance.
-		if err != nil && !errors.Is(err, kerr.ConcurrentTransactions) {
-			return fmt.Errorf("fencing %s: %w", id, needing(err, onTransactions(id)))
+		if err := l.fence(ctx, id); err != nil {
+			return err
 		}
 	}
 	return listErr
+}
+
+// fence aborts the open transaction of a transactional id, and shuts out the producer that has it.
+func (c *Cluster) fence(ctx context.Context, id string) error {
+	req := kmsg.NewPtrInitProducerIDRequest()
+	req.TransactionalID, req.TransactionTimeoutMillis = &id, int32(eos.TransactionTimeout(0).Milliseconds())
+	resp, err := req.RequestWith(ctx, c.client)
+	if err == nil {
+		err = kerr.ErrorForCode(resp.ErrorCode)
+	}
+	// That answer means that the abort has begun. Asking again could only hit a returning instance.
+	if err != nil && !errors.Is(err, kerr.ConcurrentTransactions) {
+		return fmt.Errorf("fencing %s: %w", id, needing(err, onTransactions(id)))
+	}
+	return nil
 }

@@ -7,34 +7,122 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"weir/app"
+	"weir/changelog"
+	"weir/eos"
 	"weir/internal/wait"
+	"weir/topology"
 )
 
-// Reset deletes an app's consumer group and the topics that hold its state, and returns their names.
-// If it is interrupted, it can be run again.
-func (c *Cluster) Reset(ctx context.Context, a *app.App) ([]string, error) {
+// Reset is what a reset of an app does, apart from deleting its consumer group.
+type Reset struct {
+	App    *app.App
+	Topics []string // that it deletes
+	// Starts has the offset at which each source partition begins. If it is empty, the file's `start` applies.
+	Starts map[eos.Partition]int64
+
+	departed []string // the instances that left a transaction open
+}
+
+// PlanReset changes nothing. from is a Kafka timestamp to start again from, or nil. It refuses while an instance is live.
+func (c *Cluster) PlanReset(ctx context.Context, a *app.App, from *int64) (*Reset, error) {
 	ctx, cancel := context.WithTimeout(ctx, adminTimeout)
 	defer cancel()
-	// The group goes first: the broker refuses while an instance is running.
-	switch _, err := c.Admin.DeleteGroup(ctx, a.Name); {
-	case errors.Is(err, kerr.NonEmptyGroup):
-		return nil, fmt.Errorf("the group %s still has members; stop every instance, and after a crash wait for its session to time out", a.Name)
-	case err != nil && !errors.Is(err, kerr.GroupIDNotFound):
-		return nil, classify("deleting the group "+a.Name, err)
-	}
-
-	all, err := c.Admin.ListTopics(ctx)
+	instances, err := c.Instances(ctx, a)
 	if err != nil {
-		return nil, classify("listing topics", err)
+		return nil, err
 	}
-	// By name, so that the topics of streams that have since left the app go too.
-	owned := slices.DeleteFunc(all.Names(), func(topic string) bool {
-		return !a.HoldsStateIn(topic) || slices.ContainsFunc(a.Sources, func(s *app.Source) bool { return s.Topic == topic })
-	})
-	return owned, c.DeleteTopics(ctx, owned...)
+	if live := slices.DeleteFunc(slices.Clone(instances), func(in Instance) bool { return !in.Member }); len(live) > 0 {
+		return nil, errLive(a, strings.Join(idsOf(live), ", "))
+	}
+	used, unused, err := c.StateTopics(ctx, a)
+	if err != nil {
+		return nil, err
+	}
+	r := &Reset{App: a, Topics: slices.Sorted(slices.Values(append(used, unused...))), departed: idsOf(instances)}
+	if from != nil {
+		r.Starts, err = c.startsAt(ctx, a, *from)
+	}
+	return r, err
+}
+
+func errLive(a *app.App, which string) error {
+	return fmt.Errorf("the app %s has live instances (%s), so nothing was reset; stop them, and for one that crashed wait for its session to time out, or run `weir remove-instance`", a.Name, which)
+}
+
+// StateTopics lists the changelogs, shuffles and journal that an app has: those that this file uses, and those that earlier ones left.
+func (c *Cluster) StateTopics(ctx context.Context, a *app.App) (used, unused []string, err error) {
+	listed, err := c.Admin.ListTopics(ctx)
+	if err != nil {
+		return nil, nil, classify("listing topics", err)
+	}
+	existing := map[string]int{}
+	for name, t := range listed {
+		existing[name] = len(t.Partitions)
+	}
+	used, unused = topology.NewPlan(a, existing).StateTopics(existing)
+	return used, unused, nil
+}
+
+func (c *Cluster) startsAt(ctx context.Context, a *app.App, millis int64) (map[eos.Partition]int64, error) {
+	plan, _, err := c.Plan(ctx, a)
+	if err != nil {
+		return nil, err
+	}
+	var partitions []eos.Partition
+	for _, stage := range plan.Stages {
+		if slices.ContainsFunc(stage.Sources, func(s *app.Source) bool { return s.Table == nil }) {
+			partitions = append(partitions, eos.PartitionsOf(stage.Input, stage.Tasks)...)
+		}
+	}
+	// The ends come first, so that a record that is written in between is not passed over.
+	ends, err := c.Ends(ctx, partitions)
+	if err != nil {
+		return nil, err
+	}
+	starts, err := c.OffsetsAt(ctx, partitions, max(millis, 0))
+	for p, at := range starts {
+		if at < 0 {
+			starts[p] = ends[p].High
+		}
+	}
+	return starts, err
+}
+
+// ApplyReset can be planned and run again if it is interrupted.
+func (c *Cluster) ApplyReset(ctx context.Context, r *Reset) error {
+	ctx, cancel := context.WithTimeout(ctx, adminTimeout)
+	defer cancel()
+	group := r.App.Name
+	// The group goes first: the broker refuses if an instance has started since the plan.
+	switch _, err := c.Admin.DeleteGroup(ctx, group); {
+	case errors.Is(err, kerr.NonEmptyGroup):
+		return errLive(r.App, "see `weir instances`")
+	case err != nil && !errors.Is(err, kerr.GroupIDNotFound):
+		return classify("deleting the group "+group, needing(err, onGroup("Delete", group)))
+	}
+	var err error
+	for _, id := range r.departed {
+		err = errors.Join(err, c.fence(ctx, transactionalID(group, id)))
+	}
+	if err == nil {
+		err = c.DeleteTopics(ctx, r.Topics...)
+	}
+	if err == nil && len(r.Starts) > 0 {
+		marks := kadm.Offsets{}
+		for p, at := range r.Starts {
+			marks.Add(kadm.Offset{Topic: p.Topic, Partition: p.Index, At: at, LeaderEpoch: -1, Metadata: changelog.StartMark})
+		}
+		err = retry(ctx, func() error { return c.Admin.CommitAllOffsets(ctx, group, marks) })
+		err = classify("setting the group's offsets", needing(err, onGroup("Read", group)))
+	}
+	if err != nil {
+		return fmt.Errorf("%w; the reset is unfinished, so run it again before the app starts", err)
+	}
+	return nil
 }
 
 // DeleteTopics returns once the topics are gone. Those that do not exist are no error.
@@ -45,7 +133,7 @@ func (c *Cluster) DeleteTopics(ctx context.Context, topics ...string) error {
 	deleted, err := c.Admin.DeleteTopics(ctx, topics...)
 	for _, t := range deleted {
 		if t.Err != nil && !errors.Is(t.Err, kerr.UnknownTopicOrPartition) {
-			err = t.Err
+			err = needing(t.Err, onTopic("Delete", t.Topic))
 		}
 	}
 	for err == nil {

@@ -2,7 +2,6 @@ package kafka
 
 import (
 	"context"
-	"slices"
 
 	"weir/app"
 	"weir/changelog"
@@ -25,9 +24,12 @@ func (c *Cluster) Stored(ctx context.Context, a *app.App) (s Stored, err error) 
 	if s.Plan, s.Existing, err = c.Plan(ctx, a); err != nil {
 		return s, err
 	}
-	stages := slices.DeleteFunc(slices.Clone(s.Plan.Stages), func(stage *topology.Stage) bool { return s.Existing[stage.Changelog] == 0 })
+	var tasks []eos.Partition
+	for _, stage := range s.Plan.Stages {
+		tasks = append(tasks, eos.PartitionsOf(stage.Input, min(stage.Tasks, s.Existing[stage.Changelog]))...)
+	}
 	for range commitReads {
-		if s.Commits, err = eos.LastCommits(ctx, c.NewLog(s.Plan, "", 0), s.Plan, stages...); err == nil || ctx.Err() != nil {
+		if s.Commits, err = eos.StoredCommits(ctx, c.NewLog(s.Plan, "", 0), s.Plan, tasks); err == nil || ctx.Err() != nil {
 			break
 		}
 	}

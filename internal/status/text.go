@@ -30,7 +30,7 @@ func WriteCounts(w io.Writer, a *app.App, counts map[string]changelog.Counts) {
 		}
 		if s.Join != nil && s.Join.Table == nil {
 			c := counts[s.Name+".join"]
-			fmt.Fprintf(w, "join %s.join: %d used, %d filtered, %d late, %d dead; %d emitted\n", s.Name, c.Used, c.Filtered, c.Late, c.Dead, c.Emitted)
+			fmt.Fprintf(w, "join %s.join: %d used, %d filtered, %d late, %d dead; %d emitted%s\n", s.Name, c.Used, c.Filtered, c.Late, c.Dead, c.Emitted, withheld(c))
 		}
 		writeStreamCounts(w, s, counts[s.Name])
 	}
@@ -45,7 +45,14 @@ func writeStreamCounts(w io.Writer, s *app.Stream, c changelog.Counts) {
 	if c.DeadPanes > 0 {
 		fmt.Fprintf(w, ", %d dead panes", c.DeadPanes)
 	}
-	fmt.Fprintln(w)
+	fmt.Fprintln(w, withheld(c))
+}
+
+func withheld(c changelog.Counts) string {
+	if c.Withheld == 0 {
+		return ""
+	}
+	return fmt.Sprintf(", %d withheld", c.Withheld)
 }
 
 // A view's input is never late or filtered: `where` judges its rows, and not the versions that make them.
