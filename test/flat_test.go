@@ -23,6 +23,8 @@ var churning = map[string]string{
 	"session":   "window: {session: 5s, early: 1s}, GROUPS",
 	"sliding":   "window: {sliding: 5s}, GROUPS",
 	"corrected": "window: {tumbling: 5s, early: 1s}, late: {do: correct, within: 10s}, GROUPS",
+	"interval":  "join: {with: e, using: [v], type: full, before: 1s, after: 5s}",
+	"top":       "window: {tumbling: 10s}, top: {limit: 900, order_by: n}, GROUPS",
 	"dedup":     "dedup: {by: [k, v], within: 5s}",
 }
 
@@ -30,23 +32,13 @@ var churning = map[string]string{
 type footprint struct{ heap, pebble, changelog int }
 
 func TestStateIsFlatOverALongRun(t *testing.T) {
-	const cycles, slack = 240, 1 << 20
+	const slack = 1 << 20
 	for name, keys := range churning {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			run := newLongRun(t, keys)
-			var first, second footprint
-			for cycle := range cycles {
-				if run.cycle(); cycle%8 != 7 {
-					continue
-				}
-				now, most := run.footprint(), &first
-				if cycle >= cycles/2 {
-					most = &second
-				}
-				*most = footprint{max(most.heap, now.heap), max(most.pebble, now.pebble), max(most.changelog, now.changelog)}
-			}
-			t.Logf("at most %+v in the first half, and %+v in the second", first, second)
+			first, second := run.peak(200), run.peak(120)
+			t.Logf("at most %+v at first, and then %+v", first, second)
 			// The changelog and its copy may hold 4 MiB of dead blocks at any time.
 			if second.heap > first.heap+slack || second.pebble > max(first.pebble, 4<<20)+slack || second.changelog > max(first.changelog, 4<<20)+slack {
 				t.Error("the state grows")
@@ -55,8 +47,19 @@ func TestStateIsFlatOverALongRun(t *testing.T) {
 	}
 }
 
+// The run is an hour of event time, and the first figure is from its first six minutes.
+func BenchmarkJoinStateOverALongRun(b *testing.B) {
+	for b.Loop() {
+		run := newLongRun(b, churning["interval"])
+		first, rest := run.peak(360), run.peak(9*360)
+		b.ReportMetric(float64(rest.heap)/float64(first.heap), "x-heap")
+		b.ReportMetric(float64(rest.pebble)/float64(first.pebble), "x-pebble")
+		b.ReportMetric(float64(rest.changelog)/float64(first.changelog), "x-changelog")
+	}
+}
+
 type longRun struct {
-	*testing.T
+	testing.TB
 	task    *topology.Task
 	ledger  changelog.Ledger
 	local   *store.Store
@@ -67,7 +70,7 @@ type longRun struct {
 
 var longRunTask = eos.Partition{Topic: "changelog"}
 
-func newLongRun(t *testing.T, keys string) *longRun {
+func newLongRun(t testing.TB, keys string) *longRun {
 	text := strings.ReplaceAll("name: t\nsources: {e: {time: {from: t, delay: 1s}}}\nstreams: {s: {from: e, to: o, "+keys+"}}",
 		"GROUPS", "group_by: [k], select: {n: count(distinct v), last: last(k)}")
 	a, err := app.Parse("app.yaml", []byte(text))
@@ -80,7 +83,17 @@ func newLongRun(t *testing.T, keys string) *longRun {
 	}
 	t.Cleanup(func() { _ = local.Close() })
 	plan := topology.NewPlan(a, nil)
-	return &longRun{T: t, task: plan.NewTask(plan.Stages[0], 0), local: local}
+	return &longRun{TB: t, task: plan.NewTask(plan.Stages[0], 0), local: local}
+}
+
+func (r *longRun) peak(cycles int) (most footprint) {
+	for cycle := range cycles {
+		if r.cycle(); cycle%8 == 7 {
+			now := r.footprint()
+			most = footprint{max(most.heap, now.heap), max(most.pebble, now.pebble), max(most.changelog, now.changelog)}
+		}
+	}
+	return most
 }
 
 // cycle commits a second of input.

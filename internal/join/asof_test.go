@@ -1,0 +1,38 @@
+package join
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"weir/app"
+	"weir/internal/state"
+)
+
+// One key gets version after version, and the others come and are deleted.
+func TestOldVersionsAndDeletesLeave(t *testing.T) {
+	const keep, rounds = 1000, 20 * 1000
+	store, met := state.NewStore("s"), ""
+	j := NewAsOf(&app.Source{Table: &app.Table{Keep: keep * time.Millisecond}}, store, func(_, right []byte) { met = string(right) })
+	j.SetClock(2 * rounds)
+	var peaks [2]int
+	for now := int64(1); now < rounds; now++ {
+		hot, passing := []byte("hot"), fmt.Appendf(nil, "%06d", now)
+		j.Put(&Version{Key: hot, Time: now, Match: hot, Row: passing}, now)
+		j.Put(&Version{Key: passing, Time: now, Match: passing, Row: passing}, now)
+		j.Put(&Version{Key: passing, Time: now + 1}, now)
+		// The oldest row that is not late.
+		oldest := max(now-keep, 1)
+		j.Add(&Probe{Time: oldest, Key: hot, Match: hot, Row: hot}, now)
+		for j.Advance(now, now); j.Due(); {
+			j.Work()
+		}
+		if want := fmt.Sprintf("%06d", oldest); met != want {
+			t.Fatalf("at %d a row met %q, want %q", now, met, want)
+		}
+		peaks[2*now/rounds] = max(peaks[2*now/rounds], store.Bytes())
+	}
+	if peaks[1] > peaks[0]*11/10 {
+		t.Errorf("the state grew from %d to %d bytes", peaks[0], peaks[1])
+	}
+}
