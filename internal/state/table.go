@@ -136,6 +136,7 @@ func (t *Table) Rekey(i int, key []byte) {
 	t.MarkDirty(i)
 	t.unindex(i)
 	t.garbage += len(t.Key(i))
+	t.entries[i*t.stride] = 0
 	t.setKey(i, key)
 	hash := HashOf(key)
 	_, slot := t.probe(key, hash)
@@ -175,16 +176,17 @@ func (t *Table) vacate(i int) {
 }
 
 func (t *Table) setKey(i int, key []byte) {
+	// Less garbage than that would not pay for the walk over the entries.
+	if len(t.keys)+len(key) > cap(t.keys) && t.garbage > len(t.keys)/4 && t.garbage > t.end {
+		t.compactKeys(len(key))
+	}
 	t.entries[i*t.stride] = uint64(len(t.keys))<<keyLenBits | uint64(len(key)+1)
 	t.keys = append(grown(t.keys, len(key)), key...)
-	if t.garbage > len(t.keys)/2 && t.garbage > t.end+4096 {
-		t.compactKeys()
-	}
 }
 
 // compactKeys copies to new memory, as callers may hold the old.
-func (t *Table) compactKeys() {
-	keys := make([]byte, 0, (len(t.keys)-t.garbage)*9/4) // enough until the next time
+func (t *Table) compactKeys(room int) {
+	keys := make([]byte, 0, 2*(len(t.keys)-t.garbage)+room+4096)
 	for i := range t.All() {
 		key := t.Key(i)
 		t.entries[i*t.stride] = uint64(len(keys))<<keyLenBits | uint64(len(key)+1)
