@@ -20,6 +20,10 @@ demo: build
 test:
 	WEIR_TEST_BROKERS= go test -parallel 6 -timeout 15m ./...
 
+.PHONY: reference
+reference:
+	go test ./internal/reference -run TestThePageIsCurrent -update
+
 lint: $(TOOLS)/golangci-lint
 	$(TOOLS)/golangci-lint run ./...
 

@@ -99,6 +99,12 @@ func (l *loader) join(d *draft, body *yaml.Node) {
 		d.badColumn, d.Join = true, &Join{}
 		return
 	}
+	// Otherwise it would be taken for a misspelt with.
+	if i := slices.IndexFunc(body.Content, func(n *yaml.Node) bool { return n.Value == "within" }); i%2 == 0 {
+		l.Report(body.Content[i], "a join has no within", "give its interval as before and after")
+		body = new(*body)
+		body.Content = slices.Delete(slices.Clone(body.Content), i, i+2)
+	}
 	j := &Join{}
 	d.Join, d.joinKeys = j, l.Section(body, "join", yamlfile.Keys{
 		"with": func(n *yaml.Node) {
@@ -111,7 +117,6 @@ func (l *loader) join(d *draft, body *yaml.Node) {
 			j.KeepsLeft, j.KeepsRight = kind == "left" || kind == "full", kind == "right" || kind == "full"
 		},
 		"before": func(n *yaml.Node) { j.Before = l.duration(n, "before") },
-		"within": func(n *yaml.Node) { l.Report(n, "a join has no within", "give its interval as before and after") },
 		"after":  func(n *yaml.Node) { j.After = l.duration(n, "after") },
 	})
 	l.require(body, d.joinKeys, "join", "{with: clicks, using: [id], before: 0s, after: 1h}", "with", "using")

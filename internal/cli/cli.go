@@ -56,16 +56,17 @@ func Main() int {
 		Example:       "  weir demo\n  weir try app.yaml --input events=events.jsonl\n  weir run app.yaml --brokers localhost:9092",
 		Version:       version(),
 		SilenceErrors: true, SilenceUsage: true,
-		CompletionOptions: cobra.CompletionOptions{HiddenDefaultCmd: true},
 	}
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
 	root.AddCommand(runCommand(), tryCommand(), testCommand(), checkCommand(), statusCommand(), auditCommand(), explainCommand(), resetCommand(),
-		benchCommand(), demoCommand(), brokerCommand(), versionCommand())
+		benchCommand(), demoCommand(), brokerCommand(), schemaCommand(), versionCommand())
 	root.AddCommand(healthCommand(), generateCommand())
 
 	root.AddCommand(instancesCommand(), removeInstanceCommand())
+
+	addCompletions(root)
 
 	err := root.ExecuteContext(ctx)
 	if err == nil {
