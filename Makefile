@@ -53,3 +53,7 @@ PEERS := \
 
 bench: build
 	$(ON_KAFKA) sh -c 'bin/weir bench crash --brokers "$$WEIR_TEST_BROKERS" --out bench-report $(addprefix --peer bench/peers/,$(PEERS)) $(FLAGS)'
+
+.PHONY: test-console
+test-console:
+	WEIR_TEST_CONSOLE=1 go test -count=1 -timeout 5m -run Browser ./test/console

@@ -6,7 +6,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"weir/eos"
 	"weir/internal/kafka"
 	"weir/internal/status"
 )
@@ -37,19 +36,7 @@ partition that holds each window open. It reads only Kafka, so the app may be st
 		if err != nil {
 			return failed(err)
 		}
-		var inputs []eos.Partition
-		for _, stage := range stored.Plan.Stages {
-			inputs = append(inputs, eos.PartitionsOf(stage.Input, stored.Existing[stage.Input])...)
-		}
-		ends, err := cluster.Ends(ctx, inputs)
-		if err != nil {
-			return failed(err)
-		}
-		extents, err := cluster.Extents(ctx, inputs)
-		if err != nil {
-			return failed(err)
-		}
-		r, err := status.New(stored.Plan, stored.Commits, extents, ends)
+		r, err := status.Read(ctx, cluster, stored)
 		if err != nil {
 			return failed(err)
 		}

@@ -20,7 +20,22 @@ type Stored struct {
 }
 
 // Stored plans an app for the topics as they are, and reads its last commits. It changes nothing.
-func (c *Cluster) Stored(ctx context.Context, a *app.App) (s Stored, err error) {
+func (c *Cluster) Stored(ctx context.Context, a *app.App) (Stored, error) {
+	return c.stored(ctx, a, func(log *Log) eos.Log { return log })
+}
+
+// StoredSoFar does not wait for a commit that is under way, which a killed instance leaves so for seconds.
+func (c *Cluster) StoredSoFar(ctx context.Context, a *app.App) (Stored, error) {
+	return c.stored(ctx, a, func(log *Log) eos.Log { return unwaitingLog{log} })
+}
+
+type unwaitingLog struct{ *Log }
+
+func (l unwaitingLog) Committed(ctx context.Context, partitions []eos.Partition, _ bool) (map[eos.Partition]eos.Offset, error) {
+	return l.Log.Committed(ctx, partitions, false)
+}
+
+func (c *Cluster) stored(ctx context.Context, a *app.App, through func(*Log) eos.Log) (s Stored, err error) {
 	if s.Plan, s.Existing, err = c.Plan(ctx, a); err != nil {
 		return s, err
 	}
@@ -29,7 +44,7 @@ func (c *Cluster) Stored(ctx context.Context, a *app.App) (s Stored, err error) 
 		tasks = append(tasks, eos.PartitionsOf(stage.Input, min(stage.Tasks, s.Existing[stage.Changelog]))...)
 	}
 	for range commitReads {
-		if s.Commits, err = eos.StoredCommits(ctx, c.NewLog(s.Plan, "", 0), s.Plan, tasks); err == nil || ctx.Err() != nil {
+		if s.Commits, err = eos.StoredCommits(ctx, through(c.NewLog(s.Plan, "", 0)), s.Plan, tasks); err == nil || ctx.Err() != nil {
 			break
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"weir/eos"
+	"weir/internal/console"
 	"weir/internal/kafka"
 	"weir/internal/web"
 	"weir/topology"
@@ -33,6 +34,7 @@ func serve(o Options, cluster *kafka.Cluster, store eos.Store, plan *topology.Pl
 	}
 	e.server.Open("/healthz", http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") }))
 	e.server.Open("/readyz", http.HandlerFunc(e.answerReady))
+	console.New(cluster, o.App).Mount(e.server)
 
 	e.server.Serve()
 	o.Logger.Info("serving", "url", "http://"+e.server.Address())

@@ -49,10 +49,11 @@ type Partition struct {
 	Offset    int64  `json:"offset"`
 	Lag       int64  `json:"lag"`
 	Watermark string `json:"watermark"`
-	Idle      bool   `json:"idle"` // its watermark has followed others since its last record
+	Idle      bool   `json:"idle"`    // its watermark has followed others since its last record
+	Highest   string `json:"highest"` // event time
 
-	mark   int64
-	stable bool // all that can be read has been
+	mark, highest int64
+	stable        bool // all that can be read has been
 }
 
 // Step is a step that waits for watermarks, and what holds it back.
@@ -67,6 +68,9 @@ type Step struct {
 	Awaits *Wait `json:"awaits,omitempty"`
 
 	hold time.Duration // how far a join of two streams keeps its watermark behind theirs
+
+	windowed      *app.Stream // whose windows it closes
+	mark, highest int64
 }
 
 // Holder is the source partition with the lowest watermark among those that feed a step.
@@ -111,7 +115,7 @@ func New(plan *topology.Plan, commits map[eos.Partition]changelog.Commit, extent
 			}
 			if step.Timed() {
 				described := describeStep(step, stage, commits, ends)
-				described.Awaits = waits[step.Name]
+				described.Awaits, described.highest = waits[step.Name], highestOf(plan.SourcesOf(step), sources)
 				if described.HeldByRun = runs[step.Name]; described.HeldByRun == "" || described.HeldByRun == step.Name {
 					described.HeldBy = holder(plan.SourcesOf(step), sources)
 				}
@@ -171,13 +175,13 @@ func describeSource(s *app.Source, stage *topology.Stage, commits map[eos.Partit
 		}
 		reading, read := c.Sources[s.Name]
 		if !read {
-			reading.Watermark = watermark.None
+			reading.Watermark, reading.Highest = watermark.None, watermark.None
 		} else if err := disorder.Merge(reading.Disorder); err != nil {
 			return Source{}, fmt.Errorf("the commit record of %s: %w", p, err)
 		}
 		described.Partitions = append(described.Partitions, Partition{
 			Index: p.Index, Offset: c.Next, Lag: max(ends[p].High-c.Next, 0), Watermark: watermark.Format(reading.Watermark), Idle: reading.Risen,
-			mark: reading.Watermark, stable: c.Next >= ends[p].Stable,
+			Highest: watermark.Format(reading.Highest), mark: reading.Watermark, highest: reading.Highest, stable: c.Next >= ends[p].Stable,
 		})
 	}
 	described.Disorder = DescribeDisorder(s, &disorder)
@@ -198,7 +202,10 @@ func describeStep(step *topology.Step, stage *topology.Stage, commits map[eos.Pa
 	if step.Kind == topology.Interval {
 		described.hold = time.Duration(join.Hold(step.Stream.Join)) * time.Millisecond
 	}
-	described.Watermark = watermark.Format(lowest)
+	if step.Kind == topology.Group {
+		described.windowed = step.Stream
+	}
+	described.Watermark, described.mark = watermark.Format(lowest), lowest
 	return described
 }
 

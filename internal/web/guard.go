@@ -21,7 +21,7 @@ type guard struct {
 func (g guard) around(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch {
-		case g.loopback && !namesLoopback(r.Host):
+		case g.loopback && !NamesLoopback(r.Host):
 			// A web page can point its own name at 127.0.0.1, and the browser then lets it read the answer.
 			WriteError(w, http.StatusForbidden, "on loopback, record data is shown only to requests for localhost, 127.0.0.1 or [::1]; use one of those names")
 		case !g.loopback && g.token == "":
@@ -43,7 +43,8 @@ func (g guard) admits(authorization string) bool {
 	return subtle.ConstantTimeCompare(got[:], want[:]) == 1 && strings.EqualFold(scheme, "Bearer")
 }
 
-func namesLoopback(host string) bool {
+// NamesLoopback reports whether a Host header is localhost or a loopback address.
+func NamesLoopback(host string) bool {
 	name := (&url.URL{Host: host}).Hostname()
 	if address, err := netip.ParseAddr(name); err == nil {
 		return address.IsLoopback()

@@ -1,0 +1,121 @@
+package console
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"weir/app"
+	"weir/topology"
+)
+
+// Plan is an app's graph, and how it is cut into stages. It is open to all, so it quotes no
+// filter or column expression: those may hold values from the environment.
+type Plan struct {
+	App    string  `json:"app"`
+	Nodes  []Node  `json:"nodes"` // each after those that it reads
+	Stages []Stage `json:"stages"`
+	Topics []Topic `json:"topics"`
+}
+
+// Node is a source, a table or a stream.
+type Node struct {
+	Name   string   `json:"name"`
+	Kind   string   `json:"kind"`
+	Inputs []string `json:"inputs"`
+	// Topic is what a source or table reads, or a stream writes.
+	Topic    string   `json:"topic,omitempty"`
+	Does     []string `json:"does"`
+	Shuffled bool     `json:"shuffled"`
+	// Key names the values by which its state is looked up. It is nil if there is none to look up.
+	Key []string `json:"key"`
+}
+
+// Stage is the work that one topic feeds.
+type Stage struct {
+	Name  string   `json:"name"`
+	Reads string   `json:"reads"`
+	Tasks int      `json:"tasks"`
+	Steps []string `json:"steps"`
+}
+
+// Topic is a topic that the app reads or writes.
+type Topic struct {
+	Name       string        `json:"name"`
+	Role       topology.Role `json:"role"`
+	Partitions int           `json:"partitions"`
+}
+
+func describePlan(plan *topology.Plan) Plan {
+	described := Plan{App: plan.App.Name}
+	for _, s := range plan.App.Sources {
+		described.Nodes = append(described.Nodes, describeSource(s))
+	}
+	for _, s := range plan.App.Streams {
+		node := describeStream(s)
+		node.Shuffled = slices.ContainsFunc(plan.Stages, func(stage *topology.Stage) bool { return stage.Shuffled != nil && stage.Shuffled.Stream == s })
+		described.Nodes = append(described.Nodes, node)
+	}
+	for _, stage := range plan.Stages {
+		steps := []string{}
+		for _, step := range stage.Steps {
+			steps = append(steps, step.Name)
+		}
+		described.Stages = append(described.Stages, Stage{Name: stage.Name, Reads: stage.Input, Tasks: stage.Tasks, Steps: steps})
+	}
+	for _, t := range plan.Topics {
+		described.Topics = append(described.Topics, Topic{Name: t.Name, Role: t.Role, Partitions: t.Partitions})
+	}
+	return described
+}
+
+func describeSource(s *app.Source) Node {
+	node := Node{Name: s.Name, Kind: "source", Inputs: []string{}, Topic: s.Topic, Does: []string{"delay " + app.FormatDuration(s.Delay)}}
+	if s.Table != nil {
+		node.Kind, node.Does, node.Key = "table", []string{"keep " + app.FormatDuration(s.Table.Keep)}, keyOf(s.Table)
+	}
+	return node
+}
+
+func keyOf(t *app.Table) (names []string) {
+	for _, field := range t.Key {
+		names = append(names, strings.ReplaceAll(field.String(), `"`, ""))
+	}
+	return names
+}
+
+func describeStream(s *app.Stream) Node {
+	node := Node{Name: s.Name, Kind: "stream", Inputs: slices.Clone(s.From), Does: []string{}}
+	if s.View != nil {
+		node.Does, node.Key = append(node.Does, "view"), keyOf(s.View.Table)
+	}
+	if s.Dedup != nil {
+		node.Does = append(node.Does, "dedup "+app.FormatDuration(s.Dedup.Within))
+	}
+	if s.Join != nil {
+		if node.Does = append(node.Does, s.Join.Type()+" join"); !slices.Contains(node.Inputs, s.Join.With) {
+			node.Inputs = append(node.Inputs, s.Join.With)
+		}
+	}
+	if s.Where != nil {
+		node.Does = append(node.Does, "filter")
+	}
+	if s.Window != nil {
+		node.Does = append(node.Does, s.Window.String())
+	} else if s.Running() {
+		node.Does = append(node.Does, "running aggregate")
+	}
+	if s.Top != nil {
+		node.Does = append(node.Does, fmt.Sprint("top ", s.Top.Limit))
+	}
+	if s.To != nil {
+		node.Topic = s.To.Topic
+	}
+	if s.Grouped() {
+		node.Key = []string{}
+		for _, c := range s.GroupBy {
+			node.Key = append(node.Key, c.Name)
+		}
+	}
+	return node
+}
