@@ -44,6 +44,7 @@ func (c *committer) run(ctx context.Context) error {
 		select {
 		case first := <-c.jobs:
 			if err := c.transact(ctx, first); err != nil {
+				c.observer().Aborted()
 				return err
 			}
 		case <-ctx.Done():
@@ -69,6 +70,7 @@ func (c *committer) transact(ctx context.Context, j job) error {
 		}
 	}
 
+	written := time.Now()
 	stored, err := c.writer.Flush(ctx)
 	if err != nil {
 		return err
@@ -83,6 +85,7 @@ func (c *committer) transact(ctx context.Context, j job) error {
 	if err := c.writer.Commit(ctx, offsets); err != nil {
 		return err
 	}
+	c.observer().Committed(j.cycle.commits(), time.Since(written))
 
 	// Rule 10: the store only ever holds what has committed.
 	for i, t := range j.cycle.tasks {

@@ -30,6 +30,8 @@ type Engine struct {
 	Drain, Flush bool
 	// OnReady, if set, is told when the instance begins and ceases to process.
 	OnReady func(ready bool)
+	// Observer may be nil.
+	Observer Observer
 
 	goal  *drainGoal
 	tasks map[Partition]*task // level with their last commit, between sessions
@@ -86,6 +88,7 @@ func (e *Engine) Run(ctx context.Context) error {
 		if time.Since(began) > lastBackoff {
 			backoff = firstBackoff
 		}
+		e.observer().Failed()
 		e.Logger.Warn("recovering from the last commit", "cause", err)
 		_ = wait.For(ctx, backoff)
 		backoff = min(2*backoff, lastBackoff)

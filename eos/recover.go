@@ -12,6 +12,7 @@ import (
 // the offsets, and a restore of every task that is not known to be level with them.
 func (e *Engine) recover(ctx context.Context, g Generation) (_ *session, err error) {
 	began := time.Now()
+	e.observer().Assigned(g.Assigned)
 	writer, err := e.Log.NewWriter(ctx, g)
 	if err != nil {
 		return nil, err
@@ -77,6 +78,7 @@ func (e *Engine) recover(ctx context.Context, g Generation) (_ *session, err err
 		}
 	}
 	e.tasks = byInput
+	e.observer().Recovered(headsOf(tasks), time.Since(began))
 	e.Logger.Info("running", "generation", g.ID, "instances", len(g.Instances), "tasks", len(tasks), "recovery", time.Since(began).Round(time.Millisecond))
 	return &session{Engine: e, writer: writer, tasks: tasks, pacer: newPacer(e, extents), lastCut: time.Now()}, nil
 }

@@ -124,16 +124,19 @@ func (e *Engine) replayAll(ctx context.Context, restores []*restore) error {
 	for _, r := range restores {
 		if r.next < r.end() {
 			from[r.changelog], reading[r.changelog] = r.next, r
+			e.observer().Restoring(r.input, 0, r.end()-r.next)
 		}
 	}
 	return readUntil(ctx, e.Log, from, func(b Batch) (done bool) {
 		r := reading[b.Partition]
+		before := r.replayed
 		for _, record := range b.Records {
 			if record.Offset < r.end() && r.err == nil {
 				r.err = r.replay.Apply(record.Offset, record.Value)
 				r.replayed++
 			}
 		}
+		e.observer().Restoring(r.input, r.replayed-before, max(r.end()-b.Next, 0))
 		return b.Next >= r.end() || r.err != nil
 	})
 }

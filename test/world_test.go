@@ -247,6 +247,7 @@ type instance struct {
 type how struct {
 	id           string // default "a"
 	dir          string // default: a new one
+	http         string // default: none
 	drain, flush bool
 	tap          *tap
 }
@@ -266,7 +267,7 @@ func (w *world) start(a *app.App, h how) *instance {
 	go func() {
 		defer close(in.done)
 		in.counts, in.err = service.Run(ctx, service.Options{
-			App: a, Kafka: kafka.Config{Brokers: w.Cluster.Brokers, Dial: h.tap.dial}, StateDir: h.dir, Instance: h.id,
+			App: a, Kafka: kafka.Config{Brokers: w.Cluster.Brokers, Dial: h.tap.dial}, StateDir: h.dir, Instance: h.id, HTTP: h.http,
 			SessionTimeout: 3 * patience, Drain: h.drain || h.flush, Flush: h.flush, Logger: slog.New(slog.NewTextHandler(in, nil)),
 		})
 	}()

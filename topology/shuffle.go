@@ -80,9 +80,11 @@ func (t *Task) newSender(step *Step) *sender {
 	return s
 }
 
-// receiverOf places a key. State lives where this says, so it is part of the stored format.
-func (s *sender) receiverOf(key []byte) int {
-	receiver, _ := bits.Mul64(xxh3.Hash(key), uint64(len(s.lanes)))
+func (s *sender) receiverOf(key []byte) int { return placeKey(key, len(s.lanes)) }
+
+// placeKey gives a key's receiver. State lives where this says, so it is part of the stored format.
+func placeKey(key []byte, receivers int) int {
+	receiver, _ := bits.Mul64(xxh3.Hash(key), uint64(receivers))
 	return int(receiver)
 }
 

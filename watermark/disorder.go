@@ -2,6 +2,7 @@ package watermark
 
 import (
 	"encoding/binary"
+	"iter"
 	"math/bits"
 
 	"weir/internal/wire"
@@ -38,11 +39,26 @@ func (d *Disorder) Within(thousandths uint64) int64 {
 	wanted, counted := (d.Records()*thousandths+999)/1000, uint64(0)
 	for bin, count := range d.counts {
 		if counted += count; counted >= wanted {
-			shift := max(bin>>binBits-1, 0)
-			return min(int64(bin-shift<<binBits+1)<<shift-1, d.most)
+			return min(topOf(bin), d.most)
 		}
 	}
 	return d.most
+}
+
+// Bins yields the highest value and the count of each bin in use.
+func (d *Disorder) Bins() iter.Seq2[int64, uint64] {
+	return func(yield func(int64, uint64) bool) {
+		for bin, count := range d.counts {
+			if count > 0 && !yield(topOf(bin), count) {
+				return
+			}
+		}
+	}
+}
+
+func topOf(bin int) int64 {
+	shift := max(bin>>binBits-1, 0)
+	return int64(bin-shift<<binBits+1)<<shift - 1
 }
 
 // Append appends the stored form: the largest value, then the number and count of each bin in use.

@@ -8,6 +8,7 @@ import (
 	"weir/eos"
 	"weir/internal/console"
 	"weir/internal/kafka"
+	"weir/internal/metrics"
 	"weir/internal/web"
 	"weir/topology"
 )
@@ -19,6 +20,8 @@ type endpoints struct {
 	plan    atomic.Pointer[topology.Plan] // replaced when an input grows
 	ready   atomic.Bool
 	server  *web.Server // nil if there is none
+
+	observer eos.Observer
 }
 
 // serve only warns if it cannot listen: two instances on one host share the default address.
@@ -35,6 +38,10 @@ func serve(o Options, cluster *kafka.Cluster, store eos.Store, plan *topology.Pl
 	e.server.Open("/healthz", http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") }))
 	e.server.Open("/readyz", http.HandlerFunc(e.answerReady))
 	console.New(cluster, o.App).Mount(e.server)
+	measured := metrics.New(o.App, cluster.Ends, e.ready.Load)
+	e.observer = measured
+	e.server.Open("/metrics", measured.Handler())
+	e.mountLookups()
 
 	e.server.Serve()
 	o.Logger.Info("serving", "url", "http://"+e.server.Address())
@@ -52,7 +59,7 @@ func (e *endpoints) answerReady(w http.ResponseWriter, _ *http.Request) {
 // follow makes the endpoints tell of an engine that is about to run.
 func (e *endpoints) follow(engine *eos.Engine) {
 	e.plan.Store(engine.Plan)
-	engine.OnReady = e.ready.Store
+	engine.OnReady, engine.Observer = e.ready.Store, e.observer
 }
 
 func (e *endpoints) close() {

@@ -1,0 +1,74 @@
+package service
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+
+	"weir/eos"
+	"weir/internal/web"
+	"weir/topology"
+)
+
+// lookupTimeout includes the wait for the look-ups before.
+const lookupTimeout = 30 * time.Second
+
+// keyAnswer names either a stream or a table.
+type keyAnswer struct {
+	Stream string          `json:"stream,omitempty"`
+	Table  string          `json:"table,omitempty"`
+	Key    json.RawMessage `json:"key"`
+	*topology.KeyState
+}
+
+// mountLookups allows one look-up at a time, since each holds a copy of a task's state.
+func (e *endpoints) mountLookups() {
+	turn := make(chan struct{}, 1)
+	handler := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		ctx, cancel := context.WithTimeout(r.Context(), lookupTimeout)
+		defer cancel()
+		var answer keyAnswer
+		var err error
+		select {
+		case turn <- struct{}{}:
+			defer func() { <-turn }()
+			answer, err = e.lookUp(ctx, r)
+		case <-ctx.Done():
+			err = ctx.Err()
+		}
+		_, badKey := errors.AsType[topology.KeyError](err)
+		_, noState := errors.AsType[topology.NoStateError](err)
+		switch {
+		case err == nil:
+			web.WriteJSON(w, http.StatusOK, answer)
+		case badKey:
+			web.WriteError(w, http.StatusBadRequest, err.Error())
+		case noState:
+			web.WriteError(w, http.StatusNotFound, err.Error())
+		case ctx.Err() != nil:
+			web.WriteError(w, http.StatusGatewayTimeout, fmt.Sprintf(
+				"the look-up did not finish within %s; Kafka is slow, others were waiting, or the state is large, in which case ask the instance that runs the task", lookupTimeout))
+		default:
+			web.WriteError(w, http.StatusServiceUnavailable, "cannot read the state: "+err.Error())
+		}
+	})
+	e.server.Guarded("/api/v1/streams/{stream}/state", handler)
+	e.server.Guarded("/api/v1/tables/{table}/state", handler)
+}
+
+func (e *endpoints) lookUp(ctx context.Context, r *http.Request) (a keyAnswer, err error) {
+	plan, key := e.plan.Load(), strings.TrimSpace(r.URL.Query().Get("key"))
+	from := eos.Scratch{Plan: plan, Log: e.cluster.NewLog(plan, "", 0), Store: e.store}
+	a = keyAnswer{Stream: r.PathValue("stream"), Table: r.PathValue("table"), Key: json.RawMessage(cmp.Or(key, "[]"))}
+	if a.Table != "" {
+		a.KeyState, err = plan.TableState(ctx, from, a.Table, key, time.Now().UnixMilli())
+	} else {
+		a.KeyState, err = plan.StreamState(ctx, from, a.Stream, key)
+	}
+	return a, err
+}

@@ -1,0 +1,85 @@
+package window
+
+import (
+	"bytes"
+	"slices"
+
+	"weir/watermark"
+)
+
+// Peek gives visit the panes that one group's open windows would have if no more rows came, until
+// it returns false. It uses the windows up, so it is only for a copy that was restored for this.
+func Peek(w Windows, key []byte, visit func() (more bool)) {
+	switch w := w.(type) {
+	case *running:
+		w.out.Publish = visit
+		if i := w.groups.Find(key); i >= 0 {
+			w.publish(w.groups, i)
+		}
+	case *revised:
+		w.out.Publish = visit
+		w.peekBuckets(w.grid, w.buckets.sorted, key, func(b *bucket, i int) bool {
+			return b.span.Last > min(w.closed, w.expired()) || revision(b.Own(i)[0])&changed != 0
+		})
+	case *fixed:
+		if w.out.Publish = visit; w.slider == nil {
+			w.peekBuckets(w.grid, w.sorted, key, func(b *bucket, i int) bool { return b != w.sorted[0] || i >= w.cursor })
+		} else {
+			w.peekSlices(key)
+		}
+	case *ordered:
+		w.peek(key, visit)
+	}
+}
+
+// peekBuckets is for buckets that are whole windows. open reports whether group i may have a pane to come.
+func (b *base) peekBuckets(g *grid, sorted []*bucket, key []byte, open func(b *bucket, i int) bool) {
+	for _, bucket := range sorted {
+		if i, end := bucket.Find(key), bucket.span.Last; i >= 0 && open(bucket, i) {
+			if b.setBounds(g.startOf(end), end, end-1); !b.publish(bucket.Table, i) {
+				return
+			}
+		}
+	}
+}
+
+// peekSlices closes one group's overlapping windows, without paying for the others'.
+func (f *fixed) peekSlices(key []byte) {
+	rest := slices.DeleteFunc(slices.Clone(f.sorted), func(b *bucket) bool { return b.Find(key) < 0 })
+	end, pane := f.closed, &f.out.Pane
+	if g := f.slider.Groups.Find(key); g >= 0 && g < f.cursor {
+		end = f.grid.endAfter(end) // its pane of the window that is closing is out
+	}
+	for more := true; more; {
+		g := f.slider.Groups.Find(key)
+		switch {
+		case g >= 0:
+			end = f.grid.endAfter(end)
+		case len(rest) > 0:
+			end = rest[0].span.First
+		default:
+			return
+		}
+		for ; len(rest) > 0 && rest[0].span.First <= end; rest = rest[1:] {
+			g, _ = f.slider.Push(rest[0].Table, rest[0].Find(key), rest[0].span.Last)
+		}
+		f.setBounds(f.grid.startOf(end), end, end-1)
+		pane.Key, pane.Err = key, f.slider.Results(pane.Results, g)
+		more = f.out.Publish()
+		f.slider.Expire(g, end)
+	}
+}
+
+// peek cuts all that waits, as the group's bounds are not known before that.
+func (o *ordered) peek(key []byte, visit func() bool) {
+	more := true
+	o.out.Publish = func() bool {
+		if pane := &o.out.Pane; pane.Kind != Early && bytes.HasPrefix(pane.Key, key) {
+			more = visit()
+		}
+		return true
+	}
+	for o.watermark = watermark.End; more && o.Due(); {
+		o.Work()
+	}
+}
