@@ -22,7 +22,7 @@ linters:
         core:
           files:
             - "${config-path}/{app,topology,watermark,window,changelog,eos}/**"
-            - "${config-path}/internal/{row,expr,codec,aggregate,state,jsonscan,timestamp,wire,yamlfile,suggest,local}/**"
+            - "${config-path}/internal/{row,expr,codec,aggregate,state,jsonscan,timestamp,wire,yamlfile,suggest,local,schema}/**"
           deny:
             - {pkg: github.com/twmb/franz-go, desc: Kafka stays at the edge}
             - {pkg: weir/internal/kafka, desc: Kafka stays at the edge}
@@ -38,7 +38,7 @@ linters:
     presets: [std-error-handling]
     rules:
       - linters: [forbidigo]
-        path-except: ^(app|topology|watermark|window|changelog|internal/(row|expr|codec|aggregate|state|jsonscan|timestamp|wire|local))/
+        path-except: ^(app|topology|watermark|window|changelog|internal/(row|expr|codec|aggregate|state|jsonscan|timestamp|wire|local|schema))/
 
 issues:
   max-same-issues: 0

@@ -32,6 +32,17 @@ kafka:
 test-kafka:
 	$(ON_KAFKA) go test -count=1 -parallel 6 -timeout 15m ./test
 
+CONFLUENT := $(dir $(TOOLS))confluent-$(firstword $(shell cksum test/formats/requirements.txt))
+
+.PHONY: test-formats
+test-formats: $(CONFLUENT)/installed
+	WEIR_TEST_PYTHON=$(CONFLUENT)/bin/python go test -count=1 -timeout 2m -run TestFormatsAgreeWithConfluent ./test
+
+$(CONFLUENT)/installed:
+	python3 -m venv $(CONFLUENT)
+	$(CONFLUENT)/bin/pip install --quiet -r test/formats/requirements.txt
+	touch $@
+
 test-rules:
 	WEIR_TEST_RULES=1 $(ON_KAFKA) go test -count=1 -parallel 3 -timeout 30m -v -run 'Removal|BrokenEngines' ./test/...
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"weir/internal/expr"
+	"weir/internal/schema"
 	"weir/internal/suggest"
 	"weir/internal/timestamp"
 )
@@ -19,6 +20,7 @@ type App struct {
 	Parallelism    int       // 0 if the file leaves it to the sources
 	Sources        []*Source // and tables
 	Streams        []*Stream // each after the streams that it reads
+	Registry       *Registry // nil if the app has none
 	Warnings       []string
 	// Meaning is the same for two files exactly when they have the same sources, tables and streams.
 	Meaning string
@@ -60,10 +62,11 @@ func (a *App) HoldsStateIn(topic string) bool {
 		isChangelog && (stepName.MatchString(stage) || strings.HasPrefix(stage, "topic."))
 }
 
-// Source is an input topic of JSON records. It is a table if Table is set.
+// Source is an input topic. It is a table if Table is set.
 type Source struct {
 	Name, Topic   string
-	Debezium      bool // the records are Debezium's change events
+	Debezium      bool             // the records are Debezium's change events
+	Encoding      *schema.Encoding // nil for plain JSON
 	Table         *Table
 	Start         Start
 	Fields        expr.FieldTypes // empty if the file declares none
@@ -194,6 +197,7 @@ type Sink struct {
 	Key        []string // columns; empty for the default key
 	Partitions int      // for creating the topic; 0 for the default
 	Provenance bool
+	Encoding   *schema.Encoding // nil for plain JSON
 }
 
 // Source returns the source or table with this name.

@@ -53,8 +53,9 @@ func Read(file *yamlfile.File, root *yaml.Node) *App {
 		written: map[*expr.Node]*yaml.Node{},
 	}
 	l.top(root)
+	l.completeEncodings()
 	if l.connect(); file.Err() == nil {
-		l.app.Meaning = l.meaningOf(root)
+		l.app.Meaning = l.meaningOf(root) + l.encodingsMeaning()
 	}
 	return l.app
 }
@@ -63,6 +64,7 @@ type loader struct {
 	*yamlfile.File
 	app     *App
 	drafts  []*draft
+	formats []*encodingDraft
 	names   map[string]*yaml.Node     // where each source and stream is declared
 	written map[*expr.Node]*yaml.Node // where each expression stands
 	unset   *yamlfile.File            // takes the variables that are not set, inside whenConnecting
@@ -85,7 +87,8 @@ func (l *loader) top(root *yaml.Node) {
 				l.Report(n, "commit_interval is longer than a transaction may last", "use at most 5m")
 			}
 		},
-		"parallelism": func(n *yaml.Node) { a.Parallelism = l.count(n, "parallelism", maxPartitions) },
+		"schema_registry": l.registry,
+		"parallelism":     func(n *yaml.Node) { a.Parallelism = l.count(n, "parallelism", maxPartitions) },
 		"memory": func(n *yaml.Node) {
 			l.size(n, "memory")
 			l.warn(n, "memory has no effect in this version", "all open windows are held in memory")

@@ -33,14 +33,11 @@ func (l *loader) source(name, body *yaml.Node) {
 // input reads a source or table, given the keys that only its kind has.
 func (l *loader) input(s *Source, name, body *yaml.Node, what string, keys yamlfile.Keys) map[string]*yaml.Node {
 	maps.Copy(keys, yamlfile.Keys{
-		"topic": func(n *yaml.Node) { s.Topic = l.kafkaName(n, "topic", maxTopicLength) },
-		"format": func(n *yaml.Node) {
-			s.Debezium = l.choice(n, "format", []string{"json", "debezium-json"}, "avro", "protobuf") == "debezium-json"
-		},
+		"topic":  func(n *yaml.Node) { s.Topic = l.kafkaName(n, "topic", maxTopicLength) },
 		"fields": func(n *yaml.Node) { s.Fields.Of = l.fields(n) },
 		"time":   func(n *yaml.Node) { l.sourceTime(s, n) },
 	})
-	found := l.Section(body, what, keys)
+	found := l.Section(body, what, l.encodingKeys(keys, &s.Encoding, &s.Debezium))
 	if found["topic"] == nil {
 		s.Topic = l.kafkaName(name, "a source's name", maxTopicLength)
 	}

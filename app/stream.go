@@ -121,7 +121,7 @@ func (l *loader) sink(d *draft, body *yaml.Node) {
 		topic(body)
 		return
 	}
-	found := l.Section(body, "to", yamlfile.Keys{
+	found := l.Section(body, "to", l.encodingKeys(yamlfile.Keys{
 		"topic": topic,
 		"key": func(n *yaml.Node) {
 			for _, item := range l.items(n, "key") {
@@ -130,10 +130,9 @@ func (l *loader) sink(d *draft, body *yaml.Node) {
 				}
 			}
 		},
-		"format":     func(n *yaml.Node) { l.choice(n, "format", []string{"json"}, "avro", "protobuf") },
 		"partitions": func(n *yaml.Node) { d.To.Partitions = l.count(n, "partitions", maxPartitions) },
 		"provenance": func(n *yaml.Node) { d.To.Provenance = l.flag(n, "provenance") },
-	})
+	}, &d.To.Encoding, nil))
 	if found["topic"] == nil {
 		l.Report(body, "to has no topic", "add `topic: name`")
 	}

@@ -25,6 +25,8 @@ type Engine struct {
 	Log    Log
 	Store  Store
 	Logger *slog.Logger
+	// Schemas is needed if a source takes its schemas from a registry.
+	Schemas Schemas
 	// Drain stops the run once what the input held at its start has passed every stage.
 	// Flush then also closes every window.
 	Drain, Flush bool

@@ -8,6 +8,7 @@ import (
 
 	"weir/changelog"
 	"weir/internal/row"
+	"weir/internal/schema"
 )
 
 // Partition is one partition of a topic.
@@ -103,6 +104,8 @@ type Batch struct {
 	Records   []row.Record
 	Next      int64  // after the records, and any transaction markers that follow them
 	Release   func() // ends the use of the records
+
+	schemas schema.Known
 }
 
 // Store is the local copy of committed state, by changelog partition. It may lose recent updates, but only whole ones.

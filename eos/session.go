@@ -81,6 +81,9 @@ func (s *session) run(ctx context.Context, fail context.CancelCauseFunc, ending 
 func (s *session) prefetch(ctx context.Context) error {
 	for {
 		batches, err := s.reader.Poll(ctx)
+		if err == nil {
+			err = s.resolveSchemas(ctx, batches)
+		}
 		if err != nil {
 			return err
 		}

@@ -93,6 +93,7 @@ func (t *task) step(now int64) error {
 	reading := len(t.unread) > 0 && !t.paused
 	if reading {
 		records = t.unread[0].Records
+		t.UseSchemas(t.unread[0].schemas)
 	}
 	t.changed = t.changed || len(records) > 0 || !t.Settled() || t.alarmed(now)
 	taken, err := t.Step(records, now, t.out)

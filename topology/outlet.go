@@ -26,6 +26,7 @@ type outlet struct {
 	key        []expr.Func
 	givenKey   *[]byte // in a view
 	keyValues  []row.Value
+	encoder    *valueEncoder
 	provenance *provenance
 }
 
@@ -37,6 +38,7 @@ func (t *Task) newOutlet(step *Step, out *layout) *outlet {
 		for _, column := range s.To.Key {
 			o.key = append(o.key, out.compile(&expr.Node{Kind: expr.Field, Name: column}))
 		}
+		o.encoder = t.plan.newValueEncoder(s.To)
 		if s.To.Provenance {
 			o.provenance = &provenance{stream: t.plan.App.Name + "\x00" + s.Name}
 		}
@@ -73,16 +75,25 @@ func (o *outlet) write(r *row.Row) error {
 	}
 	keyEnd := len(data)
 	data = o.layout.appendJSON(data, r)
-	size := len(data) - start
-	if o.provenance != nil {
-		size += o.provenance.describe(r, data[start:], o.task.closingAt)
+	size := 0
+	if o.provenance != nil { // from the JSON, as the bytes of a schema's id or of a map's order may differ on a replay
+		size = o.provenance.describe(r, data[start:], o.task.closingAt)
 	}
-	if size > maxMessageBytes {
+	if o.encoder != nil {
+		var err error
+		if data, err = o.encoder.replace(data, keyEnd); err != nil {
+			return err
+		}
+	}
+	if size += len(data) - start; size > maxMessageBytes {
 		return tooLarge(fmt.Sprintf("the output would have %d bytes, and the limit is %d", size, maxMessageBytes))
 	}
 	// A row with a null key follows its input's partition, which keeps the order. A pane's is 0.
 	out.Data = data
 	out.Add(o.topic, r.Partition, start, keyEnd, keyed)
+	if len(data) == keyEnd {
+		out.KeepEmpty()
+	}
 	if o.provenance != nil {
 		o.provenance.addHeaders(out)
 	}

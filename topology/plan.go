@@ -44,6 +44,8 @@ type Plan struct {
 	Topics []Topic
 	Stages []*Stage // each after those that send to it
 	Shape  changelog.Shape
+	// Encodings must be set before the first task is made.
+	Encodings *Encodings
 
 	steps []*Step             // each after those that it reads
 	homes map[string][]*Stage // where the rows of each source and step come out

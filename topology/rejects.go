@@ -11,6 +11,7 @@ import (
 	"weir/changelog"
 	"weir/internal/jsonscan"
 	"weir/internal/row"
+	"weir/internal/schema"
 )
 
 // reason is why a record was set aside.
@@ -85,6 +86,8 @@ func (x rejects) dead(cause error, stream string, r *row.Row, in *layout) {
 		why = reasonTooLarge
 	} else if _, ok := errors.AsType[noMatch](cause); ok {
 		why = reasonNoMatch
+	} else if _, ok := errors.AsType[*schema.Misfit](cause); ok {
+		why = reasonMalformed
 	}
 	x.row(x.deadTopic, appendReason(why, cause.Error()), stream, r, in)
 }

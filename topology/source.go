@@ -22,6 +22,8 @@ type source struct {
 	task      *Task
 	counts    *changelog.Counts
 	debezium  *codec.Debezium
+	encoded   bool
+	converted []byte
 	table     *table
 	decoder   *codec.Decoder
 	time      expr.Func
@@ -39,6 +41,7 @@ func (t *Task) newSource(spec *app.Source) *source {
 		Source: spec, task: t, counts: t.countsOf(spec.Name),
 		time: fields.compile(spec.TimeFrom), maxAhead: spec.MaxAhead.Milliseconds(), watermark: watermark.NewSource(spec.Delay.Milliseconds()),
 	}
+	s.encoded = spec.Encoding != nil && t.plan.Encodings != nil
 	if spec.Debezium {
 		s.debezium = &codec.Debezium{}
 	}
@@ -108,7 +111,12 @@ func (s *source) decode(r *row.Row, mostBytes int) (event codec.Event, why reaso
 		return codec.Nothing, "", nil
 	case len(value) > mostBytes:
 		return event, reasonTooLarge, fmt.Errorf("the value has %d bytes, and the limit is %d", len(value), mostBytes)
-	case s.debezium != nil:
+	case s.encoded:
+		if value, why, err = s.toJSON(value, mostBytes); err != nil {
+			return event, why, err
+		}
+	}
+	if s.debezium != nil {
 		event, value, err = s.debezium.Unwrap(value)
 	}
 	if value != nil {

@@ -8,6 +8,7 @@ import (
 	"weir/app"
 	"weir/changelog"
 	"weir/internal/row"
+	"weir/internal/schema"
 	"weir/watermark"
 )
 
@@ -34,6 +35,7 @@ type Task struct {
 	rejects  rejects
 	tables   map[*app.Source]*table
 	keyKinds map[*app.Stream]*keyKinds
+	schemas  schema.Known
 
 	work                  int
 	flushed, copying      bool

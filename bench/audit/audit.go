@@ -24,6 +24,12 @@ func (au Auditor) Expect(ctx context.Context, a *app.App, input Ranges, o oracle
 	for p, extent := range input {
 		o.Partitions[p.Topic] = extent.Partitions
 	}
+	if a.HasEncodings() {
+		var err error
+		if o.Values, err = newValues(ctx, a); err != nil {
+			return nil, err
+		}
+	}
 	recomputing, err := oracle.New(a, o)
 	if err != nil {
 		return nil, err

@@ -58,6 +58,12 @@ func notWritten(topic string) error {
 // rows of a running aggregate or a view, the last is that with the highest offset, and among equals the last given.
 func (c *Check) Output(r *Record) error {
 	m := message{topic: c.expected.topicIndex(r.Topic), key: r.Key, value: r.Value}
+	if values := c.expected.options.Values; values != nil && r.Value != nil {
+		var err error
+		if m.value, err = values.Output(r.Topic, r.Value); err != nil {
+			return err
+		}
+	}
 	switch {
 	case m.topic < 0:
 		return notWritten(r.Topic)

@@ -120,7 +120,7 @@ func (e *Expected) addSink(s *stream) int {
 func (t *topic) addShape(s *stream) {
 	shape := &paneShape{group: s.columns[:len(s.spec.GroupBy)], revised: s.spec.Revised() || s.spec.Running(), settled: math.MaxInt64}
 	if s.spec.Running() {
-		shape.runningColumns = slices.Sorted(slices.Values(s.columns))
+		shape.runningColumns = s.writtenColumns()
 	}
 	if i := slices.IndexFunc(t.panes, shape.looksLike); i >= 0 {
 		shape = t.panes[i]

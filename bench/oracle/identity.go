@@ -121,8 +121,13 @@ func appendCanonical(dst []byte, raw string) []byte {
 }
 
 func instant(raw string) (time.Time, bool) {
-	t, err := time.Parse(time.RFC3339, strings.Trim(raw, `"`))
-	return t.UTC(), err == nil
+	// An output schema may hold a bound as a date, or with no zone.
+	for _, layout := range [...]string{time.RFC3339, "2006-01-02T15:04:05", time.DateOnly} {
+		if t, err := time.Parse(layout, strings.Trim(raw, `"`)); err == nil {
+			return t.UTC(), true
+		}
+	}
+	return time.Time{}, false
 }
 
 // integer returns -1 for what is no integer.

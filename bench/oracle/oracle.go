@@ -51,6 +51,8 @@ type Options struct {
 	Cut *Cut
 	// Question, if set, makes the oracle trace one group's records instead of expecting output.
 	Question *Question
+	// Values converts the topics that are not plain JSON. Without it, all are taken as JSON.
+	Values Values
 	// TempDir holds the spill files. The default is the system's.
 	TempDir string
 	// MemoryBudget is roughly how many bytes the oracle, and each Check, buffers. The default is 256 MiB.

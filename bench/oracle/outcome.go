@@ -29,7 +29,7 @@ const (
 
 // isDead reports whether a stream writes a row with this outcome to the dead topic.
 func (why reason) isDead() bool {
-	return why == reasonExpression || why == reasonTooLarge || why == reasonNoMatch
+	return why == reasonExpression || why == reasonTooLarge || why == reasonNoMatch || why == reasonMalformed
 }
 
 // outcome is a reason, with the error behind it if there is one. The zero outcome is accepted.

@@ -189,7 +189,8 @@ func (m *paneMaker) identityAt(f frame) message {
 	if f.loose {
 		id.Values[len(id.Values)-1] = unknown
 	}
-	return message{topic: m.topic, value: id.appendJSON(nil)}
+	value, _, _ := m.asWritten(id.appendJSON(nil), true)
+	return message{topic: m.topic, value: value}
 }
 
 // emitPane gives a pane that is published once.

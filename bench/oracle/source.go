@@ -91,7 +91,11 @@ func (s *source) read(r *Record) error {
 	}
 	p.nextOffset = r.Offset + 1
 	p.riseUpTo(r.Offset)
-	s.record = row.Record{Offset: r.Offset, Timestamp: r.Timestamp, Key: r.Key, Value: r.Value, Headers: r.Headers}
+	value, err := s.asJSON(r.Value)
+	if err != nil {
+		return err
+	}
+	s.record = row.Record{Offset: r.Offset, Timestamp: r.Timestamp, Key: r.Key, Value: value, Headers: r.Headers}
 	s.item = item{
 		Row:    row.Row{Stamp: p.watermark, Key: r.Key, Record: &s.record, Topic: r.Topic, Partition: r.Partition},
 		fields: s.fields, source: s, lane: p.lane, pending: r.Offset >= p.Due,

@@ -85,10 +85,11 @@ func (s *stream) render(it *item) (message, outcome) {
 		}
 	}
 	s.text = it.appendJSON(s.text[:0])
-	if m.value = s.text; len(m.key)+len(m.value) > maxOutputBytes {
+	value, size, result := s.asWritten(s.text, s.isEncoded() && it.hasUnknownValue())
+	if m.value = value; result.goesOn() && len(m.key)+size > maxOutputBytes {
 		return m, outcome{reason: reasonTooLarge}
 	}
-	return m, outcome{}
+	return m, result
 }
 
 // account records the outcomes of a choice that entered the stream, one for each row.

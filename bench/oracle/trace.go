@@ -199,6 +199,8 @@ func (p *TracedPane) conclude(pane *item, result outcome) {
 		p.Withheld = "it fails having"
 	case result.reason == reasonTooLarge:
 		p.Withheld = "it is too large"
+	case result.reason == reasonMalformed:
+		p.Withheld = shorten(result.cause.Error())
 	case result.reason == outranked:
 		p.Withheld = "top leaves it out: " + result.cause.Error()
 	case result.cause != nil:

@@ -51,7 +51,7 @@ func (j *viewJudge) claims(m message, r *Record) bool {
 	}
 	if t.shared && m.value != nil {
 		j.left = splitObject(j.left, row.View(m.value))
-		if !slices.ContainsFunc(t.views, func(s *stream) bool { return len(s.columns) == 0 || j.left.hasExactly(s.columns) }) {
+		if !slices.ContainsFunc(t.views, func(s *stream) bool { return len(s.columns) == 0 || j.left.hasExactly(s.writtenColumns()) }) {
 			return false
 		}
 	}

@@ -17,7 +17,7 @@ type Message struct {
 	Partition int32
 
 	start, keyEnd, valueEnd, end uint32
-	keyed                        bool
+	keyed, empty                 bool
 }
 
 // Add ends a message whose key is Data[start:keyEnd] and whose value is the rest of Data.
@@ -43,9 +43,15 @@ func (o *Output) Key(m Message) []byte {
 	return o.Data[m.start:m.keyEnd]
 }
 
-// Value returns a message's value. No value is empty, so that stands for null, and gives nil.
+// KeepEmpty says that the last message's value has no bytes, and is not null.
+func (o *Output) KeepEmpty() { o.Messages[len(o.Messages)-1].empty = true }
+
+// Value returns a message's value. One with no bytes stands for null, and gives nil, unless it was kept empty.
 func (o *Output) Value(m Message) []byte {
 	if m.keyEnd == m.valueEnd {
+		if m.empty {
+			return []byte{}
+		}
 		return nil
 	}
 	return o.Data[m.keyEnd:m.valueEnd]

@@ -1,0 +1,168 @@
+package app
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/zeebo/xxh3"
+	"gopkg.in/yaml.v3"
+
+	"weir/internal/schema"
+	"weir/internal/yamlfile"
+)
+
+// encodingDraft is the `format` and `schema` of one source, table or output. What they mean
+// depends on schema_registry, which may come later in the file.
+type encodingDraft struct {
+	into           **schema.Encoding
+	format, body   *yaml.Node
+	name           schema.Format
+	bad, forOutput bool
+}
+
+// encodingKeys adds `format` and `schema` to a section's keys.
+func (l *loader) encodingKeys(keys yamlfile.Keys, into **schema.Encoding, debezium *bool) yamlfile.Keys {
+	d := &encodingDraft{into: into, name: schema.JSON, forOutput: debezium == nil}
+	l.formats = append(l.formats, d)
+	keys["schema"] = func(n *yaml.Node) { d.body = n }
+	keys["format"] = func(n *yaml.Node) {
+		formats := []string{"json", "avro", "protobuf"}
+		if !d.forOutput {
+			formats = append(formats, "debezium-json")
+		}
+		if name := l.choice(n, "format", formats); name == "debezium-json" {
+			*debezium = true
+		} else {
+			d.format, d.name, d.bad = n, schema.Format(name), name == ""
+		}
+	}
+	return keys
+}
+
+// completeEncodings reads the schema files, and holds the streams against them.
+func (l *loader) completeEncodings() {
+	for _, d := range l.formats {
+		if !d.bad && (d.name != schema.JSON || d.body != nil) {
+			*d.into = l.encoding(d)
+		}
+	}
+	writers := map[string]*draft{}
+	for _, d := range l.drafts {
+		if d.To == nil {
+			continue
+		}
+		e := d.To.Encoding
+		if e != nil && e.Registered {
+			e.Subject = cmp.Or(e.Subject, d.To.Topic+"-value")
+		}
+		if e != nil && e.Local != nil && !d.badColumn {
+			if err := e.Local.CheckColumns(d.Columns()); err != nil {
+				l.Report(d.keys["to"], err.Error(), "change the schema or the stream's columns")
+			}
+		}
+		if first := writers[d.To.Topic]; first == nil {
+			writers[d.To.Topic] = d
+		} else if spellEncoding(first.To.Encoding) != spellEncoding(e) {
+			l.Report(d.topic, fmt.Sprintf("the stream %s writes %s in another format or schema", first.Name, d.To.Topic), "give both the same, or use two topics")
+		}
+	}
+}
+
+func (l *loader) encoding(d *encodingDraft) *schema.Encoding {
+	e := &schema.Encoding{Format: d.name}
+	var path string
+	var found map[string]*yaml.Node
+	keys := yamlfile.Keys{
+		"file":    func(n *yaml.Node) { path = l.filePath(n, "file") },
+		"message": func(n *yaml.Node) { e.Message, _ = l.text(n, "message") },
+		"framed":  func(n *yaml.Node) { e.Framed = l.flag(n, "framed") },
+	}
+	if d.forOutput {
+		keys["subject"] = func(n *yaml.Node) { e.Subject, _ = l.text(n, "subject") }
+		keys["id"] = func(n *yaml.Node) { e.ID = int32(l.count(n, "id", math.MaxInt32)) }
+	}
+	if d.body != nil && d.body.Kind == yaml.ScalarNode && !yamlfile.IsNull(d.body) {
+		l.Report(d.body, "schema must be a mapping", "write `schema: {file: "+d.body.Value+"}`")
+		return nil
+	} else if d.body != nil {
+		found = l.Section(d.body, "schema", keys)
+	}
+	at, hasRegistry, hasFile, hasID := cmp.Or(d.body, d.format), l.app.Registry != nil, found["file"] != nil, found["id"] != nil
+	if found["framed"] == nil {
+		e.Framed = hasRegistry || !hasFile || hasID
+	}
+	e.Registered = e.Framed && hasRegistry && !hasID
+	isJSON := e.Format == schema.JSON
+	switch {
+	case found["message"] != nil && e.Format != schema.Protobuf:
+		l.Report(found["message"], "only Protobuf has messages", "remove it, or set `format: protobuf`")
+	case found["message"] != nil && !hasFile && !d.forOutput:
+		l.Report(found["message"], "without a file, each value's frame names its message", "remove it")
+	case isJSON && !d.forOutput && hasFile:
+		l.Report(found["file"], "JSON is read without a schema", "remove it; for JSON after a schema's id, write `schema: {framed: true}`")
+	case hasID && !e.Framed:
+		l.Report(found["id"], "a value with no frame holds no id", "remove id or framed")
+	case found["subject"] != nil && (hasID || !e.Framed && found["framed"] != nil):
+		l.Report(found["subject"], "the registry is not asked about an output with an id or with no frame", "remove subject")
+	case isJSON && !hasFile && !e.Framed:
+		return nil
+	case isJSON && !hasFile && (hasID || !d.forOutput):
+		if hasID {
+			e.Local, _ = schema.Compile(schema.JSON, &schema.Text{Body: "{}"}, "")
+		}
+	case !hasFile && (hasID || !e.Framed):
+		l.Report(at, "schema has no file", "add one, such as `file: orders.avsc`")
+	case !hasFile && !hasRegistry:
+		l.warn(at, "the app cannot run without this schema", "add `schema_registry: {url: ...}`, or `schema: {file: ...}`")
+	case d.forOutput && !hasRegistry && !hasID && (e.Framed || found["subject"] != nil):
+		l.Report(at, "a frame needs the schema's id", "add `schema_registry: {url: ...}`, or give `id`")
+	}
+	if path != "" {
+		var err error
+		if e.Local, err = schema.Read(e.Format, filepath.Base(path), e.Message, func(name string) ([]byte, error) {
+			return os.ReadFile(filepath.Join(filepath.Dir(path), name))
+		}); err != nil {
+			l.Report(found["file"], fmt.Sprintf("cannot use %s as a schema for %s: %v", path, e.Format, err), "correct the file, its path or the format")
+		}
+	}
+	return e
+}
+
+// spellEncoding gives two encodings the same text exactly when they write the same bytes.
+func spellEncoding(e *schema.Encoding) string {
+	if e == nil {
+		return ""
+	}
+	parts := []string{fmt.Sprint(e.Format, e.Framed, e.Registered, e.ID), e.Message, e.Subject}
+	if e.Local != nil {
+		_ = e.Local.Text.Walk(func(t *schema.Text) error {
+			parts = append(parts, t.Body)
+			return nil
+		})
+	}
+	return fmt.Sprintf("%q", parts)
+}
+
+// encodingsMeaning fingerprints the schema files. It is empty for an app of plain JSON.
+func (l *loader) encodingsMeaning() string {
+	var spellings []string
+	for _, d := range l.formats {
+		if *d.into != nil {
+			spellings = append(spellings, spellEncoding(*d.into))
+		}
+	}
+	if slices.Sort(spellings); len(spellings) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%016x", xxh3.HashString(fmt.Sprint(spellings)))
+}
+
+// HasEncodings reports whether any of the app's topics holds something else than plain JSON.
+func (a *App) HasEncodings() bool {
+	return slices.ContainsFunc(a.Sources, func(s *Source) bool { return s.Encoding != nil }) ||
+		slices.ContainsFunc(a.Streams, func(s *Stream) bool { return s.To != nil && s.To.Encoding != nil })
+}

@@ -1,0 +1,62 @@
+package schema
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"weir/internal/row"
+)
+
+// jsonRecord writes JSON as it is, if a JSON Schema allows it.
+type jsonRecord struct{ rules *jsonschema.Resolved }
+
+func compileJSON(text *Text) (jsonRecord, error) {
+	parse := func(t *Text) (*jsonschema.Schema, error) {
+		parsed := &jsonschema.Schema{}
+		return parsed, json.Unmarshal([]byte(t.Body), parsed)
+	}
+	root, err := parse(text)
+	if err != nil {
+		return jsonRecord{}, err
+	}
+	if root.Schema != "" && !slices.ContainsFunc(jsonDrafts, func(draft string) bool { return strings.HasSuffix(root.Schema, draft) }) {
+		return jsonRecord{}, fmt.Errorf("its $schema is %s, and only draft 7 and 2020-12 are supported", root.Schema)
+	}
+	rules, err := root.Resolve(&jsonschema.ResolveOptions{BaseURI: "schema:///", Loader: func(uri *url.URL) (*jsonschema.Schema, error) {
+		var found *Text
+		_ = text.Walk(func(t *Text) error {
+			if t != text && (t.Name == uri.String() || strings.HasSuffix(uri.Path, "/"+t.Name)) {
+				found = t
+			}
+			return nil
+		})
+		if found == nil {
+			return nil, errors.New("it is not one of the schema's references")
+		}
+		return parse(found)
+	}})
+	return jsonRecord{rules}, err
+}
+
+var jsonDrafts = []string{"://json-schema.org/draft-07/schema#", "https://json-schema.org/draft/2020-12/schema"}
+
+func (jsonRecord) fields() []field { return nil }
+
+func (jsonRecord) appendJSON(dst, payload []byte) ([]byte, error) {
+	return append(dst, payload...), nil
+}
+
+func (r jsonRecord) appendPayload(dst []byte, object string, partial bool) ([]byte, error) {
+	var members map[string]any
+	err := json.Unmarshal(row.Bytes(object), &members)
+	if err == nil && !partial {
+		err = r.rules.Validate(members)
+	}
+	return append(dst, object...), err
+}

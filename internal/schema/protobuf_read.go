@@ -1,0 +1,133 @@
+package schema
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"google.golang.org/protobuf/encoding/protowire"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/types/dynamicpb"
+
+	"weir/internal/jsonscan"
+)
+
+func (m protoMessage) appendJSON(dst, payload []byte) ([]byte, error) {
+	message := dynamicpb.NewMessage(m.MessageDescriptor)
+	err := proto.UnmarshalOptions{RecursionLimit: jsonscan.MaxDepth, AllowPartial: true}.Unmarshal(payload, message)
+	if err == nil {
+		dst, err = appendProtoFields(dst, message)
+	}
+	if err != nil {
+		return dst, fmt.Errorf("not a valid %s: %w", m.FullName(), err)
+	}
+	return dst, nil
+}
+
+func appendProtoFields(dst []byte, m protoreflect.Message) (_ []byte, err error) {
+	fields := m.Descriptor().Fields()
+	// The library sets a field of the wrong type aside, which would read as its default.
+	for unknown := m.GetUnknown(); len(unknown) > 0; {
+		number, _, size := protowire.ConsumeField(unknown)
+		if size < 0 {
+			return dst, protowire.ParseError(size)
+		}
+		if f := fields.ByNumber(number); f != nil {
+			return dst, fmt.Errorf("the field %s is not written as a %s", f.Name(), f.Kind())
+		}
+		unknown = unknown[size:]
+	}
+	dst = append(dst, '{')
+	for i := range fields.Len() {
+		f := fields.Get(i)
+		if dst, err = appendProtoField(appendName(dst, string(f.Name())), m, f); err != nil {
+			return dst, err
+		}
+	}
+	return append(dst, '}'), nil
+}
+
+func appendProtoField(dst []byte, m protoreflect.Message, f protoreflect.FieldDescriptor) (_ []byte, err error) {
+	switch v := m.Get(f); {
+	case f.IsList():
+		dst = append(dst, '[')
+		for i := range v.List().Len() {
+			if dst, err = appendProtoValue(separate(dst), f, v.List().Get(i)); err != nil {
+				return dst, err
+			}
+		}
+		return append(dst, ']'), nil
+	case f.IsMap():
+		var keys []protoreflect.MapKey
+		for key := range v.Map().Range {
+			keys = append(keys, key)
+		}
+		slices.SortFunc(keys, func(a, b protoreflect.MapKey) int { return strings.Compare(a.String(), b.String()) })
+		dst = append(dst, '{')
+		for _, key := range keys {
+			if dst, err = appendText(separate(dst), key.String()); err == nil {
+				dst, err = appendProtoValue(append(dst, ':'), f.MapValue(), v.Map().Get(key))
+			}
+			if err != nil {
+				return dst, err
+			}
+		}
+		return append(dst, '}'), nil
+	case f.HasPresence() && !m.Has(f) && !f.HasDefault():
+		return append(dst, "null"...), nil
+	default:
+		return appendProtoValue(dst, f, v)
+	}
+}
+
+func appendProtoValue(dst []byte, f protoreflect.FieldDescriptor, v protoreflect.Value) ([]byte, error) {
+	switch f.Kind() {
+	case protoreflect.BoolKind:
+		return strconv.AppendBool(dst, v.Bool()), nil
+	case protoreflect.StringKind:
+		return appendText(dst, v.String())
+	case protoreflect.BytesKind:
+		return appendBase64(dst, v.Bytes()), nil
+	case protoreflect.FloatKind:
+		return appendFloat(dst, v.Float(), 32), nil
+	case protoreflect.DoubleKind:
+		return appendFloat(dst, v.Float(), 64), nil
+	case protoreflect.Uint32Kind, protoreflect.Fixed32Kind, protoreflect.Uint64Kind, protoreflect.Fixed64Kind:
+		return strconv.AppendUint(dst, v.Uint(), 10), nil
+	case protoreflect.EnumKind:
+		if symbol := f.Enum().Values().ByNumber(v.Enum()); symbol != nil {
+			return appendText(dst, string(symbol.Name()))
+		}
+		return strconv.AppendInt(dst, int64(v.Enum()), 10), nil
+	case protoreflect.MessageKind, protoreflect.GroupKind:
+		return appendProtoMessage(dst, v.Message())
+	default:
+		return strconv.AppendInt(dst, v.Int(), 10), nil
+	}
+}
+
+func appendProtoMessage(dst []byte, m protoreflect.Message) ([]byte, error) {
+	get := func(number protoreflect.FieldNumber) protoreflect.Value { return m.Get(numbered(m, number)) }
+	switch plainName(m) {
+	case protoTimestamp:
+		return appendTime(dst, time.Unix(get(1).Int(), get(2).Int()), instantLayout), nil
+	case protoDecimal:
+		return appendDecimal(dst, get(1).Bytes(), int(get(3).Int()))
+	case protoDate:
+		return fmt.Appendf(dst, `"%04d-%02d-%02d"`, get(1).Int(), get(2).Int(), get(3).Int()), nil
+	case protoValue:
+		for f := range m.Range {
+			if f.Kind() != protoreflect.EnumKind {
+				return appendProtoField(dst, m, f)
+			}
+		}
+		return append(dst, "null"...), nil
+	}
+	if wrapsOneField(m.Descriptor()) {
+		return appendProtoField(dst, m, m.Descriptor().Fields().Get(0))
+	}
+	return appendProtoFields(dst, m)
+}

@@ -1,0 +1,38 @@
+package service
+
+import (
+	"context"
+
+	"weir/eos"
+	"weir/internal/registry"
+	"weir/topology"
+)
+
+// formats is what an engine needs for topics that hold something else than plain JSON.
+type formats struct {
+	schemas   eos.Schemas
+	encodings *topology.Encodings
+}
+
+// openFormats waits until the output schemas are known. After a stop it returns nil, and maybe no error.
+func openFormats(ctx context.Context, o Options) (*formats, error) {
+	if !o.App.HasEncodings() {
+		return &formats{}, nil
+	}
+	client, err := registry.Open(o.App, o.Logger)
+	if err != nil {
+		return nil, err
+	}
+	outputs, err := client.Encoders(ctx)
+	switch {
+	case ctx.Err() != nil && o.Drain:
+		return nil, eos.ErrInterrupted
+	case ctx.Err() != nil:
+		return nil, nil
+	case err != nil:
+		return nil, err
+	}
+	return &formats{schemas: client, encodings: &topology.Encodings{Outputs: outputs}}, nil
+}
+
+func (f *formats) equip(e *eos.Engine) { e.Schemas, e.Plan.Encodings = f.schemas, f.encodings }
