@@ -63,6 +63,10 @@ The topic is created if it is missing.`,
 		} else if err := cluster.CreateTopic(ctx, topic, steady.Partitions); err != nil {
 			return failed(err)
 		}
+		if steady.Records == 0 {
+			fmt.Fprintf(cmd.OutOrStdout(), "The topic %s has %d partitions\n", topic, steady.Partitions)
+			return nil
+		}
 		fmt.Fprintf(cmd.ErrOrStderr(), "Writing %d events a second to the %d partitions of %s\n", steady.PerSecond, steady.Partitions, topic)
 		written, err := steady.Write(ctx, cluster.Config, topic)
 		fmt.Fprintf(cmd.OutOrStdout(), "Wrote %d events\n", written)
