@@ -1,0 +1,45 @@
+package test
+
+import (
+	"math/rand/v2"
+	"testing"
+
+	"weir/bench/audit"
+)
+
+const moreKinds = `
+  once: {from: events, dedup: {by: [k, t], within: 3s}, window: {tumbling: 5s}, select: {n: count(*)}, to: @once}
+  visits: {from: events, where: t % 10 < 4, window: {session: 3s, max: 8s}, group_by: [k], select: {n: count(*)}, to: @visits}
+  busy: {from: visits, window: {tumbling: 10s}, select: {n: sum(n)}, to: @busy}
+  recent: {from: events, window: {sliding: 4s}, group_by: [k], select: {n: count(*)}, to: @recent}
+  best: {from: events, window: {cumulate: 20s, every: 10s}, group_by: [k], select: {n: count(*)}, top: {limit: 1, order_by: n desc}, to: @best}
+  ever: {from: events, group_by: [k], select: {n: count(*)}, to: @ever}
+  fixes: {from: events, window: {tumbling: 10s}, group_by: [k], select: {n: count(*)}, late: {do: correct, within: 8s}, to: @fixes}
+`
+
+func TestAuditRaisesNoAlarmThroughEditsOfUnrulyInput(t *testing.T) {
+	withAndWithoutShuffle(t, func(w *world, partitions int) {
+		random := rand.New(rand.NewPCG(1, uint64(partitions)))
+		template := everyKind
+		w.setUp(template, partitions)
+		for round, edit := range [][]string{
+			{},
+			{"to: @wide}\n", "to: @wide}" + moreKinds},
+			{"delay: 2s", "delay: 9s", "within: 8s", "within: 25s", "twice: v * 2", "thrice: v * 3", "5s}, select: {n:", "5s}, select: {seen:"},
+			{"delay: 9s", "delay: 0s", "late: {do: correct, within: 25s}", "late: drop", "  ratios:", "  # ratios:", "  ever:", "  always:", "recent: {", "latest: {", "sliding: 4s", "tumbling: 4s"},
+		} {
+			template = edited(template, edit...)
+			a := w.load(template)
+			for second := 130 * round; second < 130*(round+1); second += 10 {
+				w.produce(w.unrulyEvents(random, second, second+10, partitions)...)
+			}
+			w.drain(a, how{})
+			r := w.auditGives(a, audit.Options{}, audit.Exact, nil)
+			for _, topic := range []string{"rows", "out", "wide", "once", "visits", "busy", "recent", "best", "fixes"} {
+				if tally, written := r.Topics[w.prefix+topic]; written && tally.Exact == 0 {
+					w.Errorf("round %d judged nothing of %s: %+v", round, topic, tally)
+				}
+			}
+		}
+	})
+}
