@@ -217,8 +217,10 @@ func TestAnEditThatIsUndoneHalfWayReachesEveryTask(t *testing.T) {
 	w.feed(0, 25, 2)
 	w.drain(a, how{})
 	w.feed(25, 45, 2)
-	w.lateAt(25)
-	w.strandInShuffle(w.load(withLate("{do: correct, within: 1h}")))
+	lenient := w.load(withLate("{do: correct, within: 1h}"))
+	w.strandInShuffle(lenient)
+	w.lateAt(25) // behind the watermark in the shuffle
+	w.strandInShuffle(lenient)
 
 	// The receivers have only ever run this file, and get a row that it would not have let in.
 	stop := w.partOf(a, func(p eos.Partition) bool { return p.Topic != w.prefix+"events" })

@@ -38,6 +38,19 @@ func TestResetFromATimeReadsSourcesFromThereAndTablesWhole(t *testing.T) {
 	w.auditGives(a, audit.Options{}, audit.Exact, tallies{"out": {Exact: 3}})
 }
 
+func TestResetFromATimeReadsATableWholeBesideASourceOnItsTopic(t *testing.T) {
+	w := newWorld(t)
+	w.must(w.Cluster.CreateTopic(w.ctx, w.prefix+"rights", 1))
+	a := w.load(edited(asOfJoin, "topic: @lefts", "topic: @rights"))
+	old := w.right(0, 1, 7, 100)
+	old.Timestamp = time.Now().Add(-time.Hour)
+	w.produce(old, w.right(0, 2, 8, 101))
+	w.reset(a, new(old.Timestamp.UnixMilli()+1))
+	in := w.drain(a, how{})
+	in.requireRead("lefts", 1)
+	in.requireRead("rights", 2)
+}
+
 func TestResetFromATimeThatRetentionHasPassedStops(t *testing.T) {
 	w := newWorld(t)
 	a := w.setUp(sums, 1)
