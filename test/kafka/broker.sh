@@ -5,7 +5,8 @@
 #   broker.sh with COMMAND...  for as long as COMMAND runs, with WEIR_TEST_BROKERS set
 #
 # The jars come from Maven into a cache outside the tree. The data is deleted on exit.
-# Settings: KAFKA_VERSION, KAFKA_PORT (the controller takes the next port), WEIR_CACHE.
+# Settings: KAFKA_VERSION, KAFKA_PORT (the controller takes the next port), WEIR_CACHE,
+# and KAFKA_SECURED=1 for the listeners and the authorizer of secured.sh.
 set -euo pipefail
 
 here=$(cd "$(dirname "$0")" && pwd)
@@ -21,8 +22,10 @@ case "${1:-}" in
   *) fail "usage: broker.sh run | broker.sh with COMMAND..." ;;
 esac
 command -v java >/dev/null || fail "Kafka needs Java 17 or later; install a JDK"
-for p in "$port" $((port + 1)); do
-  if listening "$p"; then fail "port $p is in use; choose another pair with KAFKA_PORT"; fi
+last_port=$((port + 1))
+if [ -n "${KAFKA_SECURED:-}" ]; then last_port=$((port + 5)); fi
+for p in $(seq "$port" "$last_port"); do
+  if listening "$p"; then fail "port $p is in use; choose others with KAFKA_PORT"; fi
 done
 
 if [ ! -e "$libs/.complete" ]; then
@@ -74,6 +77,7 @@ rootLogger.appenderRef.out.ref=out
 EOF
 
 jvm=(java -Xms1g -Xmx1g -XX:+UseParallelGC -Dlog4j2.configurationFile="$dir/log4j2.properties" -cp "$libs/*")
+if [ -n "${KAFKA_SECURED:-}" ]; then source "$here/secured.sh"; fi
 "${jvm[@]}" kafka.tools.StorageTool format -t weirTestClusterId00000 -c "$dir/server.properties" >"$dir/log" 2>&1 ||
   { cat "$dir/log" >&2; fail "could not format Kafka's directory"; }
 "${jvm[@]}" kafka.Kafka "$dir/server.properties" >>"$dir/log" 2>&1 &
