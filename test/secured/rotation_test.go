@@ -1,0 +1,134 @@
+package secured
+
+import (
+	"context"
+	"log/slog"
+	"net"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+
+	"weir/app"
+	"weir/internal/kafka"
+	"weir/internal/service"
+)
+
+// instance is Weir running in the test's process, so that its connections can be cut.
+type instance struct {
+	log   output
+	mu    sync.Mutex
+	conns []net.Conn
+}
+
+func (s *site) start() *instance {
+	s.Helper()
+	a, err := app.Load(filepath.Join(s.dir, "app.yaml"))
+	s.must(err)
+	in, config, stateDir, ended := &instance{}, kafka.ConfigOf(a), s.TempDir(), make(chan error)
+	config.Dial = in.dial
+	go func() {
+		_, err := service.Run(s.Context(), service.Options{
+			App: a, Kafka: config, StateDir: stateDir, SessionTimeout: patience, Logger: slog.New(slog.NewTextHandler(&in.log, nil)),
+		})
+		ended <- err
+	}()
+	s.Cleanup(func() {
+		if err := <-ended; err != nil || s.Failed() {
+			s.Errorf("the instance ended with %v:\n%s", err, &in.log)
+		}
+		s.requireNoSecret(in.log.String())
+	})
+	return in
+}
+
+func (in *instance) dial(ctx context.Context, network, address string) (net.Conn, error) {
+	conn, err := (&net.Dialer{}).DialContext(ctx, network, address)
+	if err == nil {
+		in.mu.Lock()
+		defer in.mu.Unlock()
+		in.conns = append(in.conns, conn)
+	}
+	return conn, err
+}
+
+func (in *instance) cut() {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	for _, conn := range in.conns {
+		_ = conn.Close()
+	}
+}
+
+// Each case spoils the credentials of a running instance, sees it warn, and then gives it good ones.
+func TestRotatedFilesNeedNoRestart(t *testing.T) {
+	type rotation struct {
+		spoil, mend func()
+		warning     string
+	}
+	mutual := func(s *site) {
+		s.writeCertificate("client", s.name, true)
+		s.writeApp(mutualPort, mutualTLS)
+	}
+	for name, setUp := range map[string]func(*site) rotation{
+		"certificate": func(s *site) rotation {
+			mutual(s)
+			return rotation{func() { s.writeCertificate("client", s.name, false) }, func() { mutual(s) }, "refused the client certificate"}
+		},
+		"authority": func(s *site) rotation {
+			mutual(s)
+			return rotation{func() { s.writeCertificate("ca", "another", false) }, func() { s.write("ca.pem", s.key("ca.pem")) }, "is not trusted"}
+		},
+		"password": func(s *site) rotation {
+			first, second := s.secret(), s.secret()
+			s.setPassword(s.name, kadm.ScramSha256, first)
+			s.write("secret", first)
+			s.writeApp(loginPort, trustCA+"sasl: {mechanism: scram-sha-256, username: @, password_file: secret}")
+			return rotation{func() { s.write("secret", second) }, func() { s.setPassword(s.name, kadm.ScramSha256, second) }, "refused the scram-sha-256 login"}
+		},
+		"client secret": func(s *site) rotation {
+			first, second := s.secret(), s.secret()
+			s.write("secret", first)
+			in := s.serveTokens(first, 3*time.Second)
+			s.writeApp(loginPort, in.settings("kafka"))
+			return rotation{func() { in.secret.Store(&second) }, func() { s.write("secret", second) }, "invalid_client"}
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newSite(t)
+			r := setUp(s)
+			s.grant(s.name, s.documented("run")...)
+			s.feed(0, 15)
+			in := s.start()
+			s.awaitInputCommitted()
+			r.spoil()
+			s.eventually("it warns", func() bool {
+				in.cut()
+				time.Sleep(300 * time.Millisecond) // for a new connection to fail by itself
+				return strings.Contains(in.log.String(), r.warning)
+			})
+			s.feed(15, 30)
+			r.mend()
+			s.awaitInputCommitted()
+		})
+	}
+}
+
+func TestAConnectionOutlivesItsFirstToken(t *testing.T) {
+	s := newSite(t)
+	secret := s.secret()
+	s.write("secret", secret)
+	tokens := s.serveTokens(secret, 3*time.Second)
+	s.writeApp(loginPort, tokens.settings("kafka"))
+	s.grant(s.name, s.documented("run")...)
+	s.feed(0, 15)
+	s.start()
+	s.awaitInputCommitted()
+	before := tokens.issued.Load()
+	s.eventually("the token is renewed twice", func() bool { return tokens.issued.Load() >= before+2 })
+	s.feed(15, 30)
+	s.awaitInputCommitted()
+}
