@@ -51,7 +51,7 @@ something was judged, and all of it is exact.`,
 		auditor := audit.Auditor{Cluster: cluster, Show: progress.Reporter{Out: cmd.ErrOrStderr()}}
 		r, err := auditor.Audit(cmd.Context(), a, options)
 		if err != nil {
-			return failed(err)
+			return failed(kafka.ToRead(err))
 		}
 		return printVerdict(cmd, r, *asJSON, r.Verdict == audit.Exact)
 	}

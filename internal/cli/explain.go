@@ -159,7 +159,7 @@ func explainTopics(cmd *cobra.Command, a *app.App, q oracle.Question, config kaf
 	}
 	defer cluster.Close()
 	e, err := audit.Auditor{Cluster: cluster, Show: progress.Reporter{Out: cmd.ErrOrStderr()}}.Explain(cmd.Context(), a, q)
-	return e, failed(err)
+	return e, failed(kafka.ToRead(err))
 }
 
 // explainFiles numbers each topic's records from 0, as `weir try` does.

@@ -67,16 +67,35 @@ func ReadRefusal(fetches kgo.Fetches) error {
 	return nil
 }
 
-// toRun names what a run needs on a topic that it may not even describe. That right includes Describe.
+// Requests meet the lack of Describe first. These name instead the right that the command needs, which includes it.
+
+// ToRead is for a command that reads all of an app's topics.
+func ToRead(err error) error {
+	return inPlaceOfDescribe(err, func(string) string { return "Read" })
+}
+
 func toRun(a *app.App, err error) error {
+	return inPlaceOfDescribe(err, func(topic string) string {
+		if slices.ContainsFunc(a.Sources, func(s *app.Source) bool { return s.Topic == topic }) {
+			return "Read"
+		}
+		return "Write"
+	})
+}
+
+func toReadState(a *app.App, err error) error {
+	return inPlaceOfDescribe(err, func(topic string) string {
+		if a.HoldsStateIn(topic) {
+			return "Read"
+		}
+		return "Describe"
+	})
+}
+
+func inPlaceOfDescribe(err error, needed func(topic string) string) error {
 	missing, ok := errors.AsType[missingACL](err)
-	switch {
-	case !ok:
+	if !ok || missing.acl != onTopic("Describe", missing.name) {
 		return err
-	case slices.ContainsFunc(a.Sources, func(s *app.Source) bool { return s.Topic == missing.name }):
-		missing.operation = "Read"
-	default:
-		missing.operation = "Write"
 	}
-	return missing
+	return missingACL{onTopic(needed(missing.name), missing.name)}
 }

@@ -37,7 +37,12 @@ func transactionalID(group, instance string) string { return group + ":" + insta
 
 // Committed implements eos.Log.
 func (l *Log) Committed(ctx context.Context, partitions []eos.Partition, stable bool) (map[eos.Partition]eos.Offset, error) {
-	return l.GroupOffsets(ctx, l.group, partitions, stable)
+	offsets, err := l.GroupOffsets(ctx, l.group, partitions, stable)
+	if missing, ok := errors.AsType[missingACL](err); ok && l.instance != "" {
+		missing.operation = "Read" // which a member needs, and which includes Describe
+		return nil, missing
+	}
+	return offsets, err
 }
 
 // GroupOffsets is Committed for any group.

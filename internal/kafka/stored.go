@@ -37,7 +37,7 @@ func (l unwaitingLog) Committed(ctx context.Context, partitions []eos.Partition,
 
 func (c *Cluster) stored(ctx context.Context, a *app.App, through func(*Log) eos.Log) (s Stored, err error) {
 	if s.Plan, s.Existing, err = c.Plan(ctx, a); err != nil {
-		return s, err
+		return s, toReadState(a, err)
 	}
 	var tasks []eos.Partition
 	for _, stage := range s.Plan.Stages {
