@@ -20,8 +20,11 @@ import (
 	"weir/internal/secure"
 )
 
-// complaintInterval is the least time between two warnings about refused connections.
-const complaintInterval = 30 * time.Second
+// The least times between two warnings about refused connections.
+const (
+	sameComplaintInterval = 30 * time.Second
+	newComplaintInterval  = time.Second
+)
 
 // security is what the clients of one Config share.
 type security struct {
@@ -30,6 +33,7 @@ type security struct {
 	tokens secure.Tokens
 
 	mu         sync.Mutex
+	complaint  string
 	complained time.Time
 }
 
@@ -151,8 +155,8 @@ func (w refusalWatch) OnBrokerConnect(broker kgo.BrokerMetadata, _ time.Duration
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if time.Since(s.complained) > complaintInterval {
-		s.complained = time.Now()
+	if quiet := time.Since(s.complained); quiet > sameComplaintInterval || quiet > newComplaintInterval && refusal != s.complaint {
+		s.complaint, s.complained = refusal, time.Now()
 		w.Logger.Warn("cannot connect to Kafka; trying again", "broker", net.JoinHostPort(broker.Host, strconv.Itoa(int(broker.Port))), "cause", refusal)
 	}
 }

@@ -105,9 +105,11 @@ func TestRotatedFilesNeedNoRestart(t *testing.T) {
 			in := s.start()
 			s.awaitInputCommitted()
 			r.spoil()
+			pause := 200 * time.Millisecond
 			s.eventually("it warns", func() bool {
 				in.cut()
-				time.Sleep(300 * time.Millisecond) // for a new connection to fail by itself
+				time.Sleep(pause) // for a new connection to fail by itself
+				pause += pause / 2
 				return strings.Contains(in.log.String(), r.warning)
 			})
 			s.feed(15, 30)
