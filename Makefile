@@ -42,6 +42,7 @@ $(CONFLUENT)/installed:
 	python3 -m venv $(CONFLUENT)
 	$(CONFLUENT)/bin/pip install --quiet -r test/formats/requirements.txt
 	touch $@
+
 .PHONY: test-secured
 test-secured:
 	KAFKA_SECURED=1 KAFKA_PORT=$(or $(KAFKA_PORT),39092) test/kafka/broker.sh with go test -count=1 -parallel 6 -timeout 2m ./test/secured

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -32,11 +33,18 @@ func (c *Cluster) PlanReset(ctx context.Context, a *app.App, from *int64) (*Rese
 	ctx, cancel := context.WithTimeout(ctx, adminTimeout)
 	defer cancel()
 	instances, err := c.Instances(ctx, a)
-	if err != nil {
+	if _, refused := errors.AsType[missingACL](err); refused {
+		return nil, missingACL{onGroup("Delete", a.Name)} // which includes Describe
+	} else if err != nil {
 		return nil, err
 	}
 	if live := slices.DeleteFunc(slices.Clone(instances), func(in Instance) bool { return !in.Member }); len(live) > 0 {
 		return nil, errLive(a, strings.Join(idsOf(live), ", "))
+	}
+	// A listing hides the topics that ACLs forbid, and a reset that missed them would leave their state in use.
+	own := slices.DeleteFunc(topology.AllTopics(a), func(topic string) bool { return !a.HoldsStateIn(topic) })
+	if _, err := c.describe(ctx, own); err != nil {
+		return nil, inPlaceOfDescribe(err, func(string) string { return "Delete" })
 	}
 	used, unused, err := c.StateTopics(ctx, a)
 	if err != nil {
@@ -70,7 +78,7 @@ func (c *Cluster) StateTopics(ctx context.Context, a *app.App) (used, unused []s
 func (c *Cluster) startsAt(ctx context.Context, a *app.App, millis int64) (map[eos.Partition]int64, error) {
 	plan, _, err := c.Plan(ctx, a)
 	if err != nil {
-		return nil, err
+		return nil, toUseInputs(a, err, "Describe")
 	}
 	var partitions []eos.Partition
 	for _, stage := range plan.Stages {
@@ -117,7 +125,7 @@ func (c *Cluster) ApplyReset(ctx context.Context, r *Reset) error {
 			marks.Add(kadm.Offset{Topic: p.Topic, Partition: p.Index, At: at, LeaderEpoch: -1, Metadata: changelog.StartMark})
 		}
 		err = retry(ctx, func() error { return c.Admin.CommitAllOffsets(ctx, group, marks) })
-		err = classify("setting the group's offsets", needing(err, onGroup("Read", group)))
+		err = classify("setting the group's offsets", needing(err, onGroup("Read", group), onTopic("Read", strings.Join(slices.Sorted(maps.Keys(marks)), " or "))))
 	}
 	if err != nil {
 		return fmt.Errorf("%w; the reset is unfinished, so run it again before the app starts", err)

@@ -103,7 +103,7 @@ func (c *Cluster) Prepare(ctx context.Context, a *app.App) (*topology.Plan, erro
 	for asked := map[string]bool{}; ; {
 		plan, existing, err := c.Plan(ctx, a)
 		if err != nil {
-			return nil, toRun(a, err)
+			return nil, toUseInputs(a, err, "Write")
 		}
 		lacking := slices.DeleteFunc(slices.Clone(plan.Topics), func(t topology.Topic) bool { return existing[t.Name] >= t.Partitions })
 		if len(lacking) == 0 {

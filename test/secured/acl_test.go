@@ -11,7 +11,7 @@ import (
 	"weir/app"
 )
 
-const reset = "reset"
+const reset = "reset --yes"
 
 func (s *site) broker() string {
 	a, err := app.Load(filepath.Join(s.dir, "app.yaml"))
@@ -73,6 +73,7 @@ func TestEachCommandWorksWithJustItsDocumentedACLs(t *testing.T) {
 			t.Errorf("weir %s warned:\n%s", command, printed)
 		}
 	}
+	s.expect("instances", 0, "has no instances")
 	s.become("status", s.documented("status"))
 	s.expect("status", 0, "in-@")
 	s.become("check", s.documented("check"))
@@ -87,6 +88,8 @@ func TestEachCommandWorksWithJustItsDocumentedACLs(t *testing.T) {
 	if s.must(err); len(left) > 0 {
 		t.Errorf("the reset left %v", left)
 	}
+	s.become("from", s.documented("reset --from"))
+	s.expect(reset+" --from 2020-01-01", 0, "was reset")
 }
 
 func TestARunNamesEachACLThatItLacks(t *testing.T) {
