@@ -86,7 +86,7 @@ func toUseInputs(a *app.App, err error, elsewhere string) error {
 
 func toReadState(a *app.App, err error) error {
 	return inPlaceOfDescribe(err, func(topic string) string {
-		if a.HoldsStateIn(topic) {
+		if a.HoldsStateIn(topic) || topic == a.LateTopic() || topic == a.DeadTopic() { // one ACL covers them all
 			return "Read"
 		}
 		return "Describe"

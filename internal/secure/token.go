@@ -24,6 +24,9 @@ const (
 	tokenTimeout = 4 * time.Second
 	// assumedLifetime is that of a token whose endpoint names none.
 	assumedLifetime = time.Minute
+	// leastLife is what a token must have left to be used again. With less, the client would soon log in
+	// anew, and Kafka refuses two logins on one connection within a second.
+	leastLife = 5 * time.Second
 	// renewalPause keeps every new connection from waiting for an endpoint that is down.
 	renewalPause = 5 * time.Second
 )
@@ -54,7 +57,7 @@ func (t *Tokens) Get(ctx context.Context) (string, error) {
 		if t.token, t.expires = fresh, fresh.Expiry; t.expires.IsZero() {
 			t.expires = now.Add(assumedLifetime)
 		}
-		t.renewal = now.Add(t.expires.Sub(now) / 4 * 3)
+		t.renewal = t.expires.Add(-max(t.expires.Sub(now)/4, leastLife))
 	case t.token != nil && time.Now().Before(t.expires):
 		t.renewal = time.Now().Add(renewalPause)
 	default:

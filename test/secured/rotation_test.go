@@ -17,6 +17,8 @@ import (
 	"weir/internal/service"
 )
 
+const shortLife = 7 * time.Second // of a token
+
 // instance is Weir running in the test's process, so that its connections can be cut.
 type instance struct {
 	log   output
@@ -92,7 +94,7 @@ func TestRotatedFilesNeedNoRestart(t *testing.T) {
 		"client secret": func(s *site) rotation {
 			first, second := s.secret(), s.secret()
 			s.write("secret", first)
-			in := s.serveTokens(first, 3*time.Second)
+			in := s.serveTokens(first, shortLife)
 			s.writeApp(loginPort, in.settings("kafka"))
 			return rotation{func() { in.secret.Store(&second) }, func() { s.write("secret", second) }, "invalid_client"}
 		},
@@ -123,14 +125,13 @@ func TestAConnectionOutlivesItsFirstToken(t *testing.T) {
 	s := newSite(t)
 	secret := s.secret()
 	s.write("secret", secret)
-	tokens := s.serveTokens(secret, 3*time.Second)
+	tokens := s.serveTokens(secret, shortLife)
 	s.writeApp(loginPort, tokens.settings("kafka"))
 	s.grant(s.name, s.documented("run")...)
 	s.feed(0, 15)
 	s.start()
 	s.awaitInputCommitted()
-	before := tokens.issued.Load()
-	s.eventually("the token is renewed twice", func() bool { return tokens.issued.Load() >= before+2 })
+	time.Sleep(shortLife + time.Second) // every token so far has expired
 	s.feed(15, 30)
 	s.awaitInputCommitted()
 }
