@@ -219,13 +219,13 @@ func TestAnEditThatIsUndoneHalfWayReachesEveryTask(t *testing.T) {
 	w.feed(25, 45, 2)
 	lenient := w.load(withLate("{do: correct, within: 1h}"))
 	w.strandInShuffle(lenient)
-	w.lateAt(25) // behind the watermark in the shuffle
-	w.strandInShuffle(lenient)
 
-	// The receivers have only ever run this file, and get a row that it would not have let in.
+	// The receivers have only ever run this file, and must keep a window that it alone would drop.
 	stop := w.partOf(a, func(p eos.Partition) bool { return p.Topic != w.prefix+"events" })
 	w.caughtUp(a, a.ShuffleTopic("tally"))
 	stop()
+	w.lateAt(25)
+	w.strandInShuffle(lenient)
 	w.feed(45, 61, 2)
 	if counts := w.drain(a, how{}).counts["tally"]; counts.Used != 123 || counts.Late != 0 {
 		t.Errorf("counts %+v, want 123 used", counts)
