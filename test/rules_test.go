@@ -215,8 +215,10 @@ func TestRule8StopsRatherThanSkipOrRepeat(t *testing.T) {
 			w.feed(25, 60, 1)
 			w.must(w.Cluster.Trim(w.ctx, map[eos.Partition]int64{{Topic: w.prefix + "events"}: 40}))
 		}, true, "offsets 25 to 39"},
-		"moved":     {func(w *world) { w.must(w.Cluster.Admin.CommitAllOffsets(w.ctx, w.prefix+"app", at(w, 3))) }, false, "set it back to 25"},
-		"changelog": {func(w *world) { recreate(w, w.prefix+"app.changelog.topic."+w.prefix+"events") }, false, "the app's state with it"},
+		"moved": {func(w *world) { w.must(w.Cluster.Admin.CommitAllOffsets(w.ctx, w.prefix+"app", at(w, 3))) }, false, "set it back to 25"},
+		"changelog": {func(w *world) {
+			w.must(w.Cluster.DeleteTopics(w.ctx, w.prefix+"app.changelog.topic."+w.prefix+"events"))
+		}, false, "the app's state with it"},
 		"grown": {func(w *world) {
 			_, err := w.Cluster.Admin.UpdatePartitions(w.ctx, 2, w.prefix+"events")
 			w.must(err)
