@@ -116,6 +116,7 @@ func TestLookUpAndMetricsShowNothingOfAnOpenTransaction(t *testing.T) {
 	ending := in.hold(kmsg.EndTxn)
 	w.feed(13, 14, 1)
 	w.eventually("the transaction has all but ended", ending.hit)
+	fetching := in.hold(kmsg.Fetch) // the owner answers from its local copy
 	if found := in.lookUp("streams/sums", `"k1"`); string(found.Rows) != openSum("k1", 1, "10.5") {
 		t.Errorf("with the transaction open, the rows are %s %s", found.Rows, found.Error)
 	}
@@ -124,6 +125,7 @@ func TestLookUpAndMetricsShowNothingOfAnOpenTransaction(t *testing.T) {
 	}
 	in.awaitSum(1, "weir_lag_offsets")
 
+	fetching.release()
 	ending.release()
 	in.awaitRows("streams/sums", `"k1"`, openSum("k1", 2, "24.0"))
 	in.awaitSum(2, "weir_stream_records_total")
