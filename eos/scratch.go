@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"weir/internal/row"
+	"weir/internal/schema"
 	"weir/topology"
 )
 
@@ -22,6 +23,8 @@ type Scratch struct {
 	Plan  *topology.Plan
 	Log   Log
 	Store Store
+	// Schemas must not be one that an engine uses.
+	Schemas Schemas
 }
 
 // Task returns a task as of its last commit. That costs the time and memory of the task's whole state.
@@ -97,8 +100,8 @@ func (l loaded) Load(Partition) (int64, []byte, [][]byte, error) {
 	return l.offset, l.commit, l.blocks, l.err
 }
 
-// Record reads one input record.
-func (s Scratch) Record(ctx context.Context, topic string, partition int32, offset int64) (found *row.Record, err error) {
+// Record reads one input record, and the schema that it names.
+func (s Scratch) Record(ctx context.Context, topic string, partition int32, offset int64) (found *row.Record, _ schema.Known, err error) {
 	p := Partition{Topic: topic, Index: partition}
 	extents, err := s.Log.Extents(ctx, []Partition{p})
 	if err == nil && offset >= extents[p].Start {
@@ -117,5 +120,10 @@ func (s Scratch) Record(ctx context.Context, topic string, partition int32, offs
 	if err == nil && found == nil {
 		err = fmt.Errorf("the row is at offset %d of %s, which retention or compaction has removed; the app's state does not hold its columns", offset, p)
 	}
-	return found, err
+	if err != nil {
+		return nil, nil, err
+	}
+	batch := []Batch{{Partition: p, Records: []row.Record{*found}}}
+	err = (&Engine{Plan: s.Plan, Schemas: s.Schemas}).resolveSchemas(ctx, batch)
+	return found, batch[0].schemas, err
 }

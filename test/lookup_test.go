@@ -13,6 +13,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/sr"
 )
 
 const anyPort = "127.0.0.1:0"
@@ -184,4 +185,19 @@ streams:
 	if found := in.lookUp("streams/priced", `1`); !strings.Contains(found.Error, "keeps no rows by key") {
 		t.Errorf("a stream with no groups gave %+v", found)
 	}
+}
+
+func TestLookUpAViewOfAnAvroTable(t *testing.T) {
+	w := newWorld(t)
+	registry := w.newRegistry()
+	id := registry.add("sales-value", sr.Schema{Schema: oldSale})
+	a := w.setUp(registry.section()+`
+name: @app
+tables: {sales: {topic: @sales, format: avro, key: [k]}}
+streams: {last: {from: sales, select: {k: upper(k)}, to: @last}}
+`, 1)
+	w.send("sales", 0, w.avro(id, oldSale, map[string]any{"k": "a", "t": int64(1000)}))
+	in := w.start(a, how{http: anyPort})
+	in.awaitRows("streams/last", `"a"`, `[{"k":"A"}]`)
+	in.awaitRows("tables/sales", `"a"`, `[{"k":"a","t":"1970-01-01T00:00:01Z"}]`)
 }

@@ -130,10 +130,14 @@ func checkMetricNames(t *testing.T, e exposition) {
 	}
 	var dashboard struct {
 		Panels     []struct{ Targets []struct{ Expr string } }
-		Templating struct{ List []struct{ Type, Query string } }
+		Templating struct {
+			List []struct{ Type, Query string }
+		}
 	}
 	var alerts struct {
-		Groups []struct{ Rules []struct{ Alert, Expr string } }
+		Groups []struct {
+			Rules []struct{ Alert, Expr string }
+		}
 	}
 	if err := json.Unmarshal(read("docker/monitoring/grafana-dashboard.json"), &dashboard); err != nil {
 		t.Fatal(err)

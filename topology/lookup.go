@@ -9,6 +9,7 @@ import (
 	"weir/app"
 	"weir/internal/codec"
 	"weir/internal/row"
+	"weir/internal/schema"
 	"weir/internal/suggest"
 	"weir/internal/wire"
 	"weir/window"
@@ -24,7 +25,8 @@ const (
 type Committed interface {
 	// Task returns a copy of a task as of its last commit, which the look-up uses up.
 	Task(ctx context.Context, stage *Stage, partition int32) (*Task, error)
-	Record(ctx context.Context, topic string, partition int32, offset int64) (*row.Record, error)
+	// Record returns an input record, with the schema that it names.
+	Record(ctx context.Context, topic string, partition int32, offset int64) (*row.Record, schema.Known, error)
 }
 
 // KeyState is what an app holds for one key.

@@ -12,14 +12,16 @@ import (
 
 	"weir/changelog"
 	"weir/internal/row"
+	"weir/internal/schema"
 )
 
 // recorded is a task of a one-stage plan with all that it has committed.
 type recorded struct {
-	plan    *Plan
-	task    *Task
-	ledger  changelog.Ledger
-	records [][]byte
+	plan   *Plan
+	task   *Task
+	ledger changelog.Ledger
+	replay changelog.Replay
+	err    error
 }
 
 func newRecorded(t *testing.T, stream string) *recorded {
@@ -30,29 +32,23 @@ func newRecorded(t *testing.T, stream string) *recorded {
 func (r *recorded) commit() {
 	u := r.task.Cut(&row.Output{}, &r.ledger, changelog.Position{})
 	for _, b := range u.Put {
-		r.records = append(r.records, b.Record)
+		r.err = errors.Join(r.err, r.replay.Apply(0, b.Record))
 	}
-	r.records = append(r.records, u.Head.Record)
-	r.ledger.Committed(int64(len(r.records) - 1))
+	r.err = errors.Join(r.err, r.replay.Apply(0, u.Head.Record))
+	r.ledger.Committed(0)
 }
 
 func (r *recorded) Task(_ context.Context, stage *Stage, partition int32) (*Task, error) {
-	var replay changelog.Replay
-	for offset, record := range r.records {
-		if err := replay.Apply(int64(offset), record); err != nil {
-			return nil, err
-		}
-	}
-	ledger, blocks, _, err := replay.Finish()
-	if err != nil {
+	ledger, blocks, _, err := r.replay.Finish()
+	if err = errors.Join(r.err, err); err != nil {
 		return nil, err
 	}
 	t := r.plan.NewTask(stage, partition)
 	return t, t.Restore(ledger.Head().Commit, blocks, now)
 }
 
-func (r *recorded) Record(context.Context, string, int32, int64) (*row.Record, error) {
-	return nil, errors.New("a grouped stream needs no input record")
+func (r *recorded) Record(context.Context, string, int32, int64) (*row.Record, schema.Known, error) {
+	return nil, nil, errors.New("a grouped stream needs no input record")
 }
 
 func (r *recorded) rows(t *testing.T, key string) (rows []string) {

@@ -110,11 +110,12 @@ func (l *lookup) latest(ctx context.Context, step *Step, identity []byte) (v joi
 
 // reread gives the row of a version for which the state has only the offset.
 func (l *lookup) reread(ctx context.Context, table *app.Source, v join.Version, take func(t *Task, form, packed []byte)) error {
-	record, err := l.from.Record(ctx, table.Topic, v.Partition, v.Offset)
+	record, schemas, err := l.from.Record(ctx, table.Topic, v.Partition, v.Offset)
 	if err != nil {
 		return err
 	}
 	t := l.plan.NewTask(l.plan.StageOf(table.Topic), v.Partition)
+	t.UseSchemas(schemas)
 	s := t.sources[slices.Index(t.stage.Sources, table)]
 	s.row.Record, s.row.Key, s.row.Time = record, record.Key, v.Time
 	if _, _, err := s.decode(&s.row, maxVersionBytes); err != nil {

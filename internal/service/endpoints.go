@@ -17,7 +17,7 @@ import (
 type endpoints struct {
 	cluster *kafka.Cluster
 	store   eos.Store
-	plan    atomic.Pointer[topology.Plan] // replaced when an input grows
+	plan    atomic.Pointer[topology.Plan] // nil until an engine runs, and replaced when an input grows
 	ready   atomic.Bool
 	server  *web.Server // nil if there is none
 
@@ -25,9 +25,9 @@ type endpoints struct {
 }
 
 // serve only warns if it cannot listen: two instances on one host share the default address.
-func serve(o Options, cluster *kafka.Cluster, store eos.Store, plan *topology.Plan) *endpoints {
+func serve(o Options, cluster *kafka.Cluster, store eos.Store) *endpoints {
 	e := &endpoints{cluster: cluster, store: store}
-	if e.plan.Store(plan); o.HTTP == "" {
+	if o.HTTP == "" {
 		return e
 	}
 	var err error
@@ -41,7 +41,7 @@ func serve(o Options, cluster *kafka.Cluster, store eos.Store, plan *topology.Pl
 	measured := metrics.New(o.App, cluster.Ends, e.ready.Load)
 	e.observer = measured
 	e.server.Open("/metrics", measured.Handler())
-	e.mountLookups()
+	e.mountLookups(o.Logger)
 
 	e.server.Serve()
 	o.Logger.Info("serving", "url", "http://"+e.server.Address())

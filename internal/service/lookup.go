@@ -6,11 +6,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net/http"
 	"strings"
 	"time"
 
 	"weir/eos"
+	"weir/internal/registry"
 	"weir/internal/web"
 	"weir/topology"
 )
@@ -27,7 +29,7 @@ type keyAnswer struct {
 }
 
 // mountLookups allows one look-up at a time, since each holds a copy of a task's state.
-func (e *endpoints) mountLookups() {
+func (e *endpoints) mountLookups(logger *slog.Logger) {
 	turn := make(chan struct{}, 1)
 	handler := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		ctx, cancel := context.WithTimeout(r.Context(), lookupTimeout)
@@ -37,7 +39,7 @@ func (e *endpoints) mountLookups() {
 		select {
 		case turn <- struct{}{}:
 			defer func() { <-turn }()
-			answer, err = e.lookUp(ctx, r)
+			answer, err = e.lookUp(ctx, r, logger)
 		case <-ctx.Done():
 			err = ctx.Err()
 		}
@@ -61,9 +63,17 @@ func (e *endpoints) mountLookups() {
 	e.server.Guarded("/api/v1/tables/{table}/state", handler)
 }
 
-func (e *endpoints) lookUp(ctx context.Context, r *http.Request) (a keyAnswer, err error) {
+func (e *endpoints) lookUp(ctx context.Context, r *http.Request, logger *slog.Logger) (a keyAnswer, err error) {
 	plan, key := e.plan.Load(), strings.TrimSpace(r.URL.Query().Get("key"))
+	if plan == nil {
+		return a, errors.New("the instance is still starting")
+	}
 	from := eos.Scratch{Plan: plan, Log: e.cluster.NewLog(plan, "", 0), Store: e.store}
+	if plan.App.HasEncodings() {
+		if from.Schemas, err = registry.Open(plan.App, logger); err != nil {
+			return a, err
+		}
+	}
 	a = keyAnswer{Stream: r.PathValue("stream"), Table: r.PathValue("table"), Key: json.RawMessage(cmp.Or(key, "[]"))}
 	if a.Table != "" {
 		a.KeyState, err = plan.TableState(ctx, from, a.Table, key, time.Now().UnixMilli())

@@ -81,7 +81,7 @@ func Run(ctx context.Context, o Options) (map[string]changelog.Counts, error) {
 		return nil, err
 	}
 
-	endpoints := serve(o, cluster, local, plan)
+	endpoints := serve(o, cluster, local)
 	defer endpoints.close()
 	o.Logger.Info("starting", "app", o.App.Name, "instance", o.Instance, "state_dir", o.StateDir, limits.InForce())
 	formats, err := openFormats(ctx, o)
