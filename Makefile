@@ -40,7 +40,7 @@ test-formats: $(CONFLUENT)/installed
 
 $(CONFLUENT)/installed:
 	python3 -m venv $(CONFLUENT)
-	$(CONFLUENT)/bin/pip install --quiet -r test/formats/requirements.txt
+	$(CONFLUENT)/bin/pip install --quiet --no-compile -r test/formats/requirements.txt
 	touch $@
 
 .PHONY: test-secured

@@ -77,6 +77,7 @@ else:
             value = base64.b64decode(text)
             got = deserializers[form](value, SerializationContext("weir-" + form, MessageField.VALUE))
             assert got == order, f"{form}: got {got}, want {order}"
-            # JSON may differ in its spaces, and the ids are those of two subjects.
-            theirs = serialize(form, order)
-            assert form == "json" or value[5:] == theirs[5:], f"{form}: got {value.hex()}, want {theirs.hex()}"
+            # The ids are those of two subjects. JSON may differ in its spaces, and Protobuf in the order of its fields.
+            ours, theirs = value[5:], serialize(form, order)[5:]
+            same = {"json": True, "avro": ours == theirs, "protobuf": ours[:3] == theirs[:3] and sorted(ours) == sorted(theirs)}
+            assert same[form], f"{form}: got {ours.hex()}, want {theirs.hex()}"
