@@ -1,15 +1,19 @@
 package console_test
 
 import (
+	"encoding/json"
 	"net/http"
 	"os"
 	"slices"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"weir/internal/broker"
 	"weir/internal/console"
 	"weir/internal/status"
 )
@@ -137,5 +141,30 @@ func TestDemo(t *testing.T) {
 	must(t, demo.Wait(t.Context()))
 	if left, _ := os.ReadDir(temp); len(left) > 0 {
 		t.Errorf("the demo left %v", left)
+	}
+}
+
+func TestStatusDoesNotWaitForACommit(t *testing.T) {
+	t.Parallel()
+	in := startInstance(t)
+	if in.rig.Embedded == nil {
+		t.Skip("holds a request in the embedded broker")
+	}
+	await(in.server, "/api/v1/status", func(s console.Status) bool { return s.Counts["visits"].Late == 30 && s.Counts["events"].Read == 35 })
+	held := make(chan time.Time, 1)
+	in.rig.Embedded.Intercept(kmsg.EndTxn, func(kmsg.Request) broker.Verdict {
+		select {
+		case held <- time.Now():
+		default:
+		}
+		<-t.Context().Done()
+		return broker.Apply
+	})
+	in.produce(&kgo.Record{Topic: in.name + "-in", Value: []byte(`{"t":126}`)})
+	since := <-held
+	time.Sleep(time.Second) // past the last shared answer
+	var s console.Status
+	if code, _, body := in.ask(http.MethodGet, "/api/v1/status"); code != http.StatusOK || json.Unmarshal([]byte(body), &s) != nil || s.At.Before(since) || s.Counts["events"].Read != 35 {
+		t.Errorf("while a commit is held, the status is %d %s", code, body)
 	}
 }

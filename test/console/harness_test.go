@@ -147,6 +147,7 @@ type instance struct {
 	rig     *rig.Rig
 	name    string
 	restart func()
+	produce func(...*kgo.Record)
 }
 
 func startInstance(t *testing.T) *instance {
@@ -173,8 +174,9 @@ func startInstance(t *testing.T) *instance {
 	add(0, markup)
 	producer, err := r.Cluster.NewClient(kgo.RecordPartitioner(kgo.ManualPartitioner()))
 	must(t, err)
-	defer producer.Close()
-	must(t, producer.ProduceSync(t.Context(), records...).FirstErr())
+	t.Cleanup(producer.Close)
+	in.produce = func(records ...*kgo.Record) { must(t, producer.ProduceSync(t.Context(), records...).FirstErr()) }
+	in.produce(records...)
 
 	address := "127.0.0.1:0"
 	in.restart = func() {
