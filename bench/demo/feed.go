@@ -22,9 +22,8 @@ const (
 	ordersPerTick = 8 // in each partition
 	// pastTicks are written at the start, so that there are closed windows to see and to audit at once.
 	pastTicks = 450
-	// The broker keeps all in memory, so the feed and a stall both end by themselves.
-	feedFor  = time.Hour
-	stallFor = time.Minute
+	// The broker keeps all in memory, so the feed ends by itself.
+	feedFor = time.Hour
 )
 
 // feed writes orders as they happen. A few are repeats, late or broken.
@@ -34,8 +33,7 @@ type feed struct {
 	orders   int
 	held     []*kgo.Record
 
-	stalledAt atomic.Int64 // in milliseconds; 0 while nothing is stalled
-	ended     atomic.Bool
+	stalled, ended atomic.Bool
 }
 
 func (f *feed) writePast(ctx context.Context) error {
@@ -49,9 +47,6 @@ func (f *feed) writePast(ctx context.Context) error {
 func (f *feed) run(ctx context.Context) error {
 	defer f.ended.Store(true)
 	for end := time.Now().Add(feedFor); time.Now().Before(end) && wait.For(ctx, tick) == nil; {
-		if at := f.stalledAt.Load(); time.Since(time.UnixMilli(at)) > stallFor {
-			f.stalledAt.CompareAndSwap(at, 0)
-		}
 		records := f.holdBack(f.ordersAt(time.Now()))
 		if err := f.producer.ProduceSync(ctx, records...).FirstErr(); err != nil && ctx.Err() == nil {
 			return fmt.Errorf("cannot write the demo's orders: %w", err)
@@ -62,7 +57,7 @@ func (f *feed) run(ctx context.Context) error {
 
 // holdBack keeps the stalled partition's records, as a stuck producer would, and gives them up afterwards.
 func (f *feed) holdBack(records []*kgo.Record) (passed []*kgo.Record) {
-	if f.stalledAt.Load() == 0 {
+	if !f.stalled.Load() {
 		passed, f.held = append(f.held, records...), nil
 		return passed
 	}

@@ -3,7 +3,7 @@ name: shop
 commit_interval: 250ms
 sources:
   orders:
-    time: {from: placed_at, delay: 3s, idle: 30s}
+    time: {from: placed_at, delay: 3s, idle: 2m}
 streams:
   paid:
     from: orders

@@ -6,7 +6,6 @@ import (
 	"net"
 	"net/http"
 	"net/http/httputil"
-	"time"
 
 	"weir/internal/console"
 	"weir/internal/web"
@@ -47,8 +46,8 @@ func (l *live) handler() http.Handler {
 	mux.Open("/demo/state", http.HandlerFunc(l.answerState))
 	mux.Handle("POST /demo/kill", l.control(func() error { return l.worker.kill(false) }))
 	mux.Handle("POST /demo/wipe", l.control(func() error { return l.worker.kill(true) }))
-	mux.Handle("POST /demo/stall", l.control(func() error { l.feed.stalledAt.CompareAndSwap(0, time.Now().UnixMilli()); return nil }))
-	mux.Handle("POST /demo/resume", l.control(func() error { l.feed.stalledAt.Store(0); return nil }))
+	mux.Handle("POST /demo/stall", l.control(func() error { l.feed.stalled.Store(true); return nil }))
+	mux.Handle("POST /demo/resume", l.control(func() error { l.feed.stalled.Store(false); return nil }))
 
 	sameOrigin := http.NewCrossOriginProtection().Handler(mux)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -78,7 +77,7 @@ func (l *live) answerState(w http.ResponseWriter, _ *http.Request) {
 		Stalled   bool        `json:"stalled"`
 		FeedEnded bool        `json:"feed_ended"`
 		Audit     *auditState `json:"audit"`
-	}{l.worker.describe(), stalledPartition, l.feed.stalledAt.Load() != 0, l.feed.ended.Load(), l.audited.Load()})
+	}{l.worker.describe(), stalledPartition, l.feed.stalled.Load(), l.feed.ended.Load(), l.audited.Load()})
 }
 
 func (l *live) askWorker(w http.ResponseWriter, r *http.Request) {

@@ -41,7 +41,7 @@ function show({worker, partition, stalled, feed_ended: ended, audit: last}) {
     worker.phase === 'down' ? el('span.bad', 'The worker is dead. It is started again after 2 seconds.') :
     ended ? el('span.warn', 'The orders stop after an hour. Start the demo again for more.') :
     worker.phase === 'starting' ? el('span.warn', 'The worker is starting.') :
-    stalled ? el('span.warn', `The producer of partition ${partition} is stuck, for a minute at most.`) :
+    stalled ? el('span.warn', `The producer of partition ${partition} is stuck until you resume it.`) :
     el('span.muted', 'The worker is committing.'));
   fill(recovery, worker.recovery ?
     [el('div.figure', `${count(worker.recovery.ms)} ms`), el('div.muted', `from start to first commit, ${worker.recovery.wiped ? 'with no disk' : 'with its disk'}`)] :
