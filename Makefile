@@ -36,6 +36,21 @@ kafka:
 test-kafka:
 	$(ON_KAFKA) go test -count=1 -parallel 6 -timeout 15m ./test
 
+CONFLUENT := $(dir $(TOOLS))confluent-$(firstword $(shell cksum test/formats/requirements.txt))
+
+.PHONY: test-formats
+test-formats: $(CONFLUENT)/installed
+	WEIR_TEST_PYTHON=$(CONFLUENT)/bin/python go test -count=1 -timeout 2m -run TestFormatsAgreeWithConfluent ./test
+
+$(CONFLUENT)/installed:
+	python3 -m venv $(CONFLUENT)
+	$(CONFLUENT)/bin/pip install --quiet --no-compile -r test/formats/requirements.txt
+	touch $@
+
+.PHONY: test-secured
+test-secured:
+	KAFKA_SECURED=1 KAFKA_PORT=$(or $(KAFKA_PORT),39092) test/kafka/broker.sh with go test -count=1 -parallel 6 -timeout 2m ./test/secured
+
 test-rules:
 	WEIR_TEST_RULES=1 $(ON_KAFKA) go test -count=1 -parallel 3 -timeout 30m -v -run 'Removal|BrokenEngines' ./test/...
 
@@ -57,3 +72,7 @@ PEERS := \
 
 bench: build
 	$(ON_KAFKA) sh -c 'bin/weir bench crash --brokers "$$WEIR_TEST_BROKERS" --out bench-report $(addprefix --peer bench/peers/,$(PEERS)) $(FLAGS)'
+
+.PHONY: test-console
+test-console:
+	WEIR_TEST_CONSOLE=1 go test -count=1 -timeout 5m -run Browser ./test/console

@@ -25,11 +25,15 @@ type Engine struct {
 	Log    Log
 	Store  Store
 	Logger *slog.Logger
+	// Schemas is needed if a source takes its schemas from a registry.
+	Schemas Schemas
 	// Drain stops the run once what the input held at its start has passed every stage.
 	// Flush then also closes every window.
 	Drain, Flush bool
 	// OnReady, if set, is told when the instance begins and ceases to process.
 	OnReady func(ready bool)
+	// Observer may be nil.
+	Observer Observer
 
 	goal  *drainGoal
 	tasks map[Partition]*task // level with their last commit, between sessions
@@ -86,6 +90,7 @@ func (e *Engine) Run(ctx context.Context) error {
 		if time.Since(began) > lastBackoff {
 			backoff = firstBackoff
 		}
+		e.observer().Failed()
 		e.Logger.Warn("recovering from the last commit", "cause", err)
 		_ = wait.For(ctx, backoff)
 		backoff = min(2*backoff, lastBackoff)

@@ -217,13 +217,15 @@ func TestAnEditThatIsUndoneHalfWayReachesEveryTask(t *testing.T) {
 	w.feed(0, 25, 2)
 	w.drain(a, how{})
 	w.feed(25, 45, 2)
-	w.lateAt(25)
-	w.strandInShuffle(w.load(withLate("{do: correct, within: 1h}")))
+	lenient := w.load(withLate("{do: correct, within: 1h}"))
+	w.strandInShuffle(lenient)
 
-	// The receivers have only ever run this file, and get a row that it would not have let in.
+	// The receivers have only ever run this file, and must keep a window that it alone would drop.
 	stop := w.partOf(a, func(p eos.Partition) bool { return p.Topic != w.prefix+"events" })
 	w.caughtUp(a, a.ShuffleTopic("tally"))
 	stop()
+	w.lateAt(25)
+	w.strandInShuffle(lenient)
 	w.feed(45, 61, 2)
 	if counts := w.drain(a, how{}).counts["tally"]; counts.Used != 123 || counts.Late != 0 {
 		t.Errorf("counts %+v, want 123 used", counts)
