@@ -76,15 +76,13 @@ func (l *loader) expand(n *yaml.Node, what string) (string, bool) {
 	return text, ok
 }
 
-// choice reads one of the supported words. Those in later belong to the contract, but not to this version.
-func (l *loader) choice(n *yaml.Node, what string, supported []string, later ...string) string {
+// choice reads one of the supported words.
+func (l *loader) choice(n *yaml.Node, what string, supported []string) string {
 	text, ok := l.text(n, what)
 	switch {
 	case !ok:
 	case slices.Contains(supported, text):
 		return text
-	case slices.Contains(later, text):
-		l.Report(n, fmt.Sprintf("`%s: %s` is not supported in this version", what, text), "use "+strings.Join(supported, " or "))
 	default:
 		l.Report(n, fmt.Sprintf("%s cannot be %q", what, text), suggest.Fix(text, supported))
 	}

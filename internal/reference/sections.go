@@ -1,5 +1,7 @@
 package reference
 
+import "slices"
+
 var (
 	topicField  = field{name: "topic", value: one(text), meaning: "several sources and tables may read the same one", fallback: "its own name"}
 	formatField = field{name: "format", value: oneOf("json", "debezium-json", "avro", "protobuf"), meaning: "see [Formats](formats.md) and [Debezium](joins.md#debezium)", fallback: "`json`"}
@@ -12,6 +14,13 @@ var (
 	}
 	tlsField = field{name: "tls", value: value{scalar: boolean, section: "tls"}, meaning: "see [Security](security.md)", fallback: "`false`"}
 )
+
+var schemaFields = []field{
+	{name: "file", value: one(text), meaning: "an `.avsc`, `.proto` or JSON Schema file, relative to the app file. Imports are relative to that file", fallback: "the registry's schema"},
+	{name: "message", value: one(text), meaning: "the Protobuf message", fallback: "the file's first"},
+	{name: "framed", value: one(boolean), meaning: "whether values are in the Confluent wire format: a zero byte, then the schema's id",
+		fallback: "`false` with a file and neither a registry nor `id`; else `true`"},
+}
 
 var sections = []section{
 	{name: "app", paths: []string{""}, fields: []field{
@@ -69,12 +78,11 @@ var sections = []section{
 		{name: "key", value: list(expression), required: true, meaning: "the fields that identify a row"},
 		{name: "keep", value: one(duration), meaning: "how long a version is kept after its successor's time", fallback: "`30d`"},
 	}},
-	{name: "schema", paths: []string{"sources.*.schema", "tables.*.schema", "streams.*.to.schema"}, fields: []field{
-		{name: "file", value: one(text), meaning: "a local schema, relative to the app file"},
-		{name: "message", value: one(text), meaning: "which of a Protobuf schema's messages"},
-		{name: "subject", value: one(text), meaning: "in the registry"},
-		{name: "framed", value: one(boolean), meaning: "whether a value starts with its schema's id"},
-	}},
+	{name: "schema", paths: []string{"sources.*.schema", "tables.*.schema"}, fields: schemaFields},
+	{name: "output_schema", paths: []string{"streams.*.to.schema"}, fields: slices.Concat(schemaFields, []field{
+		{name: "subject", value: one(text), meaning: "in the registry", fallback: "`<topic>-value`"},
+		{name: "id", value: one(count), meaning: "the id to write in each frame, without asking a registry"},
+	})},
 	{name: "time", paths: []string{"sources.*.time", "tables.*.time"}, fields: []field{
 		{name: "from", value: one(expression), meaning: "the event time, in any of [these spellings](app-file.md#sources)", fallback: "the Kafka timestamp"},
 		{name: "delay", value: one(duration), meaning: "how far out of order records may be. In a table, how long after its time a version may be written", fallback: "`5s`, or `0s` in a table"},
@@ -133,7 +141,7 @@ var sections = []section{
 		{name: "topic", value: one(text), required: true, meaning: "it is created if it is missing"},
 		{name: "key", value: list(text), meaning: "the columns of the Kafka key", fallback: "`group_by`, else the input's key"},
 		{name: "format", value: oneOf("json", "avro", "protobuf"), meaning: "see [Formats](formats.md)", fallback: "`json`"},
-		schemaField,
+		{name: "schema", value: mapping("output_schema"), meaning: "the schema of the values"},
 		{name: "partitions", value: one(count), meaning: "if Weir creates the topic", fallback: "`parallelism`"},
 		{name: "provenance", value: one(boolean), meaning: "adds [headers](time.md#provenance) that say where a result came from", fallback: "`false`"},
 	}},

@@ -214,8 +214,7 @@ func Items(n *yaml.Node) []*yaml.Node {
 	return items
 }
 
-// Keys maps each key of a section to its reader. A nil reader marks a key of the
-// contract that this version does not support.
+// Keys maps each key of a section to its reader.
 type Keys map[string]func(value *yaml.Node)
 
 // Section reads a mapping with fixed keys, and returns the key nodes that it had.
@@ -230,9 +229,6 @@ func (f *File) Section(n *yaml.Node, what string, keys Keys) map[string]*yaml.No
 			f.Report(e.Key, fmt.Sprintf("unknown key %q in %s", name, what), "inside { }, put an expression that holds a comma in quotes")
 		case !known:
 			f.Report(e.Key, fmt.Sprintf("unknown key %q in %s", name, what), suggest.Fix(name, slices.Collect(maps.Keys(keys))))
-		case read == nil:
-			found[name] = e.Key
-			f.Report(e.Key, fmt.Sprintf("`%s` is not supported in this version", name), "remove it")
 		default:
 			found[name] = e.Key
 			read(e.Value)
