@@ -230,6 +230,7 @@ func TestAnEditThatIsUndoneHalfWayReachesEveryTask(t *testing.T) {
 	if counts := w.drain(a, how{}).counts["tally"]; counts.Used != 123 || counts.Late != 0 {
 		t.Errorf("counts %+v, want 123 used", counts)
 	}
+	w.requirePanes("out", "0:20 1 final", "10:20 1 final", "20:20 1 final", "30:20 1 final", "20:21 2 correction", "40:20 1 final", "50:20 1 final")
 	w.auditsAfterEdit(a, "out", 1)
 }
 
