@@ -149,9 +149,9 @@ func (c *Cluster) provide(ctx context.Context, t topology.Topic, exists bool, re
 	case errors.Is(err, kerr.TopicAlreadyExists):
 		return nil
 	case errors.Is(err, kerr.InvalidReplicationFactor):
-		return fmt.Errorf("Kafka answered %q; set kafka.replication_factor to at most the number of brokers", cmp.Or(created.ErrMessage, answer.Message))
+		return fmt.Errorf("the broker answered %q; set kafka.replication_factor to at most the number of brokers", cmp.Or(created.ErrMessage, answer.Message))
 	case answered && !errors.Is(err, kerr.TopicAuthorizationFailed):
-		return fmt.Errorf("Kafka answered %s %q; change what it objects to", answer.Message, created.ErrMessage)
+		return fmt.Errorf("the broker answered %s %q; change what it objects to", answer.Message, created.ErrMessage)
 	}
 	return needing(err, onTopic("Create", t.Name))
 }
