@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strconv"
 	"sync/atomic"
 	"time"
@@ -58,7 +59,7 @@ func (f *feed) run(ctx context.Context) error {
 // holdBack keeps the stalled partition's records, as a stuck producer would, and gives them up afterwards.
 func (f *feed) holdBack(records []*kgo.Record) (passed []*kgo.Record) {
 	if !f.stalled.Load() {
-		passed, f.held = append(f.held, records...), nil
+		passed, f.held = slices.Concat(f.held, records), nil
 		return passed
 	}
 	for _, r := range records {
