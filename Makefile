@@ -33,8 +33,9 @@ $(TOOLS)/golangci-lint:
 kafka:
 	test/kafka/broker.sh run
 
+# What it skips uses no broker.
 test-kafka:
-	$(ON_KAFKA) go test -count=1 -parallel 6 -timeout 15m ./test
+	$(ON_KAFKA) go test -count=1 -parallel 6 -timeout 15m -skip 'TasksEqualTheOracle|StateIsFlat' ./test
 
 CONFLUENT := $(dir $(TOOLS))confluent-$(firstword $(shell cksum test/formats/requirements.txt))
 

@@ -61,6 +61,9 @@ func TestBenchPassesWeirInEachScenario(t *testing.T) {
 	}
 	for _, scenario := range crash.Scenarios {
 		t.Run(string(scenario), func(t *testing.T) {
+			if os.Getenv("WEIR_TEST_BROKERS") == "" && scenario != crash.Random {
+				t.Skip("make test-kafka runs every scenario")
+			}
 			partitions := 1
 			if scenario == crash.Takeover {
 				partitions = 2
@@ -87,9 +90,6 @@ func TestBenchNeverPassesARunThatNoKillHit(t *testing.T) {
 const endNow = `_ = w.client.Flush(ctx); _ = w.client.EndTransaction(ctx, kgo.TryCommit); w.open = false`
 
 func TestBenchCatchesBrokenEngines(t *testing.T) {
-	if os.Getenv("WEIR_TEST_BROKERS") != "" && os.Getenv("WEIR_TEST_RULES") == "" {
-		t.Skip("this tests the benchmark, for which the embedded broker will do; make test-rules runs it on Kafka")
-	}
 	for _, c := range []struct {
 		name     string
 		scenario crash.Scenario
@@ -106,13 +106,13 @@ func TestBenchCatchesBrokenEngines(t *testing.T) {
 			{File: "eos/session.go", Old: "s.inFlight == nil && !now.Before(due))", New: "s.inFlight == nil && !now.Before(due) && (s.sentBytes > 0 || now.Sub(due) > time.Second/2))"},
 		}, crash.NotExactlyOnce, func(r crash.Run) bool { return r.Duplicated > 0 && r.Wrong+r.Missing == 0 }},
 		{"forgets its windows", crash.LostDisk, []mutate.Edit{
-			{File: "window/persist.go", Old: "w.closed, w.cursor = closed, cursor", New: "w.closed, blocks = closed, nil"},
+			{File: "window/fixed.go", Old: "f.closed, f.cursor = at.Closed, at.Cursor", New: "f.closed, blocks = at.Closed, nil"},
 		}, crash.NotExactlyOnce, func(r crash.Run) bool { return r.Missing > 0 && len(r.Examples) > 0 }},
 		{"cannot restore", crash.Random, []mutate.Edit{
 			{File: "changelog/replay.go", Old: "r.ledger.checksum != r.ledger.head.Commit.Checksum", New: "r.ledger.head.Record != nil"},
 		}, crash.NeverRecovered, func(r crash.Run) bool { return strings.Contains(r.Reason, "checksum") }},
 		{"has the wrong window bounds", crash.Random, []mutate.Edit{
-			{File: "window/grid.go", Old: "(w.Offset + w.Size).Milliseconds()", New: "w.Size.Milliseconds() + 1"},
+			{File: "window/grid.go", Old: "offset: w.Offset.Milliseconds()", New: "offset: 1"},
 		}, crash.NotExactlyOnce, func(r crash.Run) bool { return r.Extra > 0 && r.Missing > 0 && strings.Contains(r.Reason, "no crash") }},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -120,6 +120,9 @@ func TestBenchCatchesBrokenEngines(t *testing.T) {
 			overlay, err := mutate.Overlay("..", dir, c.edits...)
 			if err != nil {
 				t.Fatal(err)
+			}
+			if os.Getenv("WEIR_TEST_RULES") == "" {
+				t.Skip("the edits still apply; make test-rules builds and runs each")
 			}
 			weir := filepath.Join(dir, "weir")
 			if output, err := exec.Command("go", "build", overlay, "-o", weir, "weir/cmd/weir").CombinedOutput(); err != nil {
