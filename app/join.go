@@ -202,5 +202,5 @@ func (g *graph) putKeyFirst(d *draft) {
 		}
 		ordered = append(ordered, j.Using[i])
 	}
-	j.Using = append(ordered, slices.DeleteFunc(j.Using, func(key JoinKey) bool { return slices.Contains(ordered, key) })...)
+	j.Using = slices.Concat(ordered, slices.DeleteFunc(j.Using, func(key JoinKey) bool { return slices.Contains(ordered, key) }))
 }

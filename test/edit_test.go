@@ -91,9 +91,9 @@ func (w *world) fates(a *app.App) map[string]topology.Fate {
 	return fates
 }
 
-func (w *world) grow(topic string, partitions int) {
+func (w *world) growEvents(partitions int) {
 	w.Helper()
-	grown, err := w.Cluster.Admin.UpdatePartitions(w.ctx, partitions, w.prefix+topic)
+	grown, err := w.Cluster.Admin.UpdatePartitions(w.ctx, partitions, w.prefix+"events")
 	w.must(err)
 	w.must(grown.Error())
 	w.eventually("the partitions are there", func() bool {
@@ -283,7 +283,8 @@ func TestAnAddedStreamWithholdsTheWindowsThatHadBegun(t *testing.T) {
 func TestAnAddedJoinGivesNoFalseMiss(t *testing.T) {
 	w := newWorld(t)
 	b := w.setUp(intervalJoin, 2)
-	a := w.load(intervalJoin[:strings.Index(intervalJoin, "  pairs:")] + "  both: {from: [lefts, rights], select: {k: k}, to: @both}\n")
+	sources, _, _ := strings.Cut(intervalJoin, "  pairs:")
+	a := w.load(sources + "  both: {from: [lefts, rights], select: {k: k}, to: @both}\n")
 	w.produce(w.right(0, 1, 7, 100))
 	w.drain(a, how{})
 	w.produce(w.left(0, 1, 1, 105), w.left(0, 2, 1, 200), w.left(0, 3, 2, 200), w.right(1, 2, 8, 201))
@@ -433,7 +434,7 @@ func TestAddedPartitionsArePickedUpByARunningApp(t *testing.T) {
 		w.feed(0, 25, 2)
 		w.awaitPanes(2)
 
-		w.grow("events", 3)
+		w.growEvents(3)
 		w.feedOn(2, 15, 16) // its window has closed
 		for _, in := range running {
 			in.awaitLog("planning again")
@@ -453,7 +454,7 @@ func TestAddedPartitionsStopStateThatThePartitionsPlace(t *testing.T) {
 	a := w.setUp(placed, 2)
 	w.feedOn(0, 0, 25)
 	w.drain(a, how{})
-	w.grow("events", 3)
+	w.growEvents(3)
 	w.start(a, how{}).refuses("has grown from 2 to 3 partitions, and the keys of sums are placed by them; give the stream a new name")
 
 	b := w.load(edited(sums, "sums:", "again:"))
@@ -467,7 +468,7 @@ func TestAddedPartitionsDoNotReopenAFlushedApp(t *testing.T) {
 	a := w.setUp(tally, 2)
 	w.feed(0, 15, 2)
 	w.drain(a, how{flush: true})
-	w.grow("events", 3)
+	w.growEvents(3)
 	w.feedOn(2, 0, 15)
 	w.start(a, how{flush: true}).refuses("closed for good")
 	w.requirePanes("out", "0:20", "10:10")

@@ -115,7 +115,7 @@ func TestStartDoesNotApplyToAddedPartitions(t *testing.T) {
 				_, err := w.Cluster.Admin.DeleteGroup(w.ctx, a.Name)
 				w.must(err)
 			}
-			w.grow("events", 2)
+			w.growEvents(2)
 			w.feedOn(1, 5, 12)
 			w.drain(a, how{}).requireRead("events", 7)
 		})

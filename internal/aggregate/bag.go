@@ -31,7 +31,8 @@ const groupBytes = 4
 func (f function) keepsMost() bool { return f == distinct || f == approxDistinct }
 
 func (t *Table) addToBag(i, bag int, v row.Value, at *rank) {
-	name, weight := append(t.scratch[:0], byte(bag)), uint64(1)
+	name, weight := t.scratch[:0], uint64(1)
+	name = append(name, byte(bag))
 	switch t.set.aggregates[bag].function {
 	case distinct:
 		name = v.AppendKey(name)
