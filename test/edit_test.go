@@ -97,10 +97,10 @@ func (w *world) growEvents(partitions int) {
 	w.must(err)
 	w.must(grown.Error())
 	w.eventually("the partitions are there", func() bool {
-		_, err := w.Cluster.Extents(w.ctx, eos.PartitionsOf(w.prefix+topic, partitions))
+		_, err := w.Cluster.Extents(w.ctx, eos.PartitionsOf(w.prefix+"events", partitions))
 		return err == nil
 	})
-	w.producer.PurgeTopicsFromProducing(w.prefix + topic) // it knows the old number
+	w.producer.PurgeTopicsFromProducing(w.prefix + "events") // it knows the old number
 }
 
 // strandInShuffle commits what the input holds, and leaves its rows unread in the shuffle.
