@@ -20,7 +20,12 @@ func TestTasksEqualTheOracle(t *testing.T) {
 	t.Parallel()
 	var total oracle.Tally
 	faults := 0
-	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
+	// In these, a looser undetermined result could take the record that a closer one needs.
+	drawn := []uint64{22169, 33630}
+	for i := range *seeds {
+		drawn = append(drawn, *firstSeed+i)
+	}
+	for _, seed := range drawn {
 		d := newDraw(rand.New(rand.NewPCG(seed, 0)))
 		text := d.app()
 		a, err := app.Parse("drawn.yaml", []byte(text))

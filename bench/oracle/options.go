@@ -34,21 +34,24 @@ func (g *group) takeOption(f filing) bool {
 	for o.spent < len(o.list) && o.list[o.spent].taken {
 		o.spent++
 	}
-	// An option that says all of the record comes first, as a partial one may be needed for another.
-	for _, partial := range []bool{false, true} {
-		for i := o.spent; i < len(o.list); i++ {
-			if offered := &o.list[i]; !offered.taken && offered.partial == partial && g.fits(offered.message, partial, f.message) {
-				offered.taken, o.shared = true, o.shared || g.spares[f.spare] != spare{}
-				if tally := &g.scores.tallies[f.topic]; offered.owed == ignored {
-					tally.Unchecked++
-				} else {
-					tally.Undetermined++
-				}
-				return true
-			}
+	// The option that says most of the record comes first, as a looser one may be needed for another.
+	var best *offer
+	for i := o.spent; i < len(o.list) && (best == nil || best.partial); i++ {
+		offered := &o.list[i]
+		if !offered.taken && (best == nil || !offered.partial || len(offered.value) > len(best.value)) && g.fits(offered.message, offered.partial, f.message) {
+			best = offered
 		}
 	}
-	return false
+	if best == nil {
+		return false
+	}
+	best.taken, o.shared = true, o.shared || g.spares[f.spare] != spare{}
+	if tally := &g.scores.tallies[f.topic]; best.owed == ignored {
+		tally.Unchecked++
+	} else {
+		tally.Undetermined++
+	}
+	return true
 }
 
 // spoilOption scores an output record that no option is left for: it is a second copy, or a wrong
