@@ -33,9 +33,13 @@ $(TOOLS)/golangci-lint:
 kafka:
 	test/kafka/broker.sh run
 
-# What it skips uses no broker.
+# What it skips, `make test` runs on the embedded broker or on none.
 test-kafka:
-	$(ON_KAFKA) go test -count=1 -parallel 6 -timeout 15m -skip 'TasksEqualTheOracle|StateIsFlat' ./test
+	$(ON_KAFKA) go test -count=1 -parallel 6 -timeout 15m -skip 'TasksEqualTheOracle|StateIsFlat|AuditOfEvery.*WhileItRuns' ./test
+
+.PHONY: test-full
+test-full:
+	WEIR_TEST_FULL=1 $(ON_KAFKA) go test -count=1 -parallel 6 -timeout 30m ./test
 
 CONFLUENT := $(dir $(TOOLS))confluent-$(firstword $(shell cksum test/formats/requirements.txt))
 

@@ -3,6 +3,7 @@ package test
 import (
 	"bytes"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -39,7 +40,13 @@ func TestCases(t *testing.T) {
 				}
 			})
 			for _, loseDisk := range []bool{false, true} {
-				t.Run(fmt.Sprintf("%s/lost disk=%t", name, loseDisk), func(t *testing.T) { throughKafka(newWorld(t), path, i, loseDisk) })
+				t.Run(fmt.Sprintf("%s/lost disk=%t", name, loseDisk), func(t *testing.T) {
+					// Real Kafka is slow to create so many topics.
+					if acceptance := strings.Contains(path, "shared"); os.Getenv("WEIR_TEST_BROKERS") != "" && !acceptance && (!loseDisk || i > 0) {
+						onlyInFull(t)
+					}
+					throughKafka(newWorld(t), path, i, loseDisk)
+				})
 			}
 		}
 	}

@@ -61,8 +61,8 @@ func TestBenchPassesWeirInEachScenario(t *testing.T) {
 	}
 	for _, scenario := range crash.Scenarios {
 		t.Run(string(scenario), func(t *testing.T) {
-			if os.Getenv("WEIR_TEST_BROKERS") == "" && scenario != crash.Random {
-				t.Skip("make test-kafka runs every scenario")
+			if onKafka := os.Getenv("WEIR_TEST_BROKERS") != ""; onKafka && scenario != crash.LostDisk || !onKafka && scenario != crash.Random {
+				onlyInFull(t)
 			}
 			partitions := 1
 			if scenario == crash.Takeover {

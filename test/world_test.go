@@ -31,6 +31,14 @@ import (
 // patience bounds every wait. Tests that must beat a timeout make that timeout much longer than this.
 const patience = 45 * time.Second
 
+// onlyInFull skips what CI has no time for.
+func onlyInFull(t *testing.T) {
+	t.Helper()
+	if os.Getenv("WEIR_TEST_FULL") == "" {
+		t.Skip("make test-full runs this")
+	}
+}
+
 // world is one test's broker, and its share of the names on it.
 type world struct {
 	testing.TB

@@ -209,7 +209,7 @@ func (p *Plan) obstacle(step *Step, s Stored, h changelog.History) (cause, fix s
 	}
 	switch w := step.Stream.Window; {
 	case old.Fingerprint != form.Fingerprint:
-		return "the window, join, table, keys, aggregates, provenance, inputs or shuffle of " + step.Name + " have changed since its state was stored", rename
+		return "the window, dedup, join, table, keys, aggregates, provenance, inputs or shuffle of " + step.Name + " have changed since its state was stored", rename
 	case form.Revised && !old.Revised && !slices.Contains(h.Revised, step.Name) && w.Size > w.Every:
 		return "the open windows of " + step.Name + " share their state, which early and correct cannot", rename
 	}

@@ -69,7 +69,7 @@ func (a Account) writeText(w io.Writer) {
 	case a.Recomputed:
 		fmt.Fprintln(w, " (as recomputed)")
 	default:
-		fmt.Fprintln(w, " (not recomputed: input was removed)")
+		fmt.Fprintln(w, " (not recomputed: input was removed, or the app edited)")
 	}
 }
 
