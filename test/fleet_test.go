@@ -29,7 +29,7 @@ func (w *world) startFleet(a *app.App, instances int) fleet {
 		f = append(f, w.start(a, how{id: id}))
 	}
 	for _, in := range f {
-		in.awaitLog(fmt.Sprint("instances=", instances))
+		in.awaitLog(fmt.Sprint(" instances=", instances, " ")) // the state directory is named after the test
 	}
 	return f
 }
