@@ -402,7 +402,7 @@ func TestInstancesWithEditedFilesNeverRunTogether(t *testing.T) {
 
 	// Comments and the commit interval are no part of a file's meaning.
 	alike := w.start(w.load(edited(tally, "10ms", "20ms # slower")), how{id: "c"})
-	alike.awaitLog("instances=2")
+	alike.awaitLog(" instances=2")
 	fleet{old, alike}.stop()
 	w.feed(25, 41, 2)
 	w.awaitPanes(4)

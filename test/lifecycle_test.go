@@ -82,7 +82,7 @@ func TestScalingUpAndDownChangesNoResultOrCount(t *testing.T) {
 	for i, id := range []string{"a", "b", "c"} {
 		work()
 		running = append(running, w.start(a, how{id: id}))
-		running[i].awaitLog(fmt.Sprint("instances=", i+1))
+		running[i].awaitLog(fmt.Sprint(" instances=", i+1))
 	}
 	for _, in := range running {
 		work()

@@ -336,10 +336,10 @@ func TestRule13ARestartedInstanceGetsItsTasksWithNoRebalance(t *testing.T) {
 	w := newWorld(t)
 	a := w.setUp(sums, 4)
 	leader := w.start(a, how{})
-	leader.awaitLog("instances=1")
+	leader.awaitLog(" instances=1")
 	peer := w.start(a, how{id: "b"})
-	leader.awaitLog("instances=2 tasks=4")
-	peer.awaitLog("instances=2 tasks=4")
+	leader.awaitLog(" instances=2 tasks=4")
+	peer.awaitLog(" instances=2 tasks=4")
 	joins := len(peer.sent(kmsg.JoinGroup))
 	leader.crash()
 

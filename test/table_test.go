@@ -106,7 +106,7 @@ func TestTableServesAJoinTaskWhileAnotherIsDown(t *testing.T) {
 	end := w.openTransaction(w.right(0, -1, 7, 50))
 	running := fleet{w.start(a, how{id: "a"}), w.start(a, how{id: "b"}), w.start(a, how{id: "c"})}
 	for _, in := range running {
-		in.awaitLog("instances=3")
+		in.awaitLog(" instances=3")
 	}
 	w.produce(w.left(0, -1, "null", 100))
 	w.awaitWaitingRow(a)
