@@ -437,7 +437,10 @@ func TestAddedPartitionsArePickedUpByARunningApp(t *testing.T) {
 		w.growEvents(3)
 		w.feedOn(2, 15, 16) // its window has closed
 		for _, in := range running {
-			in.awaitLog("planning again")
+			w.eventually("it runs with the others under a new plan", func() bool {
+				_, since, _ := strings.Cut(in.logged(), "planning again")
+				return strings.Contains(since, fmt.Sprint(" instances=", instances, " "))
+			})
 		}
 		w.feed(25, 41, 3)
 		w.awaitPanes(4)

@@ -72,13 +72,14 @@ func TestTenSIGKILLs(t *testing.T) {
 				running = append(running, start(i))
 			}
 
-			kills := 0
+			kills, leftOpen := 0, false
 			feedInPortions(w, c.partitions, func() (more bool) {
 				if victim := kills % c.instances; killWhilePublishing(w, running[victim], c.partitions) {
+					leftOpen = leftOpen || staysOpen(w, c.partitions)
 					running[victim], kills = start(victim), kills+1
 					w.eventually("the victim is back", func() bool { return strings.Contains(running[victim].Output(), "msg=running") })
 				}
-				return kills < 10
+				return kills < 10 || !leftOpen
 			})
 			if kills < 10 {
 				t.Fatalf("only %d kills found an open transaction", kills)
@@ -131,4 +132,12 @@ func killWhilePublishing(w *world, victim *process.Process, partitions int) bool
 		}
 	}
 	return false
+}
+
+// staysOpen reports whether a transaction outlasts a kill. Otherwise it had ended, or was another instance's.
+func staysOpen(w *world, partitions int) bool {
+	time.Sleep(700 * time.Millisecond)
+	output, err := w.Cluster.Frontier(w.ctx, w.prefix+"out", partitions)
+	w.must(err)
+	return output.Open() > 100
 }

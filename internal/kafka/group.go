@@ -50,6 +50,7 @@ func (l *Log) Join(ctx context.Context, flushing bool) (eos.Generation, error) {
 	}
 	for tries := 0; ; tries++ {
 		g, err := l.joinAndSync(ctx, protocol(l.plan, flushing))
+		l.joinCutShort = ctx.Err() != nil
 		switch {
 		case err == nil:
 			l.membership, l.arrived = l.keep(g), true
@@ -213,8 +214,9 @@ func (l *Log) Leave() {
 	if l.membership != nil {
 		l.membership.stop()
 	}
-	// With the member id, a process that has been replaced cannot evict its successor.
-	if l.memberID != "" {
+	// With the member id, a process that has been replaced cannot evict its successor. A first
+	// join that was cut short has none, and would hold the group up until its session timed out.
+	if l.memberID != "" || l.joinCutShort {
 		l.leave(context.Background(), l.memberID)
 	}
 }

@@ -22,7 +22,8 @@ type Log struct {
 	group          string
 	instance       string
 	sessionTimeout time.Duration
-	arrived        bool        // this process has claimed the instance id
+	arrived        bool // this process has claimed the instance id
+	joinCutShort   bool
 	memberID       string      // the last that the broker gave
 	membership     *membership // nil between generations
 }
