@@ -5,7 +5,7 @@ LABEL org.opencontainers.image.title="Weir" \
       org.opencontainers.image.description="An exactly-once stream processor for Kafka"
 
 # The static binary, the CA roots, and /tmp for what an audit spills.
-COPY root/ /
+COPY files/ /
 COPY --chown=65532:65532 state/ /var/lib/weir/
 
 # A number, so that Kubernetes can verify runAsNonRoot.

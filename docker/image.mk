@@ -9,11 +9,11 @@ CONTEXT := bin/image
 image:
 	@command -v $(ENGINE) >/dev/null || { echo "make image needs podman or docker; install one" >&2; exit 1; }
 	rm -rf $(CONTEXT)
-	mkdir -p $(CONTEXT)/state $(CONTEXT)/root/tmp $(CONTEXT)/root/etc/weir $(CONTEXT)/root/etc/ssl/certs
-	GOOS=linux GOARCH=$(ARCH) go build -ldflags='-s -w' -o $(CONTEXT)/root/usr/local/bin/weir ./cmd/weir
-	go run ./docker/roots >$(CONTEXT)/root/etc/ssl/certs/ca-certificates.crt
+	mkdir -p $(CONTEXT)/state $(CONTEXT)/files/tmp $(CONTEXT)/files/etc/weir $(CONTEXT)/files/etc/ssl/certs
+	GOOS=linux GOARCH=$(ARCH) go build -ldflags='-s -w' -o $(CONTEXT)/files/usr/local/bin/weir ./cmd/weir
+	go run ./docker/roots >$(CONTEXT)/files/etc/ssl/certs/ca-certificates.crt
 	chmod -R u=rwX,go=rX $(CONTEXT)
-	chmod 1777 $(CONTEXT)/root/tmp
+	chmod 1777 $(CONTEXT)/files/tmp
 	$(ENGINE) build $(if $(findstring podman,$(ENGINE)),--format docker) --platform linux/$(ARCH) -f docker/Dockerfile -t $(IMAGE) $(CONTEXT)
 
 test-container:
