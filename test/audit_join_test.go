@@ -1,12 +1,10 @@
 package test
 
 import (
-	"context"
 	"fmt"
 	"math/rand/v2"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -63,33 +61,12 @@ func TestAuditOfEveryJoinWhileItRuns(t *testing.T) {
 			a := w.setUp(strings.ReplaceAll(everyJoin, "delay: 2s", c.source), c.partitions)
 			in := w.start(a, how{})
 			in.awaitLog("running")
-			flowing, stop := context.WithCancel(w.ctx)
-			defer stop()
-			fed := make(chan error, 1)
-			go func() {
-				var err error
-				random := rand.New(rand.NewPCG(1, 2))
-				for second := 0; err == nil && flowing.Err() == nil; second += 3 {
-					err = w.producer.ProduceSync(w.ctx, w.joinInput(random, second, second+3, c.partitions, 8)...).FirstErr()
-					time.Sleep(time.Duration(1<<random.IntN(10)) * time.Millisecond)
-				}
-				fed <- err
-			}()
-			passes := 0
-			w.eventually("enough audits have passed", func() bool {
-				r, text := w.auditReport(a, audit.Options{})
-				if r.Verdict == audit.NotExact {
-					t.Fatalf("a false alarm:\n%s", text)
-				}
-				if r.Topics[w.prefix+"best"].Exact > 0 && r.Topics[w.prefix+"priced"].Exact > 0 {
-					passes++
-				}
-				return passes == 8
+			stopFeeding := w.auditWhileFeeding(a, []string{"best", "priced"}, func(random *rand.Rand, from, to int) []*kgo.Record {
+				return w.joinInput(random, from, to, c.partitions, 8)
 			})
 			in.crash()
 			w.auditGives(a, audit.Options{}, audit.Exact, nil)
-			stop()
-			w.must(<-fed)
+			stopFeeding()
 			w.drain(a, how{})
 			w.auditGives(a, audit.Options{}, audit.Exact, nil)
 			w.drain(a, how{flush: true})

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -60,31 +61,10 @@ func TestAuditOfEveryWindowWhileItRuns(t *testing.T) {
 			a := w.setUp(strings.Replace(everyWindow, "delay: 2s", c.source, 1), c.partitions)
 			in := w.start(a, how{})
 			in.awaitLog("running")
-			flowing, stop := context.WithCancel(w.ctx)
-			defer stop()
-			fed := make(chan error, 1)
-			go func() {
-				var err error
-				random := rand.New(rand.NewPCG(1, 2))
-				for second := 0; err == nil && flowing.Err() == nil; second += 3 {
-					err = w.producer.ProduceSync(w.ctx, w.retriedEvents(random, second, second+3, c.partitions)...).FirstErr()
-					time.Sleep(time.Duration(1<<random.IntN(10)) * time.Millisecond)
-				}
-				fed <- err
-			}()
-			passes := 0
-			w.eventually("enough audits have passed", func() bool {
-				r, text := w.auditReport(a, audit.Options{})
-				if r.Verdict == audit.NotExact {
-					t.Fatalf("a false alarm:\n%s", text)
-				}
-				if r.Topics[w.prefix+"wide"].Exact > 0 && r.Topics[w.prefix+"days"].Exact > 0 {
-					passes++
-				}
-				return passes == 8
+			stopFeeding := w.auditWhileFeeding(a, []string{"wide", "days"}, func(random *rand.Rand, from, to int) []*kgo.Record {
+				return w.retriedEvents(random, from, to, c.partitions)
 			})
-			stop()
-			w.must(<-fed)
+			stopFeeding()
 			in.stop()
 			w.drain(a, how{})
 			w.auditGives(a, audit.Options{}, audit.Exact, nil)
@@ -187,4 +167,37 @@ func TestExplainFollowsTheAppsPosition(t *testing.T) {
 	w.explainGives(a, 12_000, "is open", "in it: 3", "missed it: 3", "not yet read by the app")
 	w.removeBefore("events", 0, 1)
 	w.explainGives(a, 5000, "in it: 6", "now begins at offset 1")
+}
+
+// auditWhileFeeding feeds seconds of input at an uneven pace, and returns once eight audits have
+// judged results in all the topics, with no false alarm. The feeding goes on until it is stopped.
+func (w *world) auditWhileFeeding(a *app.App, topics []string, input func(random *rand.Rand, from, to int) []*kgo.Record) (stop func()) {
+	w.Helper()
+	flowing, cancel := context.WithCancel(w.ctx)
+	w.Cleanup(cancel)
+	fed := make(chan error, 1)
+	go func() {
+		var err error
+		random := rand.New(rand.NewPCG(1, 2))
+		for second := 0; err == nil && flowing.Err() == nil; second += 3 {
+			err = w.producer.ProduceSync(w.ctx, input(random, second, second+3)...).FirstErr()
+			time.Sleep(time.Duration(1<<random.IntN(10)) * time.Millisecond)
+		}
+		fed <- err
+	}()
+	passes := 0
+	w.eventually("enough audits have passed", func() bool {
+		r, text := w.auditReport(a, audit.Options{})
+		if r.Verdict == audit.NotExact {
+			w.Fatalf("a false alarm:\n%s", text)
+		}
+		if !slices.ContainsFunc(topics, func(topic string) bool { return r.Topics[w.prefix+topic].Exact == 0 }) {
+			passes++
+		}
+		return passes == 8
+	})
+	return func() {
+		cancel()
+		w.must(<-fed)
+	}
 }
