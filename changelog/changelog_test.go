@@ -32,7 +32,8 @@ func replayFrom(r *Replay, log [][]byte, from int64) (live string, u Update, err
 	}
 	_, blocks, u, err := r.Finish()
 	for _, b := range blocks {
-		live += string(b.Data)
+		data, _ := b.Read()
+		live += string(data)
 	}
 	return live, u, err
 }

@@ -33,6 +33,14 @@ type Block struct {
 	Data   []byte
 }
 
+// Live is a block that a restore needs. It is read only when asked for, as the state may not fit in memory.
+type Live struct {
+	Bucket   Bucket
+	Sequence uint64 // of the commit that wrote it
+	// Read returns the block's Data.
+	Read func() ([]byte, error)
+}
+
 // Delta is how a task changed during one cycle.
 type Delta struct {
 	Dropped  []Bucket // applied before Blocks

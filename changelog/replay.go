@@ -86,17 +86,17 @@ func (r *Replay) Head() Head { return r.ledger.head }
 
 // Finish checks the state. It returns the ledger to go on with, the live blocks oldest
 // first, and the update that brings the local copy level.
-func (r *Replay) Finish() (*Ledger, []Block, Update, error) {
+func (r *Replay) Finish() (*Ledger, []Live, Update, error) {
 	if err := r.verify(); err != nil {
 		return nil, nil, Update{}, err
 	}
 	u := Update{Delete: r.deleted, Head: r.ledger.head}
-	var blocks []Block
+	var blocks []Live
 	for _, id := range slices.SortedFunc(maps.Keys(r.records), func(a, b BlockID) int {
 		return cmp.Or(cmp.Compare(a.Sequence, b.Sequence), cmp.Compare(a.Index, b.Index))
 	}) {
 		_, _, b, _ := decodeBlock(r.records[id]) // admit has read it once
-		blocks = append(blocks, b)
+		blocks = append(blocks, Live{Bucket: b.Bucket, Sequence: id.Sequence, Read: func() ([]byte, error) { return b.Data, nil }})
 		if id.Sequence > r.seeded {
 			u.Put = append(u.Put, Stored{ID: id, Record: r.records[id]})
 		}

@@ -24,7 +24,7 @@ type restore struct {
 	err      error
 
 	ledger *changelog.Ledger
-	blocks []changelog.Block
+	blocks []changelog.Live
 	update changelog.Update
 }
 

@@ -86,7 +86,7 @@ func (t *Task) copyForward(ledger *changelog.Ledger, liveBytes int) (done bool) 
 }
 
 // Restore gives a new task the state of its last commit. now is the wall clock.
-func (t *Task) Restore(c changelog.Commit, blocks []changelog.Block, now int64) error {
+func (t *Task) Restore(c changelog.Commit, blocks []changelog.Live, now int64) error {
 	p := c.Progress
 	for _, b := range blocks {
 		if _, kept := t.plan.Shape.Steps[b.Bucket.Stream]; !kept && !slices.Contains(t.orphans, b.Bucket) {
@@ -127,7 +127,7 @@ func (t *Task) Restore(c changelog.Commit, blocks []changelog.Block, now int64) 
 	return nil
 }
 
-func (t *Task) restoreStep(k *keyed, c changelog.Commit, blocks []changelog.Block, at changelog.Closing) error {
+func (t *Task) restoreStep(k *keyed, c changelog.Commit, blocks []changelog.Live, at changelog.Closing) error {
 	revises := func(shape changelog.Shape, h changelog.History) bool {
 		return shape.Steps[k.name].Revised || slices.Contains(h.Revised, k.name)
 	}

@@ -30,7 +30,7 @@ type machine interface {
 	EndCycle()
 	Alarm() int64
 	Closing() changelog.Closing
-	Restore(blocks []changelog.Block, at changelog.Closing) error
+	Restore(blocks []changelog.Live, at changelog.Closing) error
 }
 
 // keyed is a keyed step in one task.

@@ -116,7 +116,7 @@ func (bs *buckets) apply() {
 	q.rows, q.keys, q.args = q.rows[:0], q.keys[:0], q.args[:0]
 }
 
-func (bs *buckets) restore(blocks []changelog.Block) error {
+func (bs *buckets) restore(blocks []changelog.Live) error {
 	err := bs.shelves.Restore(blocks, func(id string) {
 		r := wire.NewReader([]byte(id))
 		bs.find(readSpan(&r))

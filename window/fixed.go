@@ -103,7 +103,7 @@ func (f *fixed) Closing() changelog.Closing {
 	return at
 }
 
-func (f *fixed) Restore(blocks []changelog.Block, at changelog.Closing) error {
+func (f *fixed) Restore(blocks []changelog.Live, at changelog.Closing) error {
 	f.closed, f.cursor = at.Closed, at.Cursor
 	if err := f.restore(blocks); err != nil || f.slider == nil {
 		return err

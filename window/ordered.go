@@ -165,7 +165,7 @@ func (o *ordered) Closing() changelog.Closing {
 	return changelog.Closing{Settled: min(o.limit(), o.cutter.earliestPane())}
 }
 
-func (o *ordered) Restore(blocks []changelog.Block, _ changelog.Closing) error {
+func (o *ordered) Restore(blocks []changelog.Live, _ changelog.Closing) error {
 	if err := o.store.Restore(blocks, nil); err != nil {
 		return err
 	}

@@ -148,7 +148,7 @@ func (r *revised) Closing() changelog.Closing {
 	return at
 }
 
-func (r *revised) Restore(blocks []changelog.Block, at changelog.Closing) error {
+func (r *revised) Restore(blocks []changelog.Live, at changelog.Closing) error {
 	r.closed = at.Closed
 	if err := r.buckets.restore(blocks); err != nil {
 		return err
@@ -167,7 +167,7 @@ func (r *revised) Restore(blocks []changelog.Block, at changelog.Closing) error 
 
 // RestoreUnrevised gives revised windows that do not overlap the state that they stored before they had revisions.
 // It loads that through scratch, an empty store of the same step.
-func RestoreUnrevised(into Windows, scratch *state.Store, blocks []changelog.Block, at changelog.Closing) error {
+func RestoreUnrevised(into Windows, scratch *state.Store, blocks []changelog.Live, at changelog.Closing) error {
 	r := into.(*revised)
 	old := buckets{set: r.aggregates, shelves: scratch}
 	if err := old.restore(blocks); err != nil {

@@ -49,7 +49,7 @@ func (r *running) Due() bool                  { return false }
 func (r *running) Work()                      {}
 func (r *running) Closing() changelog.Closing { return changelog.Closing{Settled: r.watermark} }
 
-func (r *running) Restore(blocks []changelog.Block, _ changelog.Closing) error {
+func (r *running) Restore(blocks []changelog.Live, _ changelog.Closing) error {
 	if err := r.store.Restore(blocks, nil); err != nil {
 		return err
 	}

@@ -36,7 +36,7 @@ type Windows interface {
 	// Closing says how far the windows have come. Its Settled is at or behind the time of every pane to come.
 	Closing() changelog.Closing
 	// Restore loads the live blocks, oldest first, and what Closing returned.
-	Restore(blocks []changelog.Block, at changelog.Closing) error
+	Restore(blocks []changelog.Live, at changelog.Closing) error
 }
 
 // Kind is which revision of a pane this is.

@@ -72,7 +72,7 @@ func (m *Memory) Due() bool { return m.passed.Len() > 0 && m.order.First() <= m.
 func (m *Memory) Work() { m.passed.Remove(m.order.Pop()) }
 
 // Restore loads the live blocks, oldest first.
-func (m *Memory) Restore(blocks []changelog.Block, _ changelog.Closing) error {
+func (m *Memory) Restore(blocks []changelog.Live, _ changelog.Closing) error {
 	err := m.store.Restore(blocks, nil)
 	for i := range m.passed.All() {
 		m.order.Push(m.time(i)+2*m.within, i)

@@ -120,7 +120,7 @@ func (j *AsOf) Closing() changelog.Closing {
 }
 
 // Restore loads the live blocks, oldest first, and what Closing returned.
-func (j *AsOf) Restore(blocks []changelog.Block, at changelog.Closing) error {
+func (j *AsOf) Restore(blocks []changelog.Live, at changelog.Closing) error {
 	if err := j.store.Restore(blocks, nil); err != nil {
 		return err
 	}

@@ -162,7 +162,7 @@ func (j *Interval) Closing() changelog.Closing {
 }
 
 // Restore loads the live blocks, oldest first, and what Closing returned.
-func (j *Interval) Restore(blocks []changelog.Block, at changelog.Closing) error {
+func (j *Interval) Restore(blocks []changelog.Live, at changelog.Closing) error {
 	if err := j.store.Restore(blocks, nil); err != nil {
 		return err
 	}

@@ -113,7 +113,7 @@ func (l *Lookup) Closing() changelog.Closing {
 }
 
 // Restore loads the live blocks, oldest first, and what Closing returned.
-func (l *Lookup) Restore(blocks []changelog.Block, at changelog.Closing) error {
+func (l *Lookup) Restore(blocks []changelog.Live, at changelog.Closing) error {
 	if err := l.store.Restore(blocks, nil); err != nil {
 		return err
 	}

@@ -91,7 +91,7 @@ func (l *Latest) Closing() changelog.Closing {
 }
 
 // Restore loads the live blocks, oldest first, and what Closing returned.
-func (l *Latest) Restore(blocks []changelog.Block, at changelog.Closing) error {
+func (l *Latest) Restore(blocks []changelog.Live, at changelog.Closing) error {
 	if err := l.store.Restore(blocks, nil); err != nil {
 		return err
 	}
@@ -170,7 +170,7 @@ func (n *Newest) Work() {
 func (n *Newest) Closing() changelog.Closing { return changelog.Closing{Settled: n.watermark} }
 
 // Restore loads the live blocks, oldest first.
-func (n *Newest) Restore(blocks []changelog.Block, _ changelog.Closing) error {
+func (n *Newest) Restore(blocks []changelog.Live, _ changelog.Closing) error {
 	err := n.store.Restore(blocks, nil)
 	for i := range n.rows.All() {
 		if since := int64(n.rows.Words(i)[absentWord]); since != 0 {

@@ -107,7 +107,7 @@ func (s *Store) Cut(delta *changelog.Delta) {
 }
 
 // Restore loads the step's live blocks, oldest first. It calls shelve, if that is set, for an id that it does not have.
-func (s *Store) Restore(blocks []changelog.Block, shelve func(id string)) error {
+func (s *Store) Restore(blocks []changelog.Live, shelve func(id string)) error {
 	for _, block := range blocks {
 		if block.Bucket.Stream != s.step {
 			continue
@@ -115,7 +115,11 @@ func (s *Store) Restore(blocks []changelog.Block, shelve func(id string)) error 
 		if s.shelves[block.Bucket.ID] == nil && shelve != nil {
 			shelve(block.Bucket.ID)
 		}
-		shelf, r := s.shelves[block.Bucket.ID], wire.NewReader(block.Data)
+		data, err := block.Read()
+		if err != nil {
+			return err
+		}
+		shelf, r := s.shelves[block.Bucket.ID], wire.NewReader(data)
 		if place := int(r.Byte()); shelf == nil || place >= len(shelf.tables) {
 			r.Fail()
 		} else {

@@ -16,7 +16,7 @@ func TestATableEqualsAMap(t *testing.T) {
 	want := map[string]uint64{}
 	store, table := NewStore("s"), NewTable(1)
 	store.Shelve("", table)
-	var log []changelog.Block
+	var log []changelog.Live
 	for round := range 60_000 {
 		// The number of keys swells and shrinks, so that tables grow, empty and reuse numbers.
 		key := fmt.Appendf(nil, "key-%d", random.IntN(1+round%7000/10))
@@ -26,7 +26,9 @@ func TestATableEqualsAMap(t *testing.T) {
 			if store.Cut(&delta); len(delta.Dropped) > 0 {
 				log = nil
 			}
-			log = append(log, delta.Blocks...)
+			for _, b := range delta.Blocks {
+				log = append(log, changelog.Live{Bucket: b.Bucket, Read: func() ([]byte, error) { return b.Data, nil }})
+			}
 			numbers := slices.Collect(table.All())
 			store, table = NewStore("s"), NewTable(1)
 			store.Shelve("", table)

@@ -151,7 +151,7 @@ func (r *Ranking) Closing() changelog.Closing {
 }
 
 // Restore loads the live blocks, oldest first.
-func (r *Ranking) Restore(blocks []changelog.Block, _ changelog.Closing) error {
+func (r *Ranking) Restore(blocks []changelog.Live, _ changelog.Closing) error {
 	if err := r.store.Restore(blocks, nil); err != nil {
 		return err
 	}
