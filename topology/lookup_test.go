@@ -29,13 +29,15 @@ func newRecorded(t *testing.T, stream string) *recorded {
 	return &recorded{plan: p, task: p.NewTask(p.Stages[0], 0)}
 }
 
-func (r *recorded) commit() {
+// commit returns the size of its blocks.
+func (r *recorded) commit() (size int) {
 	u := r.task.Cut(&row.Output{}, &r.ledger, changelog.Position{})
 	for _, b := range u.Put {
-		r.err = errors.Join(r.err, r.replay.Apply(0, b.Record))
+		r.err, size = errors.Join(r.err, r.replay.Apply(0, b.Record)), size+len(b.Record)
 	}
 	r.err = errors.Join(r.err, r.replay.Apply(0, u.Head.Record))
 	r.ledger.Committed(0)
+	return size
 }
 
 func (r *recorded) Task(_ context.Context, stage *Stage, partition int32) (*Task, error) {

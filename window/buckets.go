@@ -17,7 +17,7 @@ type bucket struct {
 	*aggregate.Table
 	span  Span
 	shelf *state.Shelf
-	owed  []int32 // of a revised window: the groups that have changed since their last pane
+	owed  backlog // of a revised window: the groups that have changed since their last pane
 }
 
 // buckets is a set of buckets in the order of their spans.

@@ -17,9 +17,9 @@ type fixed struct {
 	grid   *grid
 	slider *aggregate.Slider
 
-	closed  int64            // no window that ends at or before this has a pane to come
-	closing *aggregate.Table // the groups of the next, once its first pane is asked for
-	cursor  int              // among them
+	closed  int64 // no window that ends at or before this has a pane to come
+	closing bool  // the next one has begun to close, and its bounds are set
+	cursor  int   // among the groups of the first bucket if that is in the window, or else among the slider's
 }
 
 func newFixed(b base, w *app.Window) *fixed {
@@ -52,7 +52,7 @@ func (f *fixed) nextEnd() (end int64, ok bool) {
 }
 
 func (f *fixed) Due() bool {
-	if f.closing != nil {
+	if f.closing {
 		return true
 	}
 	end, ok := f.nextEnd()
@@ -60,39 +60,44 @@ func (f *fixed) Due() bool {
 }
 
 func (f *fixed) Work() {
-	if f.closing == nil {
-		f.beginClose()
+	if !f.closing {
+		end, _ := f.nextEnd()
+		f.closed, f.closing = end-1, true
+		f.setBounds(f.grid.startOf(end), end, end-1)
 	}
-	i, pane := f.closing.Next(f.cursor), &f.out.Pane
-	if f.slider == nil {
-		f.publish(f.closing, i)
-	} else {
-		pane.Key, pane.Err = f.closing.Key(i), f.slider.Results(pane.Results, i)
-		f.out.Publish()
-		f.slider.Expire(i, pane.End)
-	}
-	if f.cursor = f.closing.Next(i + 1); f.cursor < 0 {
-		if f.closed, f.closing, f.cursor = pane.End, nil, 0; f.slider == nil {
+	switch pane := &f.out.Pane; {
+	case f.slider == nil:
+		b := f.sorted[0]
+		i := b.Next(f.cursor)
+		if f.publish(b.Table, i); f.pass(b.Table, i) {
+			f.closed, f.closing = pane.End, false
 			f.dropFirst()
+		}
+	case f.filling():
+		b := f.sorted[0]
+		i := b.Next(f.cursor)
+		if f.slider.Push(b.Table, i, b.span.Last); f.pass(b.Table, i) {
+			f.dropFirst()
+		}
+	default:
+		groups := f.slider.Groups
+		i := groups.Next(f.cursor)
+		pane.Key, pane.Err = groups.Key(i), f.slider.Results(pane.Results, i)
+		f.out.Publish()
+		if f.slider.Expire(i, pane.End); f.pass(groups, i) {
+			f.closed, f.closing = pane.End, false
 		}
 	}
 }
 
-func (f *fixed) beginClose() {
-	end, _ := f.nextEnd()
-	f.closed = end - 1
-	f.setBounds(f.grid.startOf(end), end, end-1)
-	if f.slider == nil {
-		f.closing = f.sorted[0].Table
-		return
-	}
-	for ; len(f.sorted) > 0 && f.sorted[0].span.First <= end; f.dropFirst() {
-		b := f.sorted[0]
-		for j := range b.All() {
-			f.slider.Push(b.Table, j, b.span.Last)
-		}
-	}
-	f.closing = f.slider.Groups
+// filling reports whether the window that has begun to close has a bucket that is not yet all in the slider.
+func (f *fixed) filling() bool { return len(f.sorted) > 0 && f.sorted[0].span.First <= f.closed+1 }
+
+// pass moves the cursor past group i, or to the start if that was the last.
+func (f *fixed) pass(groups *aggregate.Table, i int) (last bool) {
+	next := groups.Next(i + 1)
+	f.cursor = max(next, 0)
+	return next < 0
 }
 
 func (f *fixed) Closing() changelog.Closing {

@@ -20,13 +20,13 @@ type ordered struct {
 	*base
 	cutter cutter
 	alarm  int64
-	// Of the rows of one time, a count window needs each group's in order, and a sliding one gathers them.
-	sorts, gathers bool
+	// Of the rows of one time, a count window needs each group's in order, and a sliding one needs them together.
+	sorts, onlyGroups bool
 
 	rows    *state.Table // waiting: each key is a packed row
 	order   state.Timeline
-	instant []int // the rows of one time that the cutter has yet to take
-	time    int64 // theirs
+	instant instant // the rows of one time that the cutter has yet to take
+	time    int64   // theirs
 
 	packed      []byte
 	args, other []row.Value
@@ -34,7 +34,7 @@ type ordered struct {
 
 // cutter cuts rows into windows. limit is a time before which it has had every row.
 type cutter interface {
-	// take adds a row. lastOfGroup says that its group has no other row of that time to come.
+	// take adds a row. If the rows are sorted, lastOfGroup says that its group has no other row of that time to come.
 	take(time int64, key []byte, args []row.Value, lastOfGroup bool)
 	due(limit int64) bool
 	work()
@@ -46,9 +46,10 @@ type cutter interface {
 
 func newOrdered(b base, w *app.Window) *ordered {
 	o := &ordered{
-		base: &b, sorts: w.Kind != app.Session, gathers: w.Kind == app.Sliding, rows: state.NewList(0),
+		base: &b, sorts: w.Kind != app.Session, onlyGroups: w.Kind == app.Sliding, rows: state.NewList(0),
 		args: make([]row.Value, b.aggregates.Args()), other: make([]row.Value, b.aggregates.Args()),
 	}
+	o.instant.compare = o.compare
 	b.store.Shelve("rows", o.rows)
 	if w.Kind == app.Sliding {
 		o.cutter = newSliding(o.base, w)
@@ -111,7 +112,7 @@ func (o *ordered) Alarm() int64 { return o.alarm }
 
 // limit is the time of the next row, or the watermark if that row must still wait.
 func (o *ordered) limit() int64 {
-	if len(o.instant) > 0 {
+	if len(o.instant.rows) > 0 {
 		return o.time
 	}
 	return min(o.order.First(), o.watermark)
@@ -124,24 +125,16 @@ func (o *ordered) Work() {
 		o.cutter.work()
 		return
 	}
-	if len(o.instant) == 0 {
-		for o.time = o.order.First(); o.order.First() == o.time; {
-			o.instant = append(o.instant, o.order.Pop())
-		}
-		if o.sorts {
-			slices.SortFunc(o.instant, func(a, b int) int { return o.compare(b, a) })
+	if o.time = o.limit(); o.order.First() == o.time {
+		// Until all are in, it is not known which comes first.
+		if o.instant.add(o.order.Pop()); o.sorts && o.order.First() == o.time {
+			return
 		}
 	}
-	// Gathered rows are not stored, so no commit may come between them.
-	for lastOfGroup := false; !lastOfGroup; {
-		n := len(o.instant) - 1
-		i := o.instant[n]
-		o.instant = o.instant[:n]
-		_, key, _ := readRow(o.rows.Key(i), o.args)
-		lastOfGroup = !o.gathers || n == 0 || !bytes.Equal(key, o.groupOf(o.instant[n-1]))
-		o.cutter.take(o.time, key, o.args, lastOfGroup)
-		o.rows.Remove(i)
-	}
+	i := o.instant.take()
+	_, key, _ := readRow(o.rows.Key(i), o.args)
+	o.cutter.take(o.time, key, o.args, len(o.instant.rows) == 0 || !bytes.Equal(key, o.groupOf(o.instant.rows[0])))
+	o.rows.Remove(i)
 }
 
 func (o *ordered) groupOf(i int) []byte {
@@ -151,7 +144,7 @@ func (o *ordered) groupOf(i int) []byte {
 
 // compare orders two rows of one time.
 func (o *ordered) compare(a, b int) int {
-	if order := bytes.Compare(o.groupOf(a), o.groupOf(b)); order != 0 || o.gathers {
+	if order := bytes.Compare(o.groupOf(a), o.groupOf(b)); order != 0 || o.onlyGroups {
 		return order
 	}
 	_, _, _ = readRow(o.rows.Key(a), o.args)

@@ -19,7 +19,7 @@ func Peek(w Windows, key []byte, visit func() (more bool)) {
 	case *revised:
 		w.out.Publish = visit
 		w.peekBuckets(w.grid, w.buckets.sorted, key, func(b *bucket, i int) bool {
-			return b.span.Last > min(w.closed, w.expired()) || revision(b.Own(i)[0])&changed != 0
+			return !w.finalIsOut(b, i) || b.span.Last > w.expired() || revision(b.Own(i)[0])&changed != 0
 		})
 	case *fixed:
 		if w.out.Publish = visit; w.slider == nil {
@@ -45,9 +45,12 @@ func (b *base) peekBuckets(g *grid, sorted []*bucket, key []byte, open func(b *b
 
 // peekSlices closes one group's overlapping windows, without paying for the others'.
 func (f *fixed) peekSlices(key []byte) {
-	rest := slices.DeleteFunc(slices.Clone(f.sorted), func(b *bucket) bool { return b.Find(key) < 0 })
+	rest := slices.DeleteFunc(slices.Clone(f.sorted), func(b *bucket) bool {
+		i := b.Find(key)
+		return i < 0 || b == f.sorted[0] && f.filling() && i < f.cursor // it is in the slider
+	})
 	end, pane := f.closed, &f.out.Pane
-	if g := f.slider.Groups.Find(key); g >= 0 && g < f.cursor {
+	if g := f.slider.Groups.Find(key); g >= 0 && g < f.cursor && !f.filling() {
 		end = f.grid.endAfter(end) // its pane of the window that is closing is out
 	}
 	for more := true; more; {

@@ -21,6 +21,7 @@ type revised struct {
 	early    earlyTimer
 
 	closed  int64     // the windows that end at or before this are closed
+	cursor  int       // while the next one closes, which then ends at closed+1: its groups before this have had their final panes
 	waiting []*bucket // open, and owing early panes
 	owing   []*bucket // whose owed panes are due
 }
@@ -58,17 +59,28 @@ func (r *revised) expired() int64 {
 	return r.watermark - r.grace
 }
 
+// finalIsOut reports whether the close of its window has passed group i.
+func (r *revised) finalIsOut(b *bucket, i int) bool {
+	return b.span.Last <= r.closed || b.span.Last == r.closed+1 && i < r.cursor
+}
+
+// publishesChange reports whether a change of group i needs a pane, other than the final one.
+func (r *revised) publishesChange(b *bucket, i int) bool {
+	closing := r.cursor > 0 && b.span.Last == r.closed+1
+	return r.early.every > 0 && !closing || r.finalIsOut(b, i)
+}
+
 func (r *revised) noteChange(b *bucket, i int) {
-	if word := &b.Own(i)[0]; revision(*word)&changed == 0 && (r.early.every > 0 || b.span.Last <= r.closed) {
+	if word := &b.Own(i)[0]; revision(*word)&changed == 0 && r.publishesChange(b, i) {
 		*word |= uint64(changed)
 		r.owe(b, i)
 	}
 }
 
 func (r *revised) owe(b *bucket, i int) {
-	switch b.owed = append(b.owed, int32(i)); {
-	case len(b.owed) > 1:
-	case b.span.Last <= r.closed:
+	switch b.owed.push(i); {
+	case b.owed.len() > 1:
+	case r.finalIsOut(b, i):
 		r.owing = append(r.owing, b)
 	default:
 		r.waiting = append(r.waiting, b)
@@ -103,42 +115,45 @@ func (r *revised) Work() {
 	if len(r.owing) > 0 {
 		r.publishOwed(r.owing[0])
 	} else if b := r.closable(); b != nil {
-		r.close(b)
+		r.publishFinal(b)
 	} else {
 		r.buckets.dropFirst()
 	}
 }
 
-func (r *revised) close(b *bucket) {
-	if at := slices.Index(r.waiting, b); at >= 0 {
-		r.waiting = slices.Delete(r.waiting, at, at+1)
+// publishFinal takes the close of a window one group further.
+func (r *revised) publishFinal(b *bucket) {
+	if r.cursor == 0 {
+		r.closed, r.waiting = b.span.Last-1, slices.DeleteFunc(r.waiting, func(other *bucket) bool { return other == b })
+		b.owed.clear()
 	}
-	r.closed, b.owed = b.span.Last, b.owed[:0]
-	for i := range b.All() {
-		b.Own(i)[0] |= uint64(changed | owesFinal)
-		b.MarkDirty(i)
-		r.owe(b, i)
+	i := b.Next(r.cursor)
+	r.publishGroup(b, i, Final)
+	if r.cursor = b.Next(i + 1); r.cursor < 0 {
+		r.closed, r.cursor = b.span.Last, 0
 	}
 }
 
 func (r *revised) publishOwed(b *bucket) {
-	i, end := int(b.owed[0]), b.span.Last
-	if b.owed = b.owed[1:]; len(b.owed) == 0 {
-		b.owed, r.owing = nil, r.owing[1:]
+	i, kind := b.owed.pop(), Early
+	if b.owed.len() == 0 {
+		r.owing = r.owing[1:]
 	}
-	word, kind := &b.Own(i)[0], Correction
-	if end > r.closed {
-		kind = Early
-	} else if revision(*word)&owesFinal != 0 {
-		kind = Final
+	if r.finalIsOut(b, i) {
+		kind = Correction
 	}
+	r.publishGroup(b, i, kind)
+}
+
+func (r *revised) publishGroup(b *bucket, i int, kind Kind) {
+	end := b.span.Last
 	r.setBounds(r.grid.startOf(end), end, end-1)
-	r.revise(word, kind, func() bool { return r.publish(b.Table, i) })
+	r.revise(&b.Own(i)[0], kind, func() bool { return r.publish(b.Table, i) })
 	b.MarkDirty(i)
 }
 
 func (r *revised) Closing() changelog.Closing {
-	at := changelog.Closing{Closed: r.closed, Settled: r.watermark}
+	at := changelog.Closing{Closed: r.closed, Cursor: r.cursor, Settled: r.watermark}
 	if b := r.closable(); b != nil {
 		at.Settled = b.span.Last - 1
 	}
@@ -149,14 +164,14 @@ func (r *revised) Closing() changelog.Closing {
 }
 
 func (r *revised) Restore(blocks []changelog.Live, at changelog.Closing) error {
-	r.closed = at.Closed
+	r.closed, r.cursor = at.Closed, at.Cursor
 	if err := r.buckets.restore(blocks); err != nil {
 		return err
 	}
 	for _, b := range r.buckets.sorted {
 		for i := range b.All() {
-			if word := &b.Own(i)[0]; r.early.every == 0 && b.span.Last > r.closed {
-				*word &^= uint64(changed) // an edit has taken early away
+			if word := &b.Own(i)[0]; !r.publishesChange(b, i) {
+				*word &^= uint64(changed) // its final pane is near, or an edit has taken early away
 			} else if revision(*word)&changed != 0 {
 				r.owe(b, i)
 			}

@@ -1,11 +1,10 @@
 package window
 
-// revision is a word of a revised pane: how many revisions are out, above two flags.
+// revision is a word of a revised pane: how many revisions are out, above a flag.
 type revision uint64
 
 const (
-	changed   revision = 1 << iota // since the last revision
-	owesFinal                      // its window has closed since then
+	changed revision = 1 << iota // since the last revision
 	oneRevision
 )
 

@@ -11,7 +11,7 @@ import (
 type running struct {
 	base
 	groups *aggregate.Table // its own word is 1 while a group is in owed
-	owed   []int32
+	owed   backlog
 }
 
 func newRunning(b base) *running {
@@ -32,16 +32,17 @@ func (r *running) Merge(data []byte) error {
 
 func (r *running) owe(i int) {
 	if word := &r.groups.Own(i)[0]; *word == 0 {
-		*word, r.owed = 1, append(r.owed, int32(i))
+		*word = 1
+		r.owed.push(i)
 	}
 }
 
 func (r *running) EndCycle() {
-	for _, i := range r.owed {
-		r.groups.Own(int(i))[0] = 0
-		r.publish(r.groups, int(i))
+	for r.owed.len() > 0 {
+		i := r.owed.pop()
+		r.groups.Own(i)[0] = 0
+		r.publish(r.groups, i)
 	}
-	r.owed = r.owed[:0]
 }
 
 func (r *running) Advance(to, _ int64)        { r.watermark = max(r.watermark, to) }

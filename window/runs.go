@@ -20,7 +20,7 @@ type runs struct {
 	recency state.Recency // which is the order of their last times, and so of their ends
 
 	early          earlyTimer
-	waiting, owing []int32 // runs that changed, before and after the timer rang. Some may have closed since
+	waiting, owing backlog // runs that changed, before and after the timer rang. Some may have closed since
 	key            []byte
 }
 
@@ -67,22 +67,21 @@ func (r *runs) take(time int64, key []byte, args []row.Value, _ bool) {
 		r.close(i)
 	} else if r.early.every > 0 && revision(own[revisionWord])&changed == 0 {
 		own[revisionWord] |= uint64(changed)
-		r.waiting = append(r.waiting, int32(i))
+		r.waiting.push(i)
 	}
 }
 
 func (r *runs) due(limit int64) bool {
 	i := r.recency.Oldest()
-	return len(r.owing) > 0 || i >= 0 && (limit == watermark.End || r.count == 0 && r.last(i)+r.gap <= limit)
+	return r.owing.len() > 0 || i >= 0 && (limit == watermark.End || r.count == 0 && r.last(i)+r.gap <= limit)
 }
 
 func (r *runs) work() {
-	if len(r.owing) == 0 {
+	if r.owing.len() == 0 {
 		r.close(r.recency.Oldest())
 		return
 	}
-	i := int(r.owing[0])
-	if r.owing = r.owing[1:]; r.open.Has(i) && revision(r.open.Own(i)[revisionWord])&changed != 0 {
+	if i := r.owing.pop(); r.open.Has(i) && revision(r.open.Own(i)[revisionWord])&changed != 0 {
 		r.publishRun(i, Early)
 		r.open.MarkDirty(i)
 	}
@@ -109,8 +108,9 @@ func (r *runs) earliestPane() int64 {
 }
 
 func (r *runs) tick(now int64) int64 {
-	if r.early.rings(now, len(r.waiting) > 0) {
-		r.owing, r.waiting = append(r.owing, r.waiting...), nil
+	// The wait for the next round begins when the last is out.
+	if r.early.rings(now, r.waiting.len() > 0 && r.owing.len() == 0) {
+		r.owing, r.waiting = r.waiting, r.owing
 	}
 	return r.early.alarm
 }
@@ -119,7 +119,7 @@ func (r *runs) restored() error {
 	r.recency.Rebuild(r.open.Table, r.last)
 	for i := range r.open.All() {
 		if r.early.every > 0 && revision(r.open.Own(i)[revisionWord])&changed != 0 {
-			r.waiting = append(r.waiting, int32(i))
+			r.waiting.push(i)
 		}
 	}
 	return r.open.Restored()

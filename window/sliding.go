@@ -12,28 +12,28 @@ import (
 type sliding struct {
 	*base
 	size    int64
-	instant *aggregate.Table // one group's rows of one time
+	row     *aggregate.Table // the one that is being taken
 	slider  *aggregate.Slider
 	recency state.Recency
 }
 
 func newSliding(b *base, w *app.Window) *sliding {
-	s := &sliding{base: b, size: w.Size.Milliseconds(), instant: b.aggregates.NewTable(0), slider: b.aggregates.NewSlider()}
+	s := &sliding{base: b, size: w.Size.Milliseconds(), row: b.aggregates.NewTable(0), slider: b.aggregates.NewSlider()}
 	b.store.Shelve("", s.slider.Tables()...)
 	return s
 }
 
 func (s *sliding) take(time int64, key []byte, args []row.Value, lastOfGroup bool) {
-	i, _ := s.instant.Upsert(key)
-	if s.instant.Add(i, args); !lastOfGroup {
-		return
-	}
-	g, added := s.slider.Push(s.instant, i, time+s.size)
-	s.instant.Reset()
+	i, _ := s.row.Upsert(key)
+	s.row.Add(i, args)
+	g, added := s.slider.Push(s.row, i, time+s.size)
+	s.row.Reset()
 	if !added {
 		s.recency.Remove(g)
 	}
-	s.recency.Add(g)
+	if s.recency.Add(g); !lastOfGroup {
+		return
+	}
 	s.slider.Expire(g, time-1)
 
 	s.setBounds(time-s.size, time, time)

@@ -1,0 +1,88 @@
+package topology
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"weir/internal/row"
+	"weir/window"
+)
+
+// Rule 12: however large a close is, a commit after any Step is small, and a restore goes on from it.
+func TestALargeCloseSpansSmallCommits(t *testing.T) {
+	const rows, pieces, bytesPerPiece = 6000, 50, 48
+	for _, c := range []struct {
+		stream        string
+		groups, panes int
+		each          int // rows in a pane
+	}{
+		{"window: {tumbling: 4s}", rows, rows, 1},
+		{"window: {hopping: 4s, every: 2s}", rows, 2 * rows, 1},
+		{"window: {cumulate: 4s, every: 2s}", rows, 2 * rows, 1},
+		{"window: {tumbling: 4s}, late: {do: correct, within: 1h}", rows, rows, 1},
+		{"window: {hopping: 4s, every: 2s, early: 1h}", rows, 2 * rows, 1},
+		{"window: {session: 4s}", rows, rows, 1},
+		{"window: {count: 2}", rows / 2, rows / 2, 2},
+		{"window: {sliding: 4s}", rows, rows, 1},
+		{"window: {sliding: 4s}", 1, 1, rows},
+	} {
+		r, out := newRecorded(t, c.stream+", group_by: [k], select: {n: count(*)}"), &row.Output{}
+		var values []string
+		for i := range rows {
+			values = append(values, fmt.Sprintf(`{"k":%d,"t":1}`, i%c.groups))
+		}
+		feed(t, r.task, out, values...)
+		r.commit()
+		r.task.Flush()
+		largest, steps := 0, 0
+		for ; !r.task.Settled(); steps++ {
+			r.task.LimitWork(pieces)
+			_, err := r.task.Step(nil, now, out)
+			largest = max(largest, r.commit())
+			if err == nil && steps%70 == 69 && steps < 300 {
+				r.task, err = r.Task(t.Context(), r.plan.Stages[0], 0)
+			}
+			if err != nil {
+				t.Fatal(err)
+			}
+		}
+		if largest > pieces*bytesPerPiece || steps < rows/pieces {
+			t.Errorf("%s: %d steps, of which one changed %d bytes", c.stream, steps, largest)
+		}
+		distinct := map[string]bool{}
+		for _, m := range out.Messages {
+			distinct[string(out.Value(m))] = true
+		}
+		if right := strings.Count(string(out.Data), fmt.Sprintf(`"n":%d`, c.each)); len(out.Messages) != c.panes || len(distinct) != c.panes || right != c.panes {
+			t.Errorf("%s: of %d panes %d are distinct and %d right, want %d", c.stream, len(out.Messages), len(distinct), right, c.panes)
+		}
+	}
+}
+
+// A row that comes while its window closes is in the final pane or in a correction, by where the close stands.
+func TestRowsThatComeDuringACloseAreNotLost(t *testing.T) {
+	r := newRecorded(t, "window: {tumbling: 4s}, late: {do: correct, within: 1h}, group_by: [k], select: {n: count(*)}")
+	out := &row.Output{}
+	feed(t, r.task, out, `{"k":0,"t":1}`, `{"k":1,"t":1}`)
+	r.task.LimitWork(1)
+	r.task.Flush()
+	if _, err := r.task.Step(nil, now, out); err != nil {
+		t.Fatal(err)
+	}
+	// Only a step before it in the same task could do this.
+	for k := range int64(2) {
+		r.task.steps[0].machine.(*paneStep).Add(window.Span{First: 4000, Last: 4000}, row.Int(k).AppendKey(nil), []row.Value{row.Bool(true)})
+	}
+	r.commit()
+	restored, err := r.Task(t.Context(), r.plan.Stages[0], 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	feed(t, restored, out)
+	want := []string{`"n":1,"_revision":1,"_kind":"final"}`, `"n":2,"_revision":2,"_kind":"correction"}`, `"n":2,"_revision":1,"_kind":"final"}`}
+	if !slices.EqualFunc(out.Messages, want, func(m row.Message, end string) bool { return strings.HasSuffix(string(out.Value(m)), end) }) {
+		t.Errorf("%s", out.Data)
+	}
+}
