@@ -2,6 +2,8 @@ package changelog
 
 import (
 	"errors"
+	"maps"
+	"slices"
 	"testing"
 )
 
@@ -53,18 +55,88 @@ func TestReplay(t *testing.T) {
 	}
 }
 
-func TestReplayOnTopOfALocalCopy(t *testing.T) {
+// shelf is a local copy.
+type shelf struct {
+	blocks  map[BlockID]Stored
+	head    Head
+	fetched int
+}
+
+func (s *shelf) save(r *Replay) {
+	u := r.Unsaved()
+	for _, b := range u.Put {
+		s.blocks[b.ID] = b
+	}
+	for _, id := range u.Delete {
+		delete(s.blocks, id)
+	}
+	s.head = u.Head
+	r.Saved()
+}
+
+func (s *shelf) replay(t *testing.T) *Replay {
+	r := &Replay{Fetch: func(id BlockID) ([]byte, error) {
+		s.fetched++
+		return s.blocks[id].Record, nil
+	}}
+	var labels [][]byte
+	for _, id := range slices.SortedFunc(maps.Keys(s.blocks), BlockID.Compare) {
+		labels = append(labels, s.blocks[id].Label)
+	}
+	if s.head.Record != nil {
+		if err := r.Seed(s.head.Offset, s.head.Record, labels); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return r
+}
+
+func saved(t *testing.T, log [][]byte, from, to int) *shelf {
+	s := &shelf{blocks: map[BlockID]Stored{}}
+	r := s.replay(t)
+	for i := from; i < to; i++ {
+		if err := r.Apply(int64(i), log[i]); err != nil {
+			t.Fatal(err)
+		}
+		if s.save(r); r.UnsavedBytes() != 0 {
+			t.Fatal("a saved replay holds something")
+		}
+	}
+	return s
+}
+
+func TestAReplayGoesOnFromWhereverItWasSaved(t *testing.T) {
 	log, heads := history()
-	var r Replay
-	if err := r.Seed(heads[0].Offset, heads[0].Record, log[:1]); err != nil {
-		t.Fatal(err)
+	for _, from := range []int{0, 2} {
+		for to := from; to <= len(log); to++ {
+			s, next := saved(t, log, from, to), int64(from)
+			if s.head.Record != nil {
+				next = s.head.Offset + 1
+			}
+			r := s.replay(t)
+			live, _, err := replayFrom(r, log, next)
+			if s.save(r); live != "b1b2" || err != nil || len(s.blocks) != 2 || !heads[2].Pointer().Names(s.head) {
+				t.Errorf("saved from %d to %d: %q in %d blocks, %v", from, to, live, len(s.blocks), err)
+			}
+		}
 	}
-	live, u, err := replayFrom(&r, log, 2)
-	if live != "b1b2" || err != nil || len(u.Put) != 2 || len(u.Delete) != 1 || !heads[2].Pointer().Names(u.Head) {
-		t.Errorf("%q, %+v, %v", live, u, err)
+}
+
+func TestALocalBlockIsReadAndCheckedOnlyWhenAskedFor(t *testing.T) {
+	log, _ := history()
+	s := saved(t, log, 0, len(log))
+	last := s.blocks[BlockID{Sequence: 3}].Record
+	last[len(last)-1]++
+	_, blocks, _, err := s.replay(t).Finish()
+	if err != nil || s.fetched != 0 {
+		t.Fatalf("%d blocks were fetched, %v", s.fetched, err)
 	}
-	if err := new(Replay).Seed(heads[1].Offset, heads[1].Record, log[:1]); !errors.Is(err, ErrChecksum) {
-		t.Errorf("with a copy that lacks blocks: %v", err)
+	if _, err := blocks[1].Read(); !errors.Is(err, ErrUnreadable) {
+		t.Errorf("a damaged block: %v", err)
+	}
+	delete(s.blocks, BlockID{Sequence: 3})
+	if _, _, _, err := s.replay(t).Finish(); !errors.Is(err, ErrChecksum) {
+		t.Errorf("with a copy that lacks a block: %v", err)
 	}
 }
 

@@ -5,6 +5,7 @@
 package changelog
 
 import (
+	"cmp"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
@@ -37,7 +38,7 @@ type Block struct {
 type Live struct {
 	Bucket   Bucket
 	Sequence uint64 // of the commit that wrote it
-	// Read returns the block's Data.
+	// Read returns the block's Data. It works until the task's Restore returns, which must pass its error on.
 	Read func() ([]byte, error)
 }
 
@@ -202,6 +203,24 @@ func encodeBlock(id BlockID, at origin, b Block) []byte {
 	dst = binary.AppendVarint(binary.AppendVarint(dst, at.offset), at.written)
 	dst = wire.AppendBytes(wire.AppendBytes(dst, b.Bucket.Stream), b.Bucket.ID)
 	return append(dst, b.Data...)
+}
+
+// label is all that a ledger knows of a block. It is stored as the block's record with the hash for its data.
+type label struct {
+	bucket Bucket
+	liveBlock
+}
+
+func (l label) encode() []byte {
+	return encodeBlock(l.id, l.at, Block{Bucket: l.bucket, Data: binary.BigEndian.AppendUint64(nil, l.hash)})
+}
+
+func decodeLabel(stored []byte) (label, error) {
+	id, at, b, err := decodeBlock(stored)
+	if err != nil || len(b.Data) != 8 {
+		return label{}, cmp.Or(err, wire.ErrCorrupt)
+	}
+	return label{b.Bucket, liveBlock{id: id, at: at, hash: binary.BigEndian.Uint64(b.Data)}}, nil
 }
 
 func kindOf(record []byte) (byte, error) {

@@ -24,6 +24,7 @@ type liveBlock struct {
 // Stored is a block in its stored form.
 type Stored struct {
 	ID     BlockID
+	Label  []byte // a few bytes that stand for the record in Replay.Seed
 	Record []byte
 }
 
@@ -59,8 +60,9 @@ func (l *Ledger) Append(d Delta, at Position) Update {
 	for i, b := range d.Blocks {
 		id := BlockID{Sequence: c.Sequence, Index: uint32(i)}
 		record := encodeBlock(id, start, b)
-		l.add(b.Bucket, id, start, record)
-		u.Put, c.Written = append(u.Put, Stored{ID: id, Record: record}), c.Written+int64(len(record))
+		added := label{b.Bucket, liveBlock{id: id, at: start, hash: xxh3.Hash(record)}}
+		l.add(added)
+		u.Put, c.Written = append(u.Put, Stored{ID: id, Label: added.encode(), Record: record}), c.Written+int64(len(record))
 	}
 	c.Oldest, c.Checksum = l.oldest(start).offset, l.checksum
 	l.head = Head{Offset: -1, Record: encodeCommit(c), Commit: c}
@@ -91,13 +93,12 @@ func (l *Ledger) oldest(otherwise origin) origin {
 	return otherwise
 }
 
-func (l *Ledger) add(b Bucket, id BlockID, at origin, record []byte) {
+func (l *Ledger) add(b label) {
 	if l.live == nil {
 		l.live = map[Bucket][]liveBlock{}
 	}
-	hash := xxh3.Hash(record)
-	l.live[b] = append(l.live[b], liveBlock{id: id, at: at, hash: hash})
-	l.checksum += hash
+	l.live[b.bucket] = append(l.live[b.bucket], b.liveBlock)
+	l.checksum += b.hash
 }
 
 // retire forgets the blocks that c makes dead, and returns them.

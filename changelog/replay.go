@@ -7,100 +7,160 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+
+	"github.com/zeebo/xxh3"
 )
 
 // ErrChecksum reports that the live blocks are not the ones that the commit record counted.
 var ErrChecksum = errors.New("the state does not match its checksum")
 
 // Replay rebuilds a task from a local copy, from its changelog, or from both in that order.
-// The zero Replay starts from nothing.
+// It holds the blocks that it is given until they are saved. The zero Replay starts from nothing.
 type Replay struct {
+	// Fetch returns the record of a block that was in the local copy, or has been saved.
+	Fetch func(BlockID) ([]byte, error)
+
 	ledger  Ledger
-	records map[BlockID][]byte
-	waiting [][]byte // blocks whose commit record has not come yet
-	seeded  uint64   // the last commit that the local copy had
-	deleted []BlockID
+	waiting []label // of blocks whose commit record has not come yet
+
+	held      map[BlockID]Stored
+	heldBytes int
+	deleted   []BlockID
 }
 
-// Seed starts from a local copy: a head, and the blocks that were live at it, oldest first.
-func (r *Replay) Seed(offset int64, commit []byte, blocks [][]byte) error {
+// Seed starts from a local copy: a head, and its blocks' labels, oldest first.
+// The copy may be that of a replay that was cut short, so only Finish can tell whether it is right.
+func (r *Replay) Seed(offset int64, commit []byte, labels [][]byte) error {
 	c, err := DecodeCommit(commit)
 	if err != nil {
 		return err
 	}
-	r.waiting, r.seeded = blocks, c.Sequence
-	if err := r.admit(Head{Offset: offset, Record: commit, Commit: c}); err != nil {
-		return err
-	}
-	return r.verify()
-}
-
-// Apply takes the changelog's next committed record. It keeps no reference to it.
-func (r *Replay) Apply(offset int64, record []byte) error {
-	record = bytes.Clone(record)
-	if kind, _ := kindOf(record); kind == kindBlock {
-		r.waiting = append(r.waiting, record)
-		return nil
-	}
-	c, err := DecodeCommit(record)
-	if err != nil {
-		return fmt.Errorf("the record at offset %d: %w", offset, err)
-	}
-	if last := r.ledger.head.Commit.Sequence; last != 0 && c.Sequence != last+1 {
-		return fmt.Errorf("commit %d follows commit %d at offset %d", c.Sequence, last, offset)
-	}
-	for _, id := range r.ledger.retire(c) {
-		delete(r.records, id)
-		if id.Sequence <= r.seeded {
-			r.deleted = append(r.deleted, id)
-		}
-	}
-	return r.admit(Head{Offset: offset, Record: record, Commit: c})
-}
-
-func (r *Replay) admit(head Head) error {
-	if r.records == nil {
-		r.records = map[BlockID][]byte{}
-	}
-	for _, record := range r.waiting {
-		id, at, b, err := decodeBlock(record)
+	for _, stored := range labels {
+		l, err := decodeLabel(stored)
 		if err != nil {
 			return err
 		}
-		r.ledger.add(b.Bucket, id, at, record)
-		r.records[id] = record
+		if l.id.Sequence <= c.Sequence { // a later one was saved ahead of its commit, and will come again
+			r.ledger.add(l)
+		}
 	}
-	r.waiting, r.ledger.head = nil, head
+	r.ledger.head = Head{Offset: offset, Record: commit, Commit: c}
 	return nil
 }
 
-func (r *Replay) verify() error {
-	if r.ledger.checksum != r.ledger.head.Commit.Checksum {
-		return ErrChecksum
+// Apply takes the changelog's next committed record. It keeps no reference to it.
+func (r *Replay) Apply(offset int64, record []byte) (err error) {
+	record = bytes.Clone(record)
+	if kind, _ := kindOf(record); kind == kindBlock {
+		err = r.applyBlock(record)
+	} else {
+		err = r.applyCommit(offset, record)
 	}
+	if err != nil {
+		return fmt.Errorf("the record at offset %d: %w", offset, err)
+	}
+	return nil
+}
+
+func (r *Replay) applyBlock(record []byte) error {
+	id, at, b, err := decodeBlock(record)
+	if err != nil {
+		return err
+	}
+	if r.held == nil {
+		r.held = map[BlockID]Stored{}
+	}
+	l := label{b.Bucket, liveBlock{id: id, at: at, hash: xxh3.Hash(record)}}
+	r.waiting, r.held[id] = append(r.waiting, l), Stored{ID: id, Label: l.encode(), Record: record}
+	r.heldBytes += len(record)
+	return nil
+}
+
+func (r *Replay) applyCommit(offset int64, record []byte) error {
+	c, err := DecodeCommit(record)
+	if err != nil {
+		return err
+	}
+	if last := r.ledger.head.Commit.Sequence; last != 0 && c.Sequence != last+1 {
+		return fmt.Errorf("commit %d follows commit %d", c.Sequence, last)
+	}
+	for _, id := range r.ledger.retire(c) {
+		r.heldBytes -= len(r.held[id].Record)
+		delete(r.held, id)
+		r.deleted = append(r.deleted, id) // even if it was held: an earlier replay may have saved it
+	}
+	for _, l := range r.waiting {
+		r.ledger.add(l)
+	}
+	r.waiting, r.ledger.head = r.waiting[:0], Head{Offset: offset, Record: record, Commit: c}
 	return nil
 }
 
 // Head returns the last commit so far.
 func (r *Replay) Head() Head { return r.ledger.head }
 
-// Finish checks the state. It returns the ledger to go on with, the live blocks oldest
-// first, and the update that brings the local copy level.
+// UnsavedBytes is about the memory that Saved would free.
+func (r *Replay) UnsavedBytes() int {
+	const idBytes = 16
+	return r.heldBytes + idBytes*len(r.deleted)
+}
+
+// Unsaved returns the update that brings the local copy as far as the replay has come.
+func (r *Replay) Unsaved() Update {
+	put := slices.SortedFunc(maps.Values(r.held), func(a, b Stored) int { return a.ID.Compare(b.ID) })
+	return Update{Put: put, Delete: r.deleted, Head: r.ledger.head}
+}
+
+// Saved says that the local copy has taken what Unsaved gave.
+func (r *Replay) Saved() { r.held, r.heldBytes, r.deleted = nil, 0, nil }
+
+// Verify reports whether the replay has met every block that is live at its head, and no other.
+func (r *Replay) Verify() error {
+	if r.ledger.checksum != r.ledger.head.Commit.Checksum {
+		return ErrChecksum
+	}
+	return nil
+}
+
+// Finish checks the state. It returns the ledger to go on with, the live blocks oldest first, and what is unsaved.
 func (r *Replay) Finish() (*Ledger, []Live, Update, error) {
-	if err := r.verify(); err != nil {
+	if err := r.Verify(); err != nil {
 		return nil, nil, Update{}, err
 	}
-	u := Update{Delete: r.deleted, Head: r.ledger.head}
-	var blocks []Live
-	for _, id := range slices.SortedFunc(maps.Keys(r.records), func(a, b BlockID) int {
-		return cmp.Or(cmp.Compare(a.Sequence, b.Sequence), cmp.Compare(a.Index, b.Index))
-	}) {
-		_, _, b, _ := decodeBlock(r.records[id]) // admit has read it once
-		blocks = append(blocks, Live{Bucket: b.Bucket, Sequence: id.Sequence, Read: func() ([]byte, error) { return b.Data, nil }})
-		if id.Sequence > r.seeded {
-			u.Put = append(u.Put, Stored{ID: id, Record: r.records[id]})
+	var labels []label
+	for bucket, blocks := range r.ledger.live {
+		for _, b := range blocks {
+			labels = append(labels, label{bucket, b})
 		}
 	}
+	slices.SortFunc(labels, func(a, b label) int { return a.id.Compare(b.id) })
+	blocks := make([]Live, len(labels))
+	for i := range labels {
+		l := &labels[i]
+		blocks[i] = Live{Bucket: l.bucket, Sequence: l.id.Sequence, Read: func() ([]byte, error) { return r.read(l) }}
+	}
 	ledger := r.ledger
-	return &ledger, blocks, u, nil
+	return &ledger, blocks, r.Unsaved(), nil
+}
+
+// ErrUnreadable reports a block that the local copy has lost or damaged. The changelog still has it.
+var ErrUnreadable = errors.New("a block of the local copy cannot be read")
+
+func (r *Replay) read(l *label) (_ []byte, err error) {
+	record := r.held[l.id].Record
+	if record == nil {
+		if record, err = r.Fetch(l.id); err == nil && xxh3.Hash(record) != l.hash {
+			err = ErrChecksum
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%w: %w", ErrUnreadable, err)
+		}
+	}
+	_, _, b, err := decodeBlock(record)
+	return b.Data, err
+}
+
+// Compare orders blocks as the changelog does.
+func (id BlockID) Compare(other BlockID) int {
+	return cmp.Or(cmp.Compare(id.Sequence, other.Sequence), cmp.Compare(id.Index, other.Index))
 }

@@ -4,6 +4,7 @@ package eos
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"weir/changelog"
@@ -108,14 +109,29 @@ type Batch struct {
 	schemas schema.Known
 }
 
-// Store is the local copy of committed state, by changelog partition. It may lose recent updates, but only whole ones.
+// Store is the local copy of committed state, by changelog partition. It may be used from several goroutines.
+// A crash may lose its latest updates, and keep only some Puts of the first that it loses.
 type Store interface {
-	// Load returns the head and the live blocks, oldest first. commit is nil if there is no head.
-	Load(task Partition) (offset int64, commit []byte, blocks [][]byte, err error)
+	// Snapshot returns the task's copy as it is now. Later updates do not change it.
+	Snapshot(task Partition) (Snapshot, error)
+	// Apply writes the Puts, and then at one stroke the Deletes and the Head, if that has a record. It keeps no reference to u.
 	Apply(task Partition, u changelog.Update) error
-	// Replace wipes the task first. If it is interrupted, the task has no head.
-	Replace(task Partition, u changelog.Update) error
+	Wipe(task Partition) error
+	// Tasks lists those of which it holds anything.
+	Tasks() ([]Partition, error)
 }
+
+// Snapshot is one task's local copy at one moment.
+type Snapshot interface {
+	// Load returns the head and the blocks' labels, oldest first. commit is nil if there is no head.
+	Load() (offset int64, commit []byte, labels [][]byte, err error)
+	// Block returns a block's record, which the caller may keep.
+	Block(id changelog.BlockID) ([]byte, error)
+	Close()
+}
+
+// ErrNoStore is the error of a Store that has gone out of use, and has said why.
+var ErrNoStore = errors.New("the local store is out of use")
 
 // StopError is a fault that trying again cannot cure. Any other error leads to recovery.
 type StopError struct{ Cause, Fix string }

@@ -17,16 +17,18 @@ type restore struct {
 	// pointer is nil if the group has none. The last commit in the changelog is then the truth.
 	pointer *changelog.Pointer
 
+	local    localCopy
 	replay   changelog.Replay
-	seeded   bool // from the local store
 	next     int64
 	replayed int
 	err      error
 
 	ledger *changelog.Ledger
 	blocks []changelog.Live
-	update changelog.Update
 }
+
+// unsavedBytes is how much of their changelogs the tasks of a restore hold in memory between them.
+const unsavedBytes = 8 << 20
 
 // end is where the replay stops. Rule 9: that is just past the commit record, and neither
 // the last stable offset, which may be before it, nor the log's end, which may never be reached.
@@ -39,50 +41,41 @@ func (r *restore) end() int64 {
 }
 
 func (r *restore) fromScratch() {
-	r.replay, r.seeded, r.err, r.next = changelog.Replay{}, false, nil, r.extent.Start
+	r.local.forget()
+	r.replay, r.err, r.next = changelog.Replay{Fetch: r.local.block}, nil, r.extent.Start
 	if r.pointer != nil {
 		r.next = r.pointer.Oldest
 	}
 }
 
-// seed starts from the local store, unless that is corrupt, foreign, ahead, or too far behind (rule 10).
-func (e *Engine) seed(r *restore) {
+// seed starts from the local copy, unless that is corrupt, foreign, ahead, or too far behind (rule 10).
+func (e *Engine) seed(r *restore, local localCopy) {
 	r.fromScratch()
-	offset, commit, blocks, err := e.Store.Load(r.changelog)
-	if err == nil && (commit == nil || offset+1 < r.next || offset >= r.end()) {
-		return
+	r.local = local
+	offset, commit, labels, err := r.local.load()
+	if err == nil && commit != nil && offset+1 >= r.next && offset < r.end() {
+		if err = r.replay.Seed(offset, commit, labels); err == nil && r.replay.Head().Commit.ChangelogID == r.extent.TopicID {
+			r.local.seeded, r.next = r.replay.Head().Commit.Sequence, offset+1
+			return
+		}
 	}
-	if err == nil {
-		err = r.replay.Seed(offset, commit, blocks)
-	}
-	if err != nil {
+	if err != nil && !errors.Is(err, ErrNoStore) {
 		e.Logger.Warn("the local state is damaged; restoring from the changelog", "task", r.input, "cause", err)
 	}
-	if err != nil || r.replay.Head().Commit.ChangelogID != r.extent.TopicID {
-		r.fromScratch()
-		return
-	}
-	r.seeded, r.next = true, offset+1
+	r.fromScratch()
 }
 
 func (e *Engine) restoreAll(ctx context.Context, restores []*restore, assigned []Partition) ([]*task, error) {
 	for _, r := range restores {
-		e.seed(r)
+		e.seed(r, openCopy(e.Store, r.changelog, r.changelog))
+		defer r.local.forget()
 	}
 	if err := e.replayAll(ctx, restores); err != nil {
 		return nil, err
 	}
 	for _, r := range restores {
-		if r.conclude(); r.err != nil && r.seeded {
-			e.Logger.Warn("the local state does not fit the changelog; restoring without it", "task", r.input, "cause", r.err)
-			r.fromScratch()
-			if err := e.replayAll(ctx, []*restore{r}); err != nil {
-				return nil, err
-			}
-			r.conclude()
-		}
-		if r.err != nil {
-			return nil, unusable("the state in "+r.changelog.String(), r.err)
+		if err := e.conclude(ctx, r); err != nil {
+			return nil, err
 		}
 	}
 	edit, err := e.findEdit(ctx, restores, assigned)
@@ -91,20 +84,60 @@ func (e *Engine) restoreAll(ctx context.Context, restores []*restore, assigned [
 	}
 	tasks := make([]*task, len(restores))
 	for i, r := range restores {
-		if tasks[i], err = e.finish(r, edit); err != nil {
-			return nil, unusable("the state in "+r.changelog.String(), err)
+		err := e.build(ctx, r, func() (err error) {
+			tasks[i], err = e.finish(r, edit)
+			return err
+		})
+		if err != nil {
+			return nil, err
 		}
+		e.noteStoreError(r.local.save(&r.replay))
 	}
 	return tasks, nil
 }
 
-// conclude checks a replayed state.
-func (r *restore) conclude() {
+// conclude checks a replayed state. If it is wrong and the local copy had a part in it, it replays without that.
+func (e *Engine) conclude(ctx context.Context, r *restore) error {
 	if r.err == nil {
-		r.ledger, r.blocks, r.update, r.err = r.replay.Finish()
+		r.ledger, r.blocks, _, r.err = r.replay.Finish()
 	}
 	if r.err == nil && r.pointer != nil && !r.pointer.Names(r.ledger.Head()) {
 		r.err = fmt.Errorf("offset %d is not the commit record that the group names", r.pointer.Offset)
+	}
+	switch {
+	case r.err == nil:
+		return nil
+	case r.local.seeded == 0:
+		return unusable("the state in "+r.changelog.String(), r.err)
+	}
+	e.Logger.Warn("the local state does not fit the changelog; restoring without it", "task", r.input, "cause", r.err)
+	return e.replayAgain(ctx, r)
+}
+
+func (e *Engine) replayAgain(ctx context.Context, r *restore) error {
+	r.fromScratch()
+	if err := e.replayAll(ctx, []*restore{r}); err != nil {
+		return err
+	}
+	return e.conclude(ctx, r)
+}
+
+// build calls use, which reads the blocks of a checked state. If the store cannot give one, it does so again
+// after a replay of the whole changelog: first through the store, and then, as that has failed, in memory.
+func (e *Engine) build(ctx context.Context, r *restore, use func() error) error {
+	for {
+		err := use()
+		if err == nil {
+			return nil
+		}
+		if !errors.Is(err, changelog.ErrUnreadable) {
+			return unusable("the state in "+r.changelog.String(), err)
+		}
+		e.Logger.Warn("the local state is damaged; restoring from the changelog", "task", r.input, "cause", err)
+		r.local.bypassed = r.local.bypassed || r.local.seeded == 0 // a replay in memory leaves nothing to be unreadable
+		if err := e.replayAgain(ctx, r); err != nil {
+			return err
+		}
 	}
 }
 
@@ -127,13 +160,20 @@ func (e *Engine) replayAll(ctx context.Context, restores []*restore) error {
 			e.observer().Restoring(r.input, 0, r.end()-r.next)
 		}
 	}
+	unsaved := 0
 	return readUntil(ctx, e.Log, from, func(b Batch) (done bool) {
 		r := reading[b.Partition]
-		before := r.replayed
+		before, held := r.replayed, r.replay.UnsavedBytes()
 		for _, record := range b.Records {
 			if record.Offset < r.end() && r.err == nil {
 				r.err = r.replay.Apply(record.Offset, record.Value)
 				r.replayed++
+			}
+		}
+		if unsaved += r.replay.UnsavedBytes() - held; unsaved > unsavedBytes {
+			unsaved = 0
+			for _, r := range restores {
+				e.noteStoreError(r.local.spill(&r.replay))
 			}
 		}
 		e.observer().Restoring(r.input, r.replayed-before, max(r.end()-b.Next, 0))
@@ -166,7 +206,7 @@ func readUntil(ctx context.Context, log Log, from map[Partition]int64, take func
 	return nil
 }
 
-// finish makes the task of a checked state, and brings the local store level.
+// finish makes the task of a checked state.
 func (e *Engine) finish(r *restore, edit *topology.Edit) (*task, error) {
 	stage, head := e.Plan.StageOf(r.input.Topic), r.ledger.Head()
 	history := head.Commit.History
@@ -193,20 +233,14 @@ func (e *Engine) finish(r *restore, edit *topology.Edit) (*task, error) {
 		if err := t.Restore(head.Commit, r.blocks, time.Now().UnixMilli()); err != nil {
 			return nil, err
 		}
-		e.Logger.Info("restored", "task", r.input, "offset", t.position.Next, "local", r.seeded, "replayed", r.replayed)
-	}
-
-	if !r.seeded {
-		e.noteStoreError(e.Store.Replace(r.changelog, r.update))
-	} else if r.replayed > 0 {
-		e.noteStoreError(e.Store.Apply(r.changelog, r.update))
+		e.Logger.Info("restored", "task", r.input, "offset", t.position.Next, "local", r.local.seeded > 0, "replayed", r.replayed)
 	}
 	return t, nil
 }
 
 // noteStoreError only warns: the store is a copy, and a restore checks it before use.
 func (e *Engine) noteStoreError(err error) {
-	if err != nil {
+	if err != nil && !errors.Is(err, ErrNoStore) {
 		e.Logger.Warn("cannot write the local state; the next start will restore from the changelog", "cause", err)
 	}
 }

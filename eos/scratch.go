@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"weir/internal/row"
@@ -17,7 +18,7 @@ import (
 // scratchTries allows for the owner, which commits and trims between the requests of a restore.
 const scratchTries = 3
 
-// Scratch restores copies of tasks for reading, on any instance. It writes nothing, and takes no lock of a running task.
+// Scratch restores copies of tasks for reading, on any instance. It writes nothing of theirs, and takes no lock of a running task.
 // It implements topology.Committed.
 type Scratch struct {
 	Plan  *topology.Plan
@@ -27,36 +28,57 @@ type Scratch struct {
 	Schemas Schemas
 }
 
-// Task returns a task as of its last commit. That costs the time and memory of the task's whole state.
+// lookups numbers the places in the store where look-ups put a long changelog. Their name is not one that a topic can have.
+var lookups atomic.Int32
+
+const lookupPlace = "(look-up)"
+
+// Task returns a task as of its last commit. That costs the time of reading the task's whole state.
 func (s Scratch) Task(ctx context.Context, stage *topology.Stage, partition int32) (t *topology.Task, err error) {
-	input := Partition{Topic: stage.Input, Index: partition}
-	var r *restore
 	for range scratchTries {
-		if r, err = s.replay(ctx, input); err == nil || ctx.Err() != nil {
+		if t, err = s.restore(ctx, stage, Partition{Topic: stage.Input, Index: partition}); err == nil || ctx.Err() != nil {
 			break
 		}
 	}
 	if stop, fatal := errors.AsType[*StopError](err); fatal {
 		return nil, errors.New(stop.Cause) // its fix is for the owner to give
-	} else if err != nil {
+	}
+	return t, err
+}
+
+func (s Scratch) restore(ctx context.Context, stage *topology.Stage, input Partition) (t *topology.Task, err error) {
+	e := &Engine{Plan: s.Plan, Log: s.Log, Store: s.Store, Logger: slog.New(slog.DiscardHandler)}
+	// The store is read before the offset, or a busy task's copy would be ahead of it and go unused.
+	local := openCopy(s.Store, changelogOf(s.Plan, input), Partition{Topic: lookupPlace, Index: lookups.Add(1)})
+	r, err := s.plan(ctx, e, input)
+	if err != nil {
+		local.forget()
 		return nil, err
 	}
-	head := r.ledger.Head()
-	switch t = s.Plan.NewTaskAfter(head.Commit.History, stage, partition); {
+	e.seed(r, local)
+	defer r.local.discard()
+	if err := e.replayAll(ctx, []*restore{r}); err != nil {
+		return nil, err
+	}
+	if err := e.conclude(ctx, r); err != nil {
+		return nil, err
+	}
+	switch head := r.ledger.Head(); {
 	case head.Record == nil:
-		return t, nil
+		return s.Plan.NewTaskAfter(head.Commit.History, stage, input.Index), nil
 	case !s.Plan.Stores(head.Commit):
 		return nil, fmt.Errorf("the task of %s last committed under another version of the app; ask again once all instances run the same", input)
 	}
-	return t, t.Restore(head.Commit, r.blocks, time.Now().UnixMilli())
+	err = e.build(ctx, r, func() error {
+		c := r.ledger.Head().Commit
+		t = s.Plan.NewTaskAfter(c.History, stage, input.Index)
+		return t.Restore(c, r.blocks, time.Now().UnixMilli())
+	})
+	return t, err
 }
 
-func (s Scratch) replay(ctx context.Context, input Partition) (*restore, error) {
-	// The store is read before the offset, or a busy task's copy would be ahead of it and go unused.
-	log, local := changelogOf(s.Plan, input), loaded{}
-	local.offset, local.commit, local.blocks, local.err = s.Store.Load(log)
-	e := &Engine{Plan: s.Plan, Log: s.Log, Store: local, Logger: slog.New(slog.DiscardHandler)}
-
+func (s Scratch) plan(ctx context.Context, e *Engine, input Partition) (*restore, error) {
+	log := changelogOf(s.Plan, input)
 	// An unstable fetch gives the last offset that has committed, without waiting for the one that is pending.
 	offsets, err := s.Log.Committed(ctx, []Partition{input}, false)
 	if err != nil {
@@ -77,27 +99,7 @@ func (s Scratch) replay(ctx context.Context, input Partition) (*restore, error) 
 		}
 		r.extent.End = ends[log].Stable
 	}
-	for e.seed(r); ; r.fromScratch() {
-		if err := e.replayAll(ctx, []*restore{r}); err != nil {
-			return nil, err
-		}
-		if r.conclude(); r.err == nil || !r.seeded {
-			return r, r.err
-		}
-	}
-}
-
-// loaded is a store of one task that has been read already. It cannot be written.
-type loaded struct {
-	Store
-	offset int64
-	commit []byte
-	blocks [][]byte
-	err    error
-}
-
-func (l loaded) Load(Partition) (int64, []byte, [][]byte, error) {
-	return l.offset, l.commit, l.blocks, l.err
+	return r, nil
 }
 
 // Record reads one input record, and the schema that it names.

@@ -1,6 +1,7 @@
 package test
 
 import (
+	"errors"
 	"fmt"
 	"log/slog"
 	"reflect"
@@ -128,12 +129,21 @@ func (r *longRun) footprint() (f footprint) {
 	for _, size := range r.sizes[r.ledger.Head().Commit.Oldest:] {
 		f.changelog += size
 	}
-	_, _, blocks, err := r.local.Load(longRunTask)
+	local, err := r.local.Snapshot(longRunTask)
 	if err != nil {
 		r.Fatal(err)
 	}
+	defer local.Close()
+	offset, commit, labels, err := local.Load()
+	replay := changelog.Replay{Fetch: local.Block}
+	err = errors.Join(err, replay.Seed(offset, commit, labels))
+	_, blocks, _, unfinished := replay.Finish()
 	for _, block := range blocks {
-		f.pebble += len(block)
+		data, unread := block.Read()
+		f.pebble, err = f.pebble+len(data), errors.Join(err, unread)
+	}
+	if err = errors.Join(err, unfinished); err != nil {
+		r.Fatal(err)
 	}
 	f.heap = heapOf(r.task)
 	return f

@@ -5,7 +5,6 @@
 package store
 
 import (
-	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -26,16 +25,19 @@ import (
 //
 //	'B', the block's sequence and index: the block's changelog record
 //	'H':                                 the commit record's offset, and the record
+//	'L', the block's sequence and index: the block's label
 const (
 	version  = 1
 	blockTag = 'B'
 	headTag  = 'H'
+	labelTag = 'L'
+	endTag   = 0xff
 )
 
 const (
 	// memTableBytes is also the most changelog that a restart replays on top of the store.
 	memTableBytes = 16 << 20
-	batchBytes    = 4 << 20
+	batchBytes    = 512 << 10
 	retryPause    = 200 * time.Millisecond
 )
 
@@ -45,6 +47,8 @@ type Store struct {
 	dir    string
 	logger *slog.Logger
 
+	closing sync.RWMutex // a look-up may outlive the engine, and a closed Pebble panics
+	closed  bool
 	failing sync.Once
 	failed  chan struct{}
 }
@@ -61,7 +65,22 @@ func Open(dir string, logger *slog.Logger) (_ *Store, err error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot open the local state in %s: %w", dir, err)
 	}
-	return s, nil
+	return s, s.dropOtherFormats()
+}
+
+// dropOtherFormats frees the room of what a later version stored, which no key of this one can reach.
+func (s *Store) dropOtherFormats() error {
+	later := []byte{version + 1}
+	it, err := s.db.NewIter(&pebble.IterOptions{LowerBound: later})
+	if err != nil {
+		return err
+	}
+	if it.First() {
+		s.logger.Warn("the local state has the format of a later Weir; restoring from the changelog", "format", it.Key()[0], "known", version)
+		err = s.db.DeleteRange(later, []byte{0xff, 0xff}, pebble.NoSync)
+	}
+	_ = it.Close() // damage shows when a task is read
+	return err
 }
 
 func (s *Store) options() *pebble.Options {
@@ -99,6 +118,9 @@ func (s *Store) hasFailed() bool {
 
 // Close writes what is in memory, so that the next start replays nothing.
 func (s *Store) Close() error {
+	s.closing.Lock()
+	defer s.closing.Unlock()
+	s.closed = true
 	flushed, err := s.db.AsyncFlush()
 	if err == nil {
 		select {
@@ -116,69 +138,75 @@ func key(task eos.Partition, tag byte) []byte {
 	return append(binary.BigEndian.AppendUint32(wire.AppendBytes([]byte{version}, task.Topic), uint32(task.Index)), tag)
 }
 
-func blockKey(task eos.Partition, id changelog.BlockID) []byte {
-	return binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint64(key(task, blockTag), id.Sequence), id.Index)
+func blockKey(task eos.Partition, tag byte, id changelog.BlockID) []byte {
+	return binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint64(key(task, tag), id.Sequence), id.Index)
 }
 
-// Load implements eos.Store.
-func (s *Store) Load(task eos.Partition) (offset int64, commit []byte, blocks [][]byte, err error) {
-	if s.hasFailed() {
-		return 0, nil, nil, nil
+// use calls f unless the store is out of use.
+func (s *Store) use(f func() error) error {
+	s.closing.RLock()
+	defer s.closing.RUnlock()
+	if s.closed || s.hasFailed() {
+		return eos.ErrNoStore
 	}
-	it, err := s.db.NewIter(&pebble.IterOptions{LowerBound: key(task, blockTag), UpperBound: key(task, headTag+1)})
-	if err != nil {
-		return 0, nil, nil, err
-	}
-	headKey := key(task, headTag)
-	for it.First(); it.Valid(); it.Next() {
-		if value := bytes.Clone(it.Value()); bytes.Equal(it.Key(), headKey) {
-			head := wire.NewReader(value)
-			offset, commit = head.Int(), head.Rest()
-		} else {
-			blocks = append(blocks, value)
+	return f()
+}
+
+// Apply implements eos.Store. It writes in small batches, whose memory Pebble uses again.
+func (s *Store) Apply(task eos.Partition, u changelog.Update) error {
+	for rest := u.Put; ; {
+		err := s.use(func() (err error) {
+			b := s.db.NewBatch()
+			defer b.Close()
+			for ; len(rest) > 0 && b.Len() < batchBytes; rest = rest[1:] {
+				block := rest[0]
+				err = errors.Join(err, b.Set(blockKey(task, blockTag, block.ID), block.Record, nil), b.Set(blockKey(task, labelTag, block.ID), block.Label, nil))
+			}
+			if len(rest) == 0 {
+				err = errors.Join(err, moveHead(b, task, u))
+			}
+			if err != nil {
+				return err
+			}
+			return b.Commit(pebble.NoSync)
+		})
+		if err != nil || len(rest) == 0 {
+			return err
 		}
 	}
-	return offset, commit, blocks, it.Close()
 }
 
-// Apply implements eos.Store.
-func (s *Store) Apply(task eos.Partition, u changelog.Update) error {
-	if s.hasFailed() {
-		return nil
-	}
-	b := s.db.NewBatch()
-	defer b.Close()
-	var err error
+func moveHead(b *pebble.Batch, task eos.Partition, u changelog.Update) (err error) {
 	for _, id := range u.Delete {
-		err = errors.Join(err, b.Delete(blockKey(task, id), nil))
-	}
-	for _, block := range u.Put {
-		err = errors.Join(err, b.Set(blockKey(task, block.ID), block.Record, nil))
+		err = errors.Join(err, b.Delete(blockKey(task, blockTag, id), nil), b.Delete(blockKey(task, labelTag, id), nil))
 	}
 	if u.Head.Record != nil {
 		err = errors.Join(err, b.Set(key(task, headTag), append(binary.AppendVarint(nil, u.Head.Offset), u.Head.Record...), nil))
 	}
-	if err != nil {
-		return err
-	}
-	return b.Commit(pebble.NoSync)
+	return err
 }
 
-// Replace implements eos.Store. The head goes last: its absence marks a restore in progress.
-func (s *Store) Replace(task eos.Partition, u changelog.Update) error {
-	if s.hasFailed() {
-		return nil
-	}
-	err := s.db.DeleteRange(key(task, blockTag), key(task, headTag+1), pebble.NoSync)
-	for rest := u.Put; err == nil && len(rest) > 0; {
-		n := 0
-		for size := 0; n < len(rest) && size < batchBytes; n++ {
-			size += len(rest[n].Record)
+// Wipe implements eos.Store.
+func (s *Store) Wipe(task eos.Partition) error {
+	return s.use(func() error { return s.db.DeleteRange(key(task, 0), key(task, endTag), pebble.NoSync) })
+}
+
+// Tasks implements eos.Store.
+func (s *Store) Tasks() (tasks []eos.Partition, _ error) {
+	err := s.use(func() error {
+		it, err := s.db.NewIter(&pebble.IterOptions{LowerBound: []byte{version}, UpperBound: []byte{version + 1}})
+		if err != nil {
+			return err
 		}
-		err, rest = s.Apply(task, changelog.Update{Put: rest[:n]}), rest[n:]
-	}
-	if err != nil {
-		return err
-	}
-	return s.Apply(task, changelog.Update{Head: u.Head})
+		for found := it.First(); found; found = it.SeekGE(key(tasks[len(tasks)-1], endTag)) {
+			r := wire.NewReader(it.Key()[1:])
+			topic, index, tag := r.Bytes(), r.Take(4), r.Byte()
+			if r.Err() != nil || tag == endTag {
+				return errors.Join(wire.ErrCorrupt, it.Close())
+			}
+			tasks = append(tasks, eos.Partition{Topic: string(topic), Index: int32(binary.BigEndian.Uint32(index))})
+		}
+		return it.Close()
+	})
+	return tasks, err
 }
