@@ -2,19 +2,17 @@ package test
 
 import (
 	"bytes"
-	"fmt"
-	"strings"
 	"testing"
 
 	"weir/app"
-	"weir/bench/audit"
 	"weir/bench/oracle"
 	"weir/changelog"
 	"weir/internal/row"
+	"weir/test/drawn"
 	"weir/topology"
 )
 
-const wallClock = 1_800_000_000_000
+const wallClock = drawn.WallClock
 
 // model is Kafka reduced to what a task can tell: lists of committed records.
 type model struct {
@@ -63,22 +61,11 @@ func (m *model) write(topic string, partition int32, key, value []byte) int64 {
 	return int64(len(*log) - 1)
 }
 
-func (m *model) fill(d draw) {
-	for _, topic := range []string{"a", "b"} {
-		for i := range d.IntN(150) {
-			m.write(topic, int32(d.IntN(m.partitions[topic])), []byte(d.oneOf("p", "q")), d.record(i/2))
-		}
-	}
-	for _, topic := range []string{"c", "d"} {
-		for i := range d.IntN(40) {
-			partition, value := d.IntN(m.partitions[topic]), d.record(2*i)
-			if d.IntN(6) == 0 {
-				value = nil
-			}
-			at := m.write(topic, int32(partition), []byte(d.oneOf("x", "y", "1", "true")), value)
-			m.topics[topic][partition][at].Timestamp = 1000 * int64(d.origin+d.tick*(2*i+d.IntN(5)))
-		}
-	}
+func (m *model) fill(d drawn.Draw) {
+	d.Input(m.partitions, func(topic string, partition int32, r row.Record) {
+		at := m.write(topic, partition, r.Key, r.Value)
+		m.topics[topic][partition][at].Timestamp = r.Timestamp
+	})
 }
 
 func (m *model) restore(t *modelTask) {
@@ -129,41 +116,15 @@ func (m *model) step(t *modelTask, most int, flush bool) bool {
 }
 
 // raise does what idleness would.
-func (m *model) raise(t *modelTask, d draw) {
+func (m *model) raise(t *modelTask, d drawn.Draw) {
 	for _, s := range t.stage.Sources {
 		if from := t.Watermark(s); s.Table == nil && len(m.plan.MergedWith(s)) > 0 && !t.Flushed() {
-			t.Raise(s, max(from, int64(d.origin)*1000)+int64(d.IntN(5*d.tick))*1000)
+			t.Raise(s, d.Rise(from))
 		}
 	}
 }
 
-// histories is what the audit would learn from the journal and the commit records.
-func (m *model) histories() (histories map[string][]oracle.History, backdated []oracle.Backdated) {
-	histories = map[string][]oracle.History{}
-	for _, t := range m.tasks {
-		for name, reading := range t.ledger.Head().Commit.Sources {
-			var h oracle.History
-			if reading.Risen {
-				h.Rises = []oracle.Rise{{Offset: t.next, Watermark: reading.Watermark}}
-			}
-			histories[name] = append(histories[name], h)
-		}
-	}
-	m.each(m.plan.App.JournalTopic(), func(r *oracle.Record) error {
-		entry, err := changelog.DecodeEntry(r.Value)
-		if rise := entry.Rise; rise != nil {
-			h := &histories[rise.Source][rise.Partition]
-			h.Rises = append(h.Rises, oracle.Rise{Offset: rise.Offset, Watermark: rise.Watermark})
-		}
-		if entry.Backdated != nil {
-			backdated = append(backdated, oracle.Backdated(*entry.Backdated))
-		}
-		return err
-	})
-	return histories, backdated
-}
-
-func (m *model) run(d draw, flush bool) {
+func (m *model) run(d drawn.Draw, flush bool) {
 	m.hasty = d.IntN(8) == 0
 	for range d.IntN(500) {
 		switch t := m.tasks[d.IntN(len(m.tasks))]; d.IntN(30) {
@@ -188,36 +149,10 @@ func (m *model) run(d draw, flush bool) {
 	}
 }
 
-func (m *model) each(topic string, take func(*oracle.Record) error) {
-	for partition, records := range m.topics[topic] {
-		for _, r := range records {
-			m.must(take(&oracle.Record{Topic: topic, Partition: int32(partition), Offset: r.Offset, Timestamp: r.Timestamp, Key: r.Key, Value: r.Value}))
-		}
-	}
-}
-
-func (m *model) judge(flushed bool) (oracle.Tally, string) {
-	histories, backdated := m.histories()
-	o, err := oracle.New(m.plan.App, oracle.Options{Partitions: m.partitions, Flushed: flushed, Now: wallClock, Histories: histories, Backdated: backdated})
-	m.must(err)
-	for _, s := range m.plan.App.Sources {
-		m.each(s.Topic, o.Input)
-	}
-	expected, err := o.Finish()
-	m.must(err)
-	defer expected.Close()
-	check := expected.Check(oracle.CheckOptions{})
-	for _, topic := range expected.Topics() {
-		m.each(topic, check.Output)
-	}
-	report, err := check.Report()
-	if m.must(err); !report.OK() {
-		return report.Tally, fmt.Sprintf("%+v\n%+v", report.Tally, report.Examples)
-	}
-
-	counts := map[string]changelog.Counts{}
+func (m *model) judge(flushed bool) (oracle.Tally, error) {
+	outcome := drawn.Outcome{Plan: m.plan, Partitions: m.partitions, Topics: m.topics, Flushed: flushed}
 	for _, t := range m.tasks {
-		changelog.AddCounts(counts, t.ledger.Head().Commit.Counts)
+		outcome.Commits = append(outcome.Commits, t.ledger.Head().Commit)
 	}
-	return report.Tally, strings.Join(audit.CompareCounts(expected.Counts(), counts), "\n")
+	return outcome.Judge()
 }

@@ -2,11 +2,11 @@ package test
 
 import (
 	"flag"
-	"math/rand/v2"
 	"testing"
 
 	"weir/app"
 	"weir/bench/oracle"
+	"weir/test/drawn"
 )
 
 var (
@@ -21,24 +21,24 @@ func TestTasksEqualTheOracle(t *testing.T) {
 	var total oracle.Tally
 	faults := 0
 	// In these, a looser undetermined result could take the record that a closer one needs.
-	drawn := []uint64{22169, 33630}
+	chosen := []uint64{22169, 33630}
 	for i := range *seeds {
-		drawn = append(drawn, *firstSeed+i)
+		chosen = append(chosen, *firstSeed+i)
 	}
-	for _, seed := range drawn {
-		d := newDraw(rand.New(rand.NewPCG(seed, 0)))
-		text := d.app()
+	for _, seed := range chosen {
+		d := drawn.New(seed)
+		text := d.App()
 		a, err := app.Parse("drawn.yaml", []byte(text))
 		if err != nil {
 			t.Fatalf("seed %d: %v\n%s", seed, err, text)
 		}
-		m := newModel(t, a, d.partitions())
+		m := newModel(t, a, d.Partitions())
 		flush := d.IntN(2) == 0
 		m.fill(d)
 		m.run(d, flush)
 		tally, fault := m.judge(flush)
-		if fault != "" {
-			t.Errorf("seed %d, on %v, flushed %t: %s\n%s", seed, m.partitions, flush, fault, text)
+		if fault != nil {
+			t.Errorf("seed %d, on %v, flushed %t: %v\n%s", seed, m.partitions, flush, fault, text)
 			if faults++; faults == 10 {
 				return
 			}

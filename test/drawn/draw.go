@@ -1,36 +1,45 @@
-package test
+// Package drawn makes up apps and their input, and holds what an engine made of them against the oracle.
+package drawn
 
 import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
 	"strings"
+
+	"weir/internal/row"
 )
 
-// draw makes up an app and its input.
-type draw struct {
+// WallClock is the time, in milliseconds, at which a drawn app runs.
+const WallClock = 1_800_000_000_000
+
+// Draw makes up an app and its input.
+type Draw struct {
 	*rand.Rand
 	// Times are counted in ticks from origin: seconds, or hours across a change of the clocks.
 	unit         string
 	origin, tick int
 }
 
-func newDraw(random *rand.Rand) draw {
+// New returns the draw of a seed.
+func New(seed uint64) Draw {
+	random := rand.New(rand.NewPCG(seed, 0))
 	if random.IntN(6) == 0 {
 		const beforeSpring, beforeAutumn = 1743206400, 1761350400 // of 2025, in Europe
-		return draw{Rand: random, unit: "h", origin: []int{beforeSpring, beforeAutumn}[random.IntN(2)], tick: 3600}
+		return Draw{Rand: random, unit: "h", origin: []int{beforeSpring, beforeAutumn}[random.IntN(2)], tick: 3600}
 	}
-	return draw{Rand: random, unit: "s", tick: 1}
+	return Draw{Rand: random, unit: "s", tick: 1}
 }
 
-func (d draw) oneOf(choices ...string) string { return choices[d.IntN(len(choices))] }
+func (d Draw) oneOf(choices ...string) string { return choices[d.IntN(len(choices))] }
 
-func (d draw) partitions() map[string]int {
+// Partitions draws the partition counts of the input topics.
+func (d Draw) Partitions() map[string]int {
 	return map[string]int{"a": 1 + d.IntN(3), "b": 1 + d.IntN(2), "c": 1 + d.IntN(2), "d": 1 + d.IntN(2)}
 }
 
-// app draws streams that all give the columns k and v, so that any can read any. A # stands for the unit of time.
-func (d draw) app() string {
+// App draws streams that all give the columns k and v, so that any can read any. A # stands for the unit of time.
+func (d Draw) App() string {
 	text := fmt.Sprintf(`name: t
 %s
 sources:
@@ -56,7 +65,7 @@ streams:
 	return strings.ReplaceAll(text, "#", d.unit)
 }
 
-func (d draw) view() []string {
+func (d Draw) view() []string {
 	keys := []string{"from: " + d.oneOf("c", "d")}
 	if with := d.oneOf("", "c", "d", "d"); with != "" {
 		keys = append(keys, fmt.Sprintf("join: {with: %s, using: {%s: k}, type: %s}", with, d.oneOf("v", "v", "k", "v % 2"), d.oneOf("inner", "left")),
@@ -65,7 +74,7 @@ func (d draw) view() []string {
 	return keys
 }
 
-func (d draw) events(readable []string) (keys []string, revises bool) {
+func (d Draw) events(readable []string) (keys []string, revises bool) {
 	from := slices.Compact([]string{d.oneOf(readable...), d.oneOf(readable[len(readable)-1], d.oneOf(readable...))})
 	keys, revises = d.stream()
 	keys = append(keys, "from: ["+strings.Join(from, ", ")+"]")
@@ -90,7 +99,7 @@ func (d draw) events(readable []string) (keys []string, revises bool) {
 	return append(keys, "join: {with: "+with+", "+join+"}"), revises
 }
 
-func (d draw) stream() (keys []string, revises bool) {
+func (d Draw) stream() (keys []string, revises bool) {
 	if d.IntN(5) == 0 {
 		return []string{d.oneOf("", "select: {k: k, v: v * 2}", "select: {k: _partition, v: v}")}, false
 	}
@@ -117,12 +126,12 @@ func (d draw) stream() (keys []string, revises bool) {
 	return append(keys, having), false
 }
 
-func (d draw) aggregate() string {
+func (d Draw) aggregate() string {
 	return d.oneOf("min(k)", "count(distinct v)", "count(distinct k)", "variance(v)", "stddev(v) filter (where v < 9)", "bool_or(v = 1)", "bool_and(v != 0)",
 		"first(v)", "last(k)", "collect(v)", "collect(k) filter (where v = 1)", "approx_count_distinct(v)", "approx_percentile(v, 0.7)")
 }
 
-func (d draw) window() (window, late string) {
+func (d Draw) window() (window, late string) {
 	lates := []string{"route", "route", "drop", "{do: correct, within: 6#}"}
 	switch kind := d.IntN(6); {
 	case kind < 2:
@@ -141,7 +150,31 @@ func (d draw) window() (window, late string) {
 	return window, d.oneOf(lates...)
 }
 
-func (d draw) record(tick int) []byte {
+// Input draws the records of each topic, in order and without their offsets.
+func (d Draw) Input(partitions map[string]int, write func(topic string, partition int32, r row.Record)) {
+	for _, topic := range []string{"a", "b"} {
+		for i := range d.IntN(150) {
+			write(topic, int32(d.IntN(partitions[topic])), row.Record{Timestamp: WallClock, Key: []byte(d.oneOf("p", "q")), Value: d.record(i / 2)})
+		}
+	}
+	for _, topic := range []string{"c", "d"} {
+		for i := range d.IntN(40) {
+			partition, value := d.IntN(partitions[topic]), d.record(2*i)
+			if d.IntN(6) == 0 {
+				value = nil
+			}
+			key := []byte(d.oneOf("x", "y", "1", "true"))
+			write(topic, int32(partition), row.Record{Timestamp: 1000 * int64(d.origin+d.tick*(2*i+d.IntN(5))), Key: key, Value: value})
+		}
+	}
+}
+
+// Rise draws a watermark to which idleness raises one.
+func (d Draw) Rise(from int64) int64 {
+	return max(from, int64(d.origin)*1000) + int64(d.IntN(5*d.tick))*1000
+}
+
+func (d Draw) record(tick int) []byte {
 	switch d.IntN(40) {
 	case 0:
 		return nil

@@ -1,0 +1,105 @@
+package drawn
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"weir/bench/audit"
+	"weir/bench/oracle"
+	"weir/changelog"
+	"weir/internal/row"
+	"weir/topology"
+)
+
+// Outcome is all that a run has committed.
+type Outcome struct {
+	Plan       *topology.Plan
+	Partitions map[string]int
+	Topics     map[string][][]row.Record
+	Commits    []changelog.Commit // each task's last, with a stage's tasks in their order
+	Flushed    bool
+}
+
+// Judge returns an error if the output, the late and dead records or the counts are not the oracle's.
+func (o Outcome) Judge() (oracle.Tally, error) {
+	expected, err := o.expect()
+	if err != nil {
+		return oracle.Tally{}, err
+	}
+	defer expected.Close()
+	check := expected.Check(oracle.CheckOptions{})
+	for _, topic := range expected.Topics() {
+		err = errors.Join(err, o.each(topic, check.Output))
+	}
+	report, unreported := check.Report()
+	if err = errors.Join(err, unreported); err != nil {
+		return oracle.Tally{}, err
+	}
+	if !report.OK() {
+		return report.Tally, fmt.Errorf("%+v\n%+v", report.Tally, report.Examples)
+	}
+
+	counts := map[string]changelog.Counts{}
+	for _, c := range o.Commits {
+		changelog.AddCounts(counts, c.Counts)
+	}
+	if differences := audit.CompareCounts(expected.Counts(), counts); len(differences) > 0 {
+		return report.Tally, errors.New(strings.Join(differences, "\n"))
+	}
+	return report.Tally, nil
+}
+
+func (o Outcome) expect() (*oracle.Expected, error) {
+	options := oracle.Options{Partitions: o.Partitions, Flushed: o.Flushed, Now: WallClock}
+	if err := o.addHistory(&options); err != nil {
+		return nil, err
+	}
+	recomputing, err := oracle.New(o.Plan.App, options)
+	if err != nil {
+		return nil, err
+	}
+	defer recomputing.Close()
+	for _, s := range o.Plan.App.Sources {
+		if err := o.each(s.Topic, recomputing.Input); err != nil {
+			return nil, err
+		}
+	}
+	return recomputing.Finish()
+}
+
+// addHistory adds what the audit would learn from the journal and the commit records.
+func (o Outcome) addHistory(options *oracle.Options) error {
+	options.Histories = map[string][]oracle.History{}
+	for _, c := range o.Commits {
+		for name, reading := range c.Sources {
+			var h oracle.History
+			if reading.Risen {
+				h.Rises = []oracle.Rise{{Offset: c.Next, Watermark: reading.Watermark}}
+			}
+			options.Histories[name] = append(options.Histories[name], h)
+		}
+	}
+	return o.each(o.Plan.App.JournalTopic(), func(r *oracle.Record) error {
+		entry, err := changelog.DecodeEntry(r.Value)
+		if rise := entry.Rise; rise != nil {
+			h := &options.Histories[rise.Source][rise.Partition]
+			h.Rises = append(h.Rises, oracle.Rise{Offset: rise.Offset, Watermark: rise.Watermark})
+		}
+		if entry.Backdated != nil {
+			options.Backdated = append(options.Backdated, oracle.Backdated(*entry.Backdated))
+		}
+		return err
+	})
+}
+
+func (o Outcome) each(topic string, take func(*oracle.Record) error) error {
+	for partition, records := range o.Topics[topic] {
+		for _, r := range records {
+			if err := take(&oracle.Record{Topic: topic, Partition: int32(partition), Offset: r.Offset, Timestamp: r.Timestamp, Key: r.Key, Value: r.Value}); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
