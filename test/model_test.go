@@ -80,8 +80,22 @@ func (m *model) restore(t *modelTask) {
 	t.out.Reset()
 }
 
+// announcerOf deals the tasks to a number of instances that changes from commit to commit.
+func (m *model) announcerOf(t *modelTask) *topology.Announcer {
+	instances := 1 + int32(t.next%3)
+	var together []*topology.Task
+	for _, other := range m.tasks {
+		if other.index%instances == t.index%instances {
+			together = append(together, other.Task)
+		}
+	}
+	return topology.NewAnnouncer(together)
+}
+
 func (m *model) commit(t *modelTask) {
+	announcer := m.announcerOf(t)
 	u := t.Cut(&t.out, t.ledger, changelog.Position{Next: t.next})
+	announcer.Announce(&t.out, u.Head.Commit.Sequence%8 == 0)
 	for _, message := range t.out.Messages {
 		m.write(m.plan.Topics[message.Topic].Name, message.Partition, t.out.Key(message), t.out.Value(message))
 	}

@@ -1,7 +1,6 @@
 package topology
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"math/bits"
@@ -19,7 +18,7 @@ import (
 // A shuffle record is the format's version, its kind, and then
 //
 //	data:      the step's fingerprint, which names their layout, and partial groups or whole rows
-//	watermark: the sending stage and task, and a watermark that covers all that it sent before
+//	watermark: the sending stage, and for some of its tasks a watermark that covers all that they sent before (watermark.AppendMarks)
 //	clock:     the same, with a table's clock
 const (
 	shuffleVersion = 1
@@ -40,17 +39,13 @@ type sender struct {
 	topic       int32
 	fingerprint string
 	marks       []*mark
+	announced   bool // by an Announcer
 
 	lanes    [][]byte // by receiver: what has yet to go into a record
 	forms    [][]byte // by receiver: that of its last row
 	unmarked int      // bytes in records since the last drain
-}
-
-// mark is a watermark or clock that a sender passes on.
-type mark struct {
-	kind    byte
-	current func() int64
-	sent    int64
+	// Only the lane that was last asked for can have grown, so their total needs no scan.
+	lastLane, inOtherLanes int
 }
 
 // feeds reports whether some of these inputs come out in a stage.
@@ -65,10 +60,10 @@ func (t *Task) newSender(step *Step) *sender {
 		lanes: make([][]byte, home.Tasks), forms: make([][]byte, home.Tasks),
 	}
 	if t.plan.feeds(t.stage, step.timedInputs()...) {
-		s.marks = append(s.marks, &mark{kind: kindWatermark, current: t.inputWatermark(step), sent: watermark.None})
+		s.addMark(kindWatermark, t.inputWatermark(step), t.plan.gridsFrom(step))
 	}
 	if step.Kind == AsOf && t.plan.feeds(t.stage, step.Right) {
-		s.marks = append(s.marks, &mark{kind: kindClock, current: func() int64 { return t.Watermark(step.Stream.Join.Table) }, sent: watermark.None})
+		s.addMark(kindClock, func() int64 { return t.Watermark(step.Stream.Join.Table) }, nil)
 	}
 	if step.Kind == Group {
 		s.groups = window.NewSender(step.Stream, step.aggregates(), home.Tasks, func(key []byte) (*[]byte, int, bool) {
@@ -90,6 +85,7 @@ func placeKey(key []byte, receivers int) int {
 
 // lane returns where to append a piece for a receiver, and whether it will be the first of a record.
 func (s *sender) lane(receiver int) (data *[]byte, fresh bool) {
+	s.inOtherLanes, s.lastLane = s.inOtherLanes+len(s.lanes[s.lastLane])-len(s.lanes[receiver]), receiver
 	if len(s.lanes[receiver]) >= state.BlockBytes {
 		s.send(receiver)
 	}
@@ -107,10 +103,8 @@ func (s *sender) send(receiver int) {
 }
 
 // held estimates the bytes that a drain would send.
-func (s *sender) held() (size int) {
-	for _, data := range s.lanes {
-		size += len(data)
-	}
+func (s *sender) held() int {
+	size := s.inOtherLanes + len(s.lanes[s.lastLane])
 	if s.groups != nil {
 		size += s.groups.Held()
 	}
@@ -119,12 +113,18 @@ func (s *sender) held() (size int) {
 
 func (s *sender) drainIfFull() {
 	if s.held()+s.unmarked >= senderBytes {
-		s.drain()
+		s.sendRows()
+		s.cover(true)
 	}
 }
 
-// drain sends all rows, then the watermark if it rose. So an idle stage sends nothing.
+// drain sends all rows, then the watermark if it rose and no Announcer will. So an idle stage sends nothing.
 func (s *sender) drain() {
+	s.sendRows()
+	s.cover(!s.announced)
+}
+
+func (s *sender) sendRows() {
 	if s.groups != nil {
 		s.groups.Drain()
 	}
@@ -133,17 +133,7 @@ func (s *sender) drain() {
 			s.send(receiver)
 		}
 	}
-	s.unmarked = 0
-	for _, m := range s.marks {
-		if now := m.current(); now > m.sent {
-			m.sent = now
-			record := wire.AppendBytes([]byte{shuffleVersion, m.kind}, s.task.stage.Name)
-			record = binary.AppendVarint(binary.AppendUvarint(record, uint64(s.task.partition)), now)
-			for receiver := range s.lanes {
-				s.task.out.AddValue(s.topic, int32(receiver), record)
-			}
-		}
-	}
+	s.unmarked, s.inOtherLanes = 0, 0
 }
 
 // receiver feeds a shuffle's records to its step.
@@ -185,9 +175,8 @@ func (r *receiver) read(record []byte) error {
 	case kind == kindClock:
 		senders = r.clocks
 	}
-	stage, task, mark := string(in.Bytes()), in.Uint(), in.Int()
-	if in.Err() == nil && !senders.Hear(stage, task, mark) {
-		return fmt.Errorf("the record is from task %d of the stage %s, which is not in the plan", task, stage)
+	if stage := string(in.Bytes()); in.Err() == nil && !senders.Hear(stage, in.Rest()) {
+		return fmt.Errorf("the record is damaged, or from a task of the stage %s that is not in the plan", stage)
 	}
 	return in.Err()
 }

@@ -74,5 +74,15 @@ func (o *Output) Headers(m Message) (headers []Header) {
 	return headers
 }
 
+// Append copies the messages of another output.
+func (o *Output) Append(other *Output) {
+	by := uint32(len(o.Data))
+	o.Data = append(o.Data, other.Data...)
+	for _, m := range other.Messages {
+		m.start, m.keyEnd, m.valueEnd, m.end = m.start+by, m.keyEnd+by, m.valueEnd+by, m.end+by
+		o.Messages = append(o.Messages, m)
+	}
+}
+
 // Reset empties the output and keeps its memory.
 func (o *Output) Reset() { o.Data, o.Messages = o.Data[:0], o.Messages[:0] }
