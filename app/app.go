@@ -30,6 +30,8 @@ type App struct {
 	TLS               *TLS  // to Kafka; nil for plaintext
 	SASL              *SASL // nil for no login
 	ReplicationFactor int   // of the topics that Weir creates; 0 for the cluster's default
+
+	transactionTimeout time.Duration // 0 for the default
 }
 
 // Guess is a name that only the records can show to be right.
