@@ -17,6 +17,7 @@ type App struct {
 	Name           string
 	Brokers        []string
 	CommitInterval time.Duration
+	Standby        bool      // keep copies of the tasks of other instances
 	Parallelism    int       // 0 if the file leaves it to the sources
 	Sources        []*Source // and tables
 	Streams        []*Stream // each after the streams that it reads

@@ -88,6 +88,7 @@ func (l *loader) top(root *yaml.Node) {
 			}
 		},
 		"schema_registry": l.registry,
+		"standby":         func(n *yaml.Node) { a.Standby = l.flag(n, "standby") },
 		"parallelism":     func(n *yaml.Node) { a.Parallelism = l.count(n, "parallelism", maxPartitions) },
 		"memory": func(n *yaml.Node) {
 			l.size(n, "memory")

@@ -33,14 +33,20 @@ func (c *localCopy) load() (offset int64, commit []byte, labels [][]byte, err er
 	return offset, commit, labels, err
 }
 
-// forget ends the use of all that the store holds. The next save replaces it.
-func (c *localCopy) forget() {
+// release lets the store drop the blocks that have died since the replay began. No more can be read.
+func (c *localCopy) release() {
 	if c.start != nil && c.failed == nil {
 		c.start.Close()
 	}
 	if c.saved != nil {
 		c.saved.Close()
 	}
+	c.start, c.saved = nil, nil
+}
+
+// forget ends the use of all that the store holds. The next save replaces it.
+func (c *localCopy) forget() {
+	c.release()
 	*c = localCopy{store: c.store, into: c.into, touched: c.touched, bypassed: c.bypassed}
 }
 

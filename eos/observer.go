@@ -13,6 +13,8 @@ type Observer interface {
 	Assigned(tasks []Partition)
 	// Restoring says how many more changelog records a task has replayed, and how many offsets are left.
 	Restoring(task Partition, replayed int, left int64)
+	// Following says up to which offset of its changelog a standby has copied a task of another instance, until the next Assigned.
+	Following(task, log Partition, next int64)
 	// Recovered ends a recovery, with the last commit of each task that has one.
 	Recovered(commits map[Partition]changelog.Commit, took time.Duration)
 	// Committed gives the tasks that a transaction touched, and the time from its last write to the broker's answer.
@@ -27,6 +29,7 @@ type unobserved struct{}
 
 func (unobserved) Assigned([]Partition)                                    {}
 func (unobserved) Restoring(Partition, int, int64)                         {}
+func (unobserved) Following(_, _ Partition, _ int64)                       {}
 func (unobserved) Recovered(map[Partition]changelog.Commit, time.Duration) {}
 func (unobserved) Committed(map[Partition]changelog.Commit, time.Duration) {}
 func (unobserved) Aborted()                                                {}

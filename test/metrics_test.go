@@ -187,7 +187,7 @@ func checkMetricNames(t *testing.T, e exposition) {
 		}
 	}
 	for _, name := range regexp.MustCompile(`weir_\w+`).FindAllString(manual, -1) {
-		if !strings.Contains(string(e), "# TYPE "+name+" ") {
+		if !strings.Contains(string(e), "# TYPE "+name+" ") && name != "weir_standby_lag_offsets" { // which needs two instances
 			t.Errorf("an instance has no %s, which is in the manual", name)
 		}
 	}

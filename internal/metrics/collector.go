@@ -17,7 +17,7 @@ type collector struct {
 	all []*prometheus.Desc
 
 	isReady, taskCount                       *prometheus.Desc
-	lag, stateBytes, restoreLeft             *prometheus.Desc
+	lag, stateBytes, restoreLeft, standbyLag *prometheus.Desc
 	sourceRecords, streamRecords, results    *prometheus.Desc
 	sourceWatermark, sourceAge, idle, behind *prometheus.Desc
 	stepWatermark, stepAge                   *prometheus.Desc
@@ -38,6 +38,7 @@ func newCollector(m *Metrics) *collector {
 	c.lag = ofTask("weir_lag_offsets", "Offsets of the task's input or shuffle partition that its last commit had not reached.")
 	c.stateBytes = ofTask("weir_state_bytes", "Estimated stored size of the task's state.")
 	c.restoreLeft = ofTask("weir_restore_remaining_offsets", "Changelog offsets that the task has yet to replay.")
+	c.standbyLag = ofTask("weir_standby_lag_offsets", "Changelog offsets that the standby copy of another instance's task lacks.")
 	c.sourceRecords = ofTask("weir_source_records_total", "Records that a source or table has read since the app's first run.", "source", "fate")
 	c.streamRecords = ofTask("weir_stream_records_total", "Records whose outcome a stream has settled since the app's first run.", "stream", "fate")
 	c.results = ofTask("weir_stream_results_total", "Rows and panes that a stream has made since the app's first run.", "stream", "fate")
@@ -57,9 +58,14 @@ func (c *collector) Describe(out chan<- *prometheus.Desc) {
 }
 
 func (c *collector) Collect(out chan<- prometheus.Metric) {
-	tasks, ends := c.snapshot()
+	tasks, standby, ends := c.snapshot()
 	out <- prometheus.MustNewConstMetric(c.isReady, prometheus.GaugeValue, oneIf(c.ready()))
 	out <- prometheus.MustNewConstMetric(c.taskCount, prometheus.GaugeValue, float64(len(tasks)))
+	for p, followed := range standby {
+		if end, known := ends[followed.changelog]; known {
+			series{out: out, task: p}.gauge(c.standbyLag, float64(max(end.High-followed.next, 0)))
+		}
+	}
 	for p, t := range tasks {
 		s := series{out: out, task: p}
 		if s.gauge(c.restoreLeft, float64(t.restoreLeft)); t.commit == nil {

@@ -32,8 +32,15 @@ type Metrics struct {
 	recoverySeconds            prometheus.Gauge
 	aborts, failures, replayed prometheus.Counter
 
-	mu    sync.Mutex
-	tasks map[eos.Partition]task
+	mu      sync.Mutex
+	tasks   map[eos.Partition]task
+	standby map[eos.Partition]standbyCopy
+}
+
+// standbyCopy is how far this instance has followed another's task.
+type standbyCopy struct {
+	changelog eos.Partition
+	next      int64
 }
 
 // task is one that this instance holds.
@@ -85,7 +92,14 @@ func (m *Metrics) Assigned(tasks []eos.Partition) {
 	for _, p := range tasks {
 		held[p] = task{commit: m.tasks[p].commit}
 	}
-	m.tasks = held
+	m.tasks, m.standby = held, map[eos.Partition]standbyCopy{}
+}
+
+// Following implements eos.Observer.
+func (m *Metrics) Following(p, log eos.Partition, next int64) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.standby[p] = standbyCopy{changelog: log, next: next}
 }
 
 // Restoring implements eos.Observer.
@@ -126,12 +140,15 @@ func (m *Metrics) Failed() {
 }
 
 // snapshot takes the tasks after the ends, so that a task which keeps up shows no lag for the time between.
-func (m *Metrics) snapshot() (map[eos.Partition]task, map[eos.Partition]eos.End) {
+func (m *Metrics) snapshot() (map[eos.Partition]task, map[eos.Partition]standbyCopy, map[eos.Partition]eos.End) {
 	m.mu.Lock()
 	held := slices.Collect(maps.Keys(m.tasks))
+	for _, c := range m.standby {
+		held = append(held, c.changelog)
+	}
 	m.mu.Unlock()
 	ends := m.ends.of(held)
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return maps.Clone(m.tasks), ends
+	return maps.Clone(m.tasks), maps.Clone(m.standby), ends
 }

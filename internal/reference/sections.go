@@ -31,6 +31,7 @@ var sections = []section{
 		{name: "tables", value: value{named: "table"}, meaning: "topics of [versions of keyed rows](joins.md#tables)"},
 		{name: "streams", value: value{named: "stream"}, required: true, meaning: "each is one SQL SELECT. Its name identifies its state"},
 		{name: "commit_interval", value: one(duration), meaning: "how often results become visible; at most `5m`", fallback: "`100ms`"},
+		{name: "standby", value: one(boolean), meaning: "each instance keeps [a copy of the others' state](operating.md#standby), so that a takeover is quick", fallback: "`false`"},
 		{name: "parallelism", value: one(count), meaning: "partitions of the topics that Weir creates; fixed at the first run", fallback: "those of the widest source"},
 		{name: "memory", value: one(text), meaning: "a size such as `256MiB`. It has no effect: all state is held in memory"},
 	}},

@@ -1,0 +1,184 @@
+package eos
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"weir/changelog"
+	"weir/internal/wait"
+)
+
+const (
+	// sweepDelay spares the copy of a task that has moved away only for a rolling restart.
+	sweepDelay = 10 * time.Minute
+	// standbySaveInterval lets most blocks die in memory. A standby also saves when it ends.
+	standbySaveInterval = 5 * time.Second
+	standbyFirstBackoff = 100 * time.Millisecond
+	standbyLastBackoff  = time.Minute
+)
+
+// tendCopies looks after the local copies of the tasks that are not assigned. It has no error to give, as nothing depends on it.
+// It begins after a recovery and must have returned before the next, so it never writes the copy of a task that is restored or run here.
+func (e *Engine) tendCopies(ctx context.Context, assigned []Partition) {
+	kept := assigned
+	if e.Plan.App.Standby {
+		kept = inputsOf(e.Plan.Stages...)
+		done := make(chan struct{})
+		defer func() { <-done }()
+		go func() {
+			defer close(done)
+			e.standBy(ctx, slices.DeleteFunc(slices.Clone(kept), func(input Partition) bool { return slices.Contains(assigned, input) }))
+		}()
+	}
+	if wait.For(ctx, sweepDelay) == nil {
+		e.noteStoreError(e.sweep(kept))
+	}
+}
+
+// sweep removes all copies but those of some tasks.
+func (e *Engine) sweep(kept []Partition) error {
+	stored, err := e.Store.Tasks()
+	for _, log := range stored {
+		if err == nil && !slices.ContainsFunc(kept, func(input Partition) bool { return changelogOf(e.Plan, input) == log }) {
+			err = e.Store.Wipe(log)
+		}
+	}
+	return err
+}
+
+// standby keeps the local copies of others' tasks level with their changelogs.
+// A takeover checks such a copy like any other, so a mistake here can only cost time.
+type standby struct {
+	*Engine
+	inputs []Partition
+}
+
+func (e *Engine) standBy(ctx context.Context, inputs []Partition) {
+	s := &standby{Engine: e, inputs: inputs}
+	for backoff := standbyFirstBackoff; len(s.inputs) > 0; backoff = min(2*backoff, standbyLastBackoff) {
+		began := time.Now()
+		err := s.follow(ctx)
+		if ctx.Err() != nil || errors.Is(err, ErrNoStore) {
+			return
+		}
+		if time.Since(began) > standbyLastBackoff {
+			backoff = standbyFirstBackoff
+		}
+		if stop, fatal := errors.AsType[*StopError](err); fatal {
+			err = errors.New(stop.Cause) // its fix is for an owner
+		}
+		e.Logger.Info("the standby copies were interrupted; catching up again", "cause", err)
+		if wait.For(ctx, backoff) != nil {
+			return
+		}
+	}
+}
+
+// follow reads the changelogs until it meets an error, such as one that was trimmed ahead of it.
+func (s *standby) follow(ctx context.Context) (err error) {
+	copies, err := s.open(ctx)
+	if err != nil {
+		return err
+	}
+	from := map[Partition]int64{}
+	for log, r := range copies {
+		from[log] = r.next
+		s.observer().Following(r.input, log, r.next)
+	}
+	reader, err := s.Log.NewReader(from)
+	if err != nil {
+		return err
+	}
+	defer reader.Close()
+	defer func() { err = errors.Join(err, s.save(copies)) }()
+
+	for unsaved, saved := 0, time.Now(); ; {
+		batches, err := reader.Poll(ctx)
+		if err != nil {
+			return err
+		}
+		began := time.Now()
+		for _, b := range batches {
+			if r := copies[b.Partition]; err == nil {
+				unsaved -= r.replay.UnsavedBytes()
+				if err = s.take(r, b); err != nil {
+					delete(copies, b.Partition)
+				}
+				unsaved += r.replay.UnsavedBytes()
+			}
+			b.Release()
+		}
+		if err == nil && (unsaved > unsavedBytes || began.Sub(saved) > standbySaveInterval) {
+			err, unsaved, saved = s.save(copies), 0, began
+		}
+		if err == nil {
+			// It rests as long as it worked, or waited for the disk, which leaves both to the instance's own tasks.
+			err = wait.For(ctx, time.Since(began))
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// open returns the restores by changelog. They have no pointer, as they have no end.
+func (s *standby) open(ctx context.Context) (map[Partition]*restore, error) {
+	offsets, err := s.Log.Committed(ctx, s.inputs, false)
+	if err != nil {
+		return nil, err
+	}
+	var logs []Partition
+	for _, input := range s.inputs {
+		logs = append(logs, changelogOf(s.Plan, input))
+	}
+	extents, err := s.Log.Extents(ctx, logs)
+	if err != nil {
+		return nil, err
+	}
+	copies := map[Partition]*restore{}
+	for i, log := range logs {
+		r := &restore{input: s.inputs[i], changelog: log, extent: extents[log]}
+		if pointer, _, err := changelog.ParsePointer(offsets[r.input].Metadata); err == nil && pointer.ChangelogID == r.extent.TopicID {
+			r.extent.Start = max(r.extent.Start, pointer.Oldest)
+		}
+		s.seed(r, openCopy(s.Store, log, log))
+		r.local.release()
+		copies[log] = r
+	}
+	return copies, nil
+}
+
+// take replays a batch. If that fails, the copy is begun again, or left to the task's owner if the fault must be the changelog's.
+func (s *standby) take(r *restore, b Batch) (err error) {
+	for _, record := range b.Records {
+		if err == nil {
+			err = r.replay.Apply(record.Offset, record.Value)
+		}
+	}
+	if err == nil && b.Next >= r.extent.End { // before that, a commit may count blocks that were skipped as dead
+		err = r.replay.Verify()
+	}
+	if err == nil {
+		s.observer().Following(r.input, r.changelog, b.Next)
+		return nil
+	}
+	if r.local.seeded == 0 {
+		s.Logger.Warn("cannot keep a standby copy; a takeover will restore from the changelog", "task", r.input, "cause", err)
+		s.inputs = slices.DeleteFunc(s.inputs, func(input Partition) bool { return input == r.input })
+	}
+	return errors.Join(fmt.Errorf("the copy of %s: %w", r.changelog, err), s.Store.Wipe(r.changelog))
+}
+
+func (s *standby) save(copies map[Partition]*restore) error {
+	for _, input := range s.inputs {
+		if r := copies[changelogOf(s.Plan, input)]; r != nil {
+			if err := r.local.save(&r.replay); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
