@@ -1,6 +1,8 @@
 package changelog
 
 import (
+	"cmp"
+
 	"github.com/zeebo/xxh3"
 )
 
@@ -13,6 +15,7 @@ type Ledger struct {
 	live     map[Bucket][]liveBlock // oldest first
 	checksum uint64
 	copyFrom uint64 // the first commit of the copy under way, or 0
+	slack    int64  // if not 0, in place of copySlack
 }
 
 type liveBlock struct {
@@ -73,11 +76,14 @@ func (l *Ledger) Append(d Delta, at Position) Update {
 // Committed gives the offset of the commit record that Append made.
 func (l *Ledger) Committed(offset int64) { l.head.Offset = offset }
 
+// LimitSlack makes a copy begin after fewer dead bytes. A simulator uses it to reach one with a small state.
+func (l *Ledger) LimitSlack(bytes int) { l.slack = int64(bytes) }
+
 // BeginCopy reports whether the changelog has grown so far past the live state that the
 // task should write that state again, starting with the next Append.
 func (l *Ledger) BeginCopy(liveBytes int) bool {
 	written := l.head.Commit.Written
-	if l.copyFrom != 0 || written-l.oldest(origin{offset: l.head.Offset, written: written}).written <= 2*int64(liveBytes)+copySlack {
+	if l.copyFrom != 0 || written-l.oldest(origin{offset: l.head.Offset, written: written}).written <= 2*int64(liveBytes)+cmp.Or(l.slack, copySlack) {
 		return false
 	}
 	l.copyFrom = l.head.Commit.Sequence + 1
