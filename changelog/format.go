@@ -11,6 +11,7 @@ import (
 	"errors"
 
 	"weir/internal/wire"
+	"weir/watermark"
 )
 
 const (
@@ -55,8 +56,8 @@ type Delta struct {
 type Progress struct {
 	Sources map[string]Reading `json:"sources,omitempty"`
 	Steps   map[string]Closing `json:"steps,omitempty"`   // by keyed step
-	Senders map[string][]int64 `json:"senders,omitempty"` // by sending stage and task
-	Clocks  map[string][]int64 `json:"clocks,omitempty"`  // the same, of a table's tasks
+	Senders watermark.Senders  `json:"senders,omitempty"` // by sending stage and task
+	Clocks  watermark.Senders  `json:"clocks,omitempty"`  // the same, of a table's tasks
 	// Awaits is the wall time that the table's clock must pass for the first row that waits for it.
 	Awaits  int64             `json:"awaits,omitempty"`
 	Counts  map[string]Counts `json:"counts,omitempty"` // by source, stream or join

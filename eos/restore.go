@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"weir/changelog"
+	"weir/internal/row"
 	"weir/topology"
 )
 
@@ -216,7 +217,7 @@ func (e *Engine) finish(r *restore, edit *topology.Edit) (*task, error) {
 	t := &task{
 		Task:  e.Plan.NewTaskAfter(history, stage, r.input.Index),
 		input: r.input, changelog: r.changelog, stage: stage,
-		ledger: r.ledger, position: head.Commit.Position, flushAt: e.flushAt(r.input), out: newOutput(),
+		ledger: r.ledger, position: head.Commit.Position, flushAt: e.flushAt(r.input), out: &row.Output{},
 	}
 	switch {
 	case head.Record == nil && (r.extent.Start > 0 || stage.Shuffled != nil && r.inputExtent.Start > 0):
