@@ -34,6 +34,9 @@ type Engine struct {
 	OnReady func(ready bool)
 	// Observer may be nil.
 	Observer Observer
+	// Bounds and BeforeTurn are for a simulator. BeforeTurn may hold the computing goroutine between any two pieces of its work.
+	Bounds     Bounds
+	BeforeTurn func(ctx context.Context)
 
 	goal  *drainGoal
 	tasks map[Partition]*task // level with their last commit, between sessions
@@ -153,6 +156,7 @@ func (e *Engine) runSession(stop context.Context, recovered func()) error {
 	defer s.writer.Close()
 	e.doubt = ""
 	recovered()
+	background.Go(func() { e.tendCopies(ending, generation.Assigned) })
 	e.setReady(true)
 	defer e.setReady(false)
 	err = s.run(ctx, cancel, ending.Done())

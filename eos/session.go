@@ -13,20 +13,11 @@ import (
 	"weir/changelog"
 )
 
-// Rule 12: a transaction is bounded in bytes and in time. Past the soft bound or the commit
-// interval, a cycle ends once no window is half closed, which spares the changelog that
-// window. Past a hard bound it ends regardless.
 const (
-	softCycleBytes = 16 << 20
-	hardCycleBytes = 48 << 20
-	// Where one side of a join takes more commits to arrive, the other piles up for that many cycles.
-	unevenCycleBytes = 6 << 20
-	hardCycleDelay   = time.Second // past the commit interval
-
+	// hardCycleDelay is rule 12's bound in time, past the commit interval.
+	hardCycleDelay = time.Second
 	// lazyInterval is how long a task that has moved without any work waits for a commit.
 	lazyInterval = time.Second
-	// sendBytes is how much output a task gathers before it goes to the transaction.
-	sendBytes = 192 << 10
 )
 
 // session is the computing half of the cycle. It runs ahead of the committer by at most one cycle.
@@ -35,15 +26,15 @@ type session struct {
 	writer Writer
 	tasks  []*task
 
-	pacer      *pacer
-	keeper     *keeper
-	committer  *committer
-	inFlight   *cycle
-	lastCut    time.Time // or the session's start
-	shown      bool      // some work has been cut. The first is cut at once, so that a recovery shows soon
-	began      time.Time // of the current cycle's work
-	sentBytes  int
-	cycleBytes int // the soft bound
+	pacer     *pacer
+	keeper    *keeper
+	committer *committer
+	inFlight  *cycle
+	lastCut   time.Time // or the session's start
+	shown     bool      // some work has been cut. The first is cut at once, so that a recovery shows soon
+	began     time.Time // of the current cycle's work
+	sentBytes int
+	limits    Bounds
 
 	reader  Reader
 	fetches chan []Batch
@@ -63,8 +54,9 @@ func (s *session) run(ctx context.Context, fail context.CancelCauseFunc, ending 
 	}
 	defer s.reader.Close()
 
-	if s.cycleBytes = softCycleBytes; s.Plan.JoinsUnevenly() {
-		s.cycleBytes = unevenCycleBytes
+	s.limits = s.bounds()
+	for _, t := range s.tasks {
+		s.limits.limit(t)
 	}
 	var helpers sync.WaitGroup
 	defer helpers.Wait()
@@ -99,41 +91,20 @@ func (s *session) work(ctx context.Context, ending <-chan struct{}) error {
 	timer := time.NewTimer(time.Hour)
 	defer timer.Stop()
 	for {
-		var committed <-chan *cycle
-		if s.inFlight != nil {
-			committed = s.committer.committed
+		if s.BeforeTurn != nil {
+			s.BeforeTurn(ctx)
 		}
-		now := time.Now()
-		s.pacer.pace(now)
-		if due, ok := s.names.due(); ok && !now.Before(due) {
-			s.warnOfNames(s.tasks, false)
-		}
-		fetches, wake := s.fetches, timer.C
-		if slices.ContainsFunc(s.tasks, func(t *task) bool { return t.hasWork(now.UnixMilli()) }) {
-			fetches, wake = nil, alwaysReady
-		} else {
-			timer.Reset(time.Until(s.nextWake(now)))
-		}
-
-		var err error
-		select {
-		case <-ctx.Done():
+		if ctx.Err() != nil {
 			return context.Cause(ctx)
-		case <-ending:
+		}
+		if _, ended := ready(ending); ended {
 			s.warnOfNames(s.tasks, true)
 			if err := s.cut(ctx); err != nil {
 				return err
 			}
 			return s.awaitCommit(ctx)
-		case c := <-committed:
-			s.confirm(c)
-		case batches := <-fetches:
-			err = s.accept(batches)
-		case found := <-s.pacer.answers:
-			s.pacer.learn(found)
-		case <-wake:
-			err = s.step(ctx)
 		}
+		err := s.turn(ctx, ending, timer)
 		if err == nil && s.shouldCut() {
 			err = s.cut(ctx)
 		}
@@ -143,11 +114,56 @@ func (s *session) work(ctx context.Context, ending <-chan struct{}) error {
 	}
 }
 
-var alwaysReady = func() <-chan time.Time {
-	c := make(chan time.Time)
-	close(c)
-	return c
-}()
+// turn does one thing, and waits if there is none. It takes what is ready in a fixed
+// order, where one select would take it at random, so that a run can be repeated.
+func (s *session) turn(ctx context.Context, ending <-chan struct{}, timer *time.Timer) error {
+	if c, ok := ready(s.committer.committed); ok {
+		s.confirm(c)
+	}
+	if found, ok := ready(s.pacer.answers); ok {
+		s.pacer.learn(found)
+	}
+	now := time.Now()
+	s.pacer.pace(now)
+	if due, ok := s.names.due(); ok && !now.Before(due) {
+		s.warnOfNames(s.tasks, false)
+	}
+	if slices.ContainsFunc(s.tasks, func(t *task) bool { return t.hasWork(now.UnixMilli()) }) {
+		return s.step(ctx)
+	}
+	if batches, ok := ready(s.fetches); ok {
+		return s.accept(batches)
+	}
+	wait := time.Until(s.nextWake(now))
+	if wait <= 0 {
+		return nil
+	}
+
+	timer.Reset(wait)
+	select {
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case c := <-s.committer.committed:
+		s.confirm(c)
+	case found := <-s.pacer.answers:
+		s.pacer.learn(found)
+	case batches := <-s.fetches:
+		return s.accept(batches)
+	case <-ending:
+	case <-timer.C:
+	}
+	return nil
+}
+
+// ready receives from c if it need not wait.
+func ready[T any](c <-chan T) (value T, ok bool) {
+	select {
+	case value = <-c:
+		return value, true
+	default:
+		return value, false
+	}
+}
 
 // nextWake returns when the clock alone will give the session something to do.
 func (s *session) nextWake(now time.Time) time.Time {
@@ -199,7 +215,7 @@ func (s *session) step(ctx context.Context) error {
 		if t.changed && s.began.IsZero() {
 			s.began = now
 		}
-		if len(t.out.Data) >= sendBytes {
+		if len(t.out.Data) >= s.limits.SendBytes {
 			if err := s.send(ctx, t); err != nil {
 				return err
 			}
@@ -245,7 +261,7 @@ func (s *session) shouldCut() bool {
 	}
 	now := time.Now()
 	overdue := !s.began.IsZero() && now.Sub(s.began) >= s.Plan.App.CommitInterval+hardCycleDelay
-	return size >= hardCycleBytes || overdue || settled && (size >= s.cycleBytes || s.inFlight == nil && !now.Before(due))
+	return size >= s.limits.HardCycleBytes || overdue || settled && (size >= s.limits.SoftCycleBytes || s.inFlight == nil && !now.Before(due))
 }
 
 // cut ends the cycle: it gives the committer the rest of the output, each moved task's
@@ -264,7 +280,7 @@ func (s *session) cut(ctx context.Context) error {
 		update := t.Cut(t.out, t.ledger, t.position)
 		topic := s.Plan.TopicIndex(t.changelog.Topic)
 		for _, block := range update.Put {
-			if t.out.AddValue(topic, t.changelog.Index, block.Record); len(t.out.Data) >= sendBytes {
+			if t.out.AddValue(topic, t.changelog.Index, block.Record); len(t.out.Data) >= s.limits.SendBytes {
 				if err := s.send(ctx, t); err != nil {
 					return err
 				}
