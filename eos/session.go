@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"weir/changelog"
+	"weir/internal/row"
 )
 
 const (
@@ -27,6 +28,8 @@ type session struct {
 	tasks  []*task
 
 	pacer     *pacer
+	herald    *herald
+	gathered  *row.Output // the small outputs of a cut
 	keeper    *keeper
 	committer *committer
 	inFlight  *cycle
@@ -62,6 +65,7 @@ func (s *session) run(ctx context.Context, fail context.CancelCauseFunc, ending 
 	defer helpers.Wait()
 	defer fail(nil)
 	s.keeper = newKeeper(s.Engine, s.tasks)
+	s.herald, s.gathered = newHerald(s.tasks, s.Drain), newOutput()
 	s.committer, s.fetches = newCommitter(s.Engine, s.writer, s.keeper), make(chan []Batch)
 	helpers.Go(func() { fail(s.committer.run(ctx)) })
 	helpers.Go(func() { fail(s.prefetch(ctx)) })
@@ -99,6 +103,7 @@ func (s *session) work(ctx context.Context, ending <-chan struct{}) error {
 		}
 		if _, ended := ready(ending); ended {
 			s.warnOfNames(s.tasks, true)
+			s.herald.eager = true
 			if err := s.cut(ctx); err != nil {
 				return err
 			}
@@ -239,7 +244,7 @@ func (s *session) cutDue() (time.Time, bool) {
 	case changed && s.pacer.waitingForOthers:
 		interval = min(interval, briskSurvey) // they may be waiting for this commit
 	case changed:
-	case !slices.ContainsFunc(s.tasks, (*task).moved):
+	case !slices.ContainsFunc(s.tasks, s.herald.moved):
 		return time.Time{}, false
 	case !s.Drain:
 		interval = max(interval, lazyInterval)
@@ -274,7 +279,7 @@ func (s *session) cut(ctx context.Context) error {
 	s.warnOfNames(s.tasks, false)
 	c := &cycle{}
 	for _, t := range s.tasks {
-		if !t.moved() {
+		if !s.herald.moved(t) {
 			continue
 		}
 		update := t.Cut(t.out, t.ledger, t.position)
@@ -287,7 +292,7 @@ func (s *session) cut(ctx context.Context) error {
 			}
 		}
 		t.out.AddValue(topic, t.changelog.Index, update.Head.Record)
-		if err := s.send(ctx, t); err != nil {
+		if err := s.gather(ctx, t); err != nil {
 			return err
 		}
 		s.shown = s.shown || t.changed
@@ -295,6 +300,10 @@ func (s *session) cut(ctx context.Context) error {
 	}
 	if len(c.tasks) == 0 {
 		return nil
+	}
+	s.herald.announce(s.gathered, time.Now())
+	if err := s.sendGathered(ctx); err != nil {
+		return err
 	}
 	s.inFlight, s.lastCut, s.began, s.sentBytes = c, time.Now(), time.Time{}, 0
 	return s.committer.enqueue(ctx, job{cycle: c})

@@ -1,0 +1,34 @@
+package eos
+
+import (
+	"context"
+
+	"weir/internal/row"
+)
+
+// smallOutputBytes is the most that is copied to share a write. The writer has only so many
+// writes under way, so one for each of hundreds of tasks would take a round trip for every few.
+const smallOutputBytes = 32 << 10
+
+// gather sends the rest of a task's output, with that of other tasks if it is small.
+// Only a task with much output keeps a large buffer.
+func (s *session) gather(ctx context.Context, t *task) error {
+	if len(t.out.Data) > smallOutputBytes {
+		return s.send(ctx, t)
+	}
+	s.gathered.Append(t.out)
+	if t.out.Reset(); cap(t.out.Data) >= outputBytes {
+		recycle(t.out)
+		t.out = &row.Output{}
+	}
+	if len(s.gathered.Data) < s.limits.SendBytes {
+		return nil
+	}
+	return s.sendGathered(ctx)
+}
+
+func (s *session) sendGathered(ctx context.Context) error {
+	out := s.gathered
+	s.gathered = newOutput()
+	return s.committer.enqueue(ctx, job{out: out})
+}

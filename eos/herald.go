@@ -1,0 +1,42 @@
+package eos
+
+import (
+	"slices"
+	"time"
+
+	"weir/internal/row"
+	"weir/topology"
+)
+
+// herald decides when a session's watermarks go to their shuffles. One that can change a result goes
+// in its own cycle. The others only show progress, and wait until a lazyInterval has passed.
+type herald struct {
+	*topology.Announcer
+	eager   bool
+	lastAll time.Time
+	// owing is a task that must commit although it may not have moved, as a transaction needs an offset (rule 4).
+	owing, first *task
+}
+
+func newHerald(tasks []*task, eager bool) *herald {
+	h, inner := &herald{eager: eager}, make([]*topology.Task, len(tasks))
+	for i, t := range slices.Backward(tasks) {
+		inner[i], h.first = t.Task, t
+	}
+	h.Announcer = topology.NewAnnouncer(inner)
+	return h
+}
+
+// announce follows the cuts of a cycle.
+func (h *herald) announce(out *row.Output, now time.Time) {
+	all := h.eager || now.Sub(h.lastAll) >= lazyInterval
+	if all {
+		h.lastAll = now
+	}
+	if h.owing = nil; h.Announce(out, all) {
+		h.owing = h.first
+	}
+}
+
+// moved reports whether a task belongs in the next commit.
+func (h *herald) moved(t *task) bool { return t == h.owing || t.moved() }
