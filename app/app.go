@@ -19,6 +19,7 @@ type App struct {
 	CommitInterval time.Duration
 	Standby        bool      // keep copies of the tasks of other instances
 	Parallelism    int       // 0 if the file leaves it to the sources
+	Memory         int64     // for state, in bytes; 0 if the file names no budget
 	Sources        []*Source // and tables
 	Streams        []*Stream // each after the streams that it reads
 	Registry       *Registry // nil if the app has none

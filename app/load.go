@@ -90,10 +90,7 @@ func (l *loader) top(root *yaml.Node) {
 		"schema_registry": l.registry,
 		"standby":         func(n *yaml.Node) { a.Standby = l.flag(n, "standby") },
 		"parallelism":     func(n *yaml.Node) { a.Parallelism = l.count(n, "parallelism", maxPartitions) },
-		"memory": func(n *yaml.Node) {
-			l.size(n, "memory")
-			l.warn(n, "memory has no effect in this version", "all open windows are held in memory")
-		},
+		"memory":          func(n *yaml.Node) { a.Memory = l.size(n, "memory") },
 	})
 	if root.Kind != yaml.MappingNode {
 		return

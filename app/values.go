@@ -2,6 +2,7 @@ package app
 
 import (
 	"fmt"
+	"math"
 	"os"
 	"regexp"
 	"slices"
@@ -108,14 +109,20 @@ func (l *loader) count(n *yaml.Node, what string, most int) int {
 	return count
 }
 
-func (l *loader) size(n *yaml.Node, what string) uint64 {
+func (l *loader) size(n *yaml.Node, what string) int64 {
 	text, ok := l.text(n, what)
 	size, err := humanize.ParseBytes(text)
-	if ok && err != nil {
+	switch {
+	case !ok:
+	case err != nil || size > math.MaxInt64:
 		l.Report(n, fmt.Sprintf("%q is not a size", text), "write it like 256MiB or 2GiB")
+	case size < smallestSize:
+		l.Report(n, fmt.Sprintf("%s is %d bytes, which is less than one page", what, size), "give it a unit, as in 256MiB or 2GiB")
 	}
-	return size
+	return int64(size)
 }
+
+const smallestSize = 4 << 10
 
 const longestDuration = 36500 * 24 * time.Hour
 

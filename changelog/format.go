@@ -39,6 +39,7 @@ type Block struct {
 type Live struct {
 	Bucket   Bucket
 	Sequence uint64 // of the commit that wrote it
+	Hash     uint64 // of its record
 	// Read returns the block's Data. It works until the task's Restore returns, which must pass its error on.
 	Read func() ([]byte, error)
 }

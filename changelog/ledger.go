@@ -2,6 +2,7 @@ package changelog
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/zeebo/xxh3"
 )
@@ -40,6 +41,15 @@ type Update struct {
 
 // Head returns the last commit.
 func (l *Ledger) Head() Head { return l.head }
+
+// NewestHashes returns the hash of each bucket's last block, in rising order.
+func (l *Ledger) NewestHashes() (hashes []uint64) {
+	for _, blocks := range l.live {
+		hashes = append(hashes, blocks[len(blocks)-1].hash)
+	}
+	slices.Sort(hashes)
+	return hashes
+}
 
 // Append encodes a cycle. Its Head lacks the offset, which Committed must supply before the next Append.
 func (l *Ledger) Append(d Delta, at Position) Update {

@@ -137,7 +137,7 @@ func (r *Replay) Finish() (*Ledger, []Live, Update, error) {
 	blocks := make([]Live, len(labels))
 	for i := range labels {
 		l := &labels[i]
-		blocks[i] = Live{Bucket: l.bucket, Sequence: l.id.Sequence, Read: func() ([]byte, error) { return r.read(l) }}
+		blocks[i] = Live{Bucket: l.bucket, Sequence: l.id.Sequence, Hash: l.hash, Read: func() ([]byte, error) { return r.read(l) }}
 	}
 	ledger := r.ledger
 	return &ledger, blocks, r.Unsaved(), nil

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"weir/internal/paged"
 	"weir/internal/wait"
 	"weir/topology"
 )
@@ -25,6 +26,8 @@ type Engine struct {
 	Log    Log
 	Store  Store
 	Logger *slog.Logger
+	// Memory holds the tasks' state. If it is nil, all of that stays in memory.
+	Memory *paged.Pool
 	// Schemas is needed if a source takes its schemas from a registry.
 	Schemas Schemas
 	// Drain stops the run once what the input held at its start has passed every stage.
@@ -105,7 +108,8 @@ func (e *Engine) Run(ctx context.Context) error {
 }
 
 // runSession runs one generation under one producer. Nil means that all its work is committed.
-func (e *Engine) runSession(stop context.Context, recovered func()) error {
+func (e *Engine) runSession(stop context.Context, recovered func()) (err error) {
+	defer paged.Catch(&err)
 	generation, err := e.Log.Join(stop, e.Flush)
 	if err != nil {
 		return err
@@ -162,6 +166,7 @@ func (e *Engine) runSession(stop context.Context, recovered func()) error {
 	err = s.run(ctx, cancel, ending.Done())
 	if err == nil && stop.Err() != nil {
 		s.keeper.trim(context.WithoutCancel(stop))
+		err = s.saveImages(ctx, true)
 	}
 	return err
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"weir/changelog"
+	"weir/internal/paged"
 )
 
 // recover is rule 7, after membership has been confirmed: a new producer, a stable fetch of
@@ -22,6 +23,7 @@ func (e *Engine) recover(ctx context.Context, g Generation) (_ *session, err err
 			writer.Close()
 		}
 	}()
+	defer paged.Catch(&err)
 	offsets, err := e.Log.Committed(ctx, g.Assigned, true)
 	if err != nil {
 		return nil, err

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"weir/changelog"
+	"weir/internal/paged"
 	"weir/internal/row"
 	"weir/topology"
 )
@@ -67,6 +68,7 @@ func (e *Engine) seed(r *restore, local localCopy) {
 }
 
 func (e *Engine) restoreAll(ctx context.Context, restores []*restore, assigned []Partition) ([]*task, error) {
+	e.dropTasks(restores, assigned)
 	for _, r := range restores {
 		e.seed(r, openCopy(e.Store, r.changelog, r.changelog))
 		defer r.local.forget()
@@ -93,6 +95,7 @@ func (e *Engine) restoreAll(ctx context.Context, restores []*restore, assigned [
 			return nil, err
 		}
 		e.noteStoreError(r.local.save(&r.replay))
+		e.memory().Balance()
 	}
 	return tasks, nil
 }
@@ -128,8 +131,8 @@ func (e *Engine) replayAgain(ctx context.Context, r *restore) error {
 func (e *Engine) build(ctx context.Context, r *restore, use func() error) error {
 	for {
 		err := use()
-		if err == nil {
-			return nil
+		if err == nil || errors.Is(err, paged.ErrDisk) { // which has cost the images, so the next recovery does without
+			return err
 		}
 		if !errors.Is(err, changelog.ErrUnreadable) {
 			return unusable("the state in "+r.changelog.String(), err)
@@ -214,8 +217,9 @@ func (e *Engine) finish(r *restore, edit *topology.Edit) (*task, error) {
 	if edit != nil {
 		history = edit.History
 	}
+	space := e.memory().Open(spaceName(r.changelog))
 	t := &task{
-		Task:  e.Plan.NewTaskAfter(history, stage, r.input.Index),
+		Task: e.Plan.NewTaskAfter(history, stage, r.input.Index, space), space: space,
 		input: r.input, changelog: r.changelog, stage: stage,
 		ledger: r.ledger, position: head.Commit.Position, flushAt: e.flushAt(r.input), out: &row.Output{},
 	}
@@ -231,10 +235,11 @@ func (e *Engine) finish(r *restore, edit *topology.Edit) (*task, error) {
 		if history.Edits != head.Commit.History.Edits {
 			t.position.Edited = changelog.SeamAfter(head.Commit, time.Now().UnixMilli())
 		}
-		if err := t.Restore(head.Commit, r.blocks, time.Now().UnixMilli()); err != nil {
+		image, err := t.load(r.blocks)
+		if err != nil {
 			return nil, err
 		}
-		e.Logger.Info("restored", "task", r.input, "offset", t.position.Next, "local", r.local.seeded > 0, "replayed", r.replayed)
+		e.Logger.Info("restored", "task", r.input, "offset", t.position.Next, "local", r.local.seeded > 0, "replayed", r.replayed, "image", image > 0)
 	}
 	return t, nil
 }

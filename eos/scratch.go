@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"weir/internal/paged"
 	"weir/internal/row"
 	"weir/internal/schema"
 	"weir/topology"
@@ -24,6 +25,8 @@ type Scratch struct {
 	Plan  *topology.Plan
 	Log   Log
 	Store Store
+	// Memory, if set, holds the copies. It must not be one that an engine uses.
+	Memory *paged.Pool
 	// Schemas must not be one that an engine uses.
 	Schemas Schemas
 }
@@ -47,7 +50,7 @@ func (s Scratch) Task(ctx context.Context, stage *topology.Stage, partition int3
 }
 
 func (s Scratch) restore(ctx context.Context, stage *topology.Stage, input Partition) (t *topology.Task, err error) {
-	e := &Engine{Plan: s.Plan, Log: s.Log, Store: s.Store, Logger: slog.New(slog.DiscardHandler)}
+	e := &Engine{Plan: s.Plan, Log: s.Log, Store: s.Store, Memory: s.Memory, Logger: slog.New(slog.DiscardHandler)}
 	// The store is read before the offset, or a busy task's copy would be ahead of it and go unused.
 	local := openCopy(s.Store, changelogOf(s.Plan, input), Partition{Topic: lookupPlace, Index: lookups.Add(1)})
 	r, err := s.plan(ctx, e, input)
@@ -63,15 +66,16 @@ func (s Scratch) restore(ctx context.Context, stage *topology.Stage, input Parti
 	if err := e.conclude(ctx, r); err != nil {
 		return nil, err
 	}
+	name := spaceName(Partition{Topic: lookupPlace, Index: lookups.Add(1)})
 	switch head := r.ledger.Head(); {
 	case head.Record == nil:
-		return s.Plan.NewTaskAfter(head.Commit.History, stage, input.Index), nil
+		return s.Plan.NewTaskAfter(head.Commit.History, stage, input.Index, e.memory().Open(name)), nil
 	case !s.Plan.Stores(head.Commit):
 		return nil, fmt.Errorf("the task of %s last committed under another version of the app; ask again once all instances run the same", input)
 	}
 	err = e.build(ctx, r, func() error {
 		c := r.ledger.Head().Commit
-		t = s.Plan.NewTaskAfter(c.History, stage, input.Index)
+		t = s.Plan.NewTaskAfter(c.History, stage, input.Index, e.memory().Open(name))
 		return t.Restore(c, r.blocks, time.Now().UnixMilli())
 	})
 	return t, err

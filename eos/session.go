@@ -39,6 +39,8 @@ type session struct {
 	sentBytes int
 	limits    Bounds
 
+	nextImages time.Time
+
 	reader  Reader
 	fetches chan []Batch
 }
@@ -111,7 +113,9 @@ func (s *session) work(ctx context.Context, ending <-chan struct{}) error {
 		}
 		err := s.turn(ctx, ending, timer)
 		if err == nil && s.shouldCut() {
-			err = s.cut(ctx)
+			if err = s.cut(ctx); err == nil {
+				err = s.saveImages(ctx, false)
+			}
 		}
 		if err != nil {
 			return err
@@ -215,6 +219,7 @@ func (s *session) step(ctx context.Context) error {
 	if err := errors.Join(busy[0].step(now.UnixMilli()), group.Wait()); err != nil {
 		return err
 	}
+	s.memory().Balance()
 	for _, t := range busy {
 		t.throttle(s.reader)
 		if t.changed && s.began.IsZero() {

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"weir/changelog"
+	"weir/internal/paged"
 	"weir/internal/row"
 	"weir/topology"
 )
@@ -18,6 +19,8 @@ type task struct {
 	input, changelog Partition
 	ledger           *changelog.Ledger
 	position         changelog.Position
+	space            *paged.Space
+	imagedTo         int64 // what the changelog had taken at the last image
 
 	flushAt int64 // the offset at which the input is declared finished, or -1
 	changed bool  // since the last cut
@@ -84,7 +87,8 @@ func (t *task) moved() bool {
 	return t.changed || head.Record == nil || t.position.Next != head.Commit.Next
 }
 
-func (t *task) step(now int64) error {
+func (t *task) step(now int64) (err error) {
+	defer paged.Catch(&err)
 	if t.flushDue() {
 		t.Flush()
 		t.changed, t.unread, t.fetchedTo = true, nil, t.position.Next

@@ -2,11 +2,15 @@ package test
 
 import (
 	"bytes"
+	"encoding/binary"
+	"fmt"
 	"testing"
 
 	"weir/app"
 	"weir/bench/oracle"
 	"weir/changelog"
+	"weir/internal/paged"
+	"weir/internal/paged/pagedtest"
 	"weir/internal/row"
 	"weir/test/drawn"
 	"weir/topology"
@@ -17,12 +21,15 @@ const wallClock = drawn.WallClock
 // model is Kafka reduced to what a task can tell: lists of committed records.
 type model struct {
 	*testing.T
-	plan       *topology.Plan
-	partitions map[string]int
-	topics     map[string][][]row.Record
-	tasks      []*modelTask
-	now        int64
-	hasty      bool
+	plan        *topology.Plan
+	partitions  map[string]int
+	topics      map[string][][]row.Record
+	tasks       []*modelTask
+	now         int64
+	hasty       bool
+	memory      *paged.Pool
+	imagesEvery uint64 // commits, or 0
+	resumed     int
 }
 
 type modelTask struct {
@@ -31,11 +38,18 @@ type modelTask struct {
 	index  int32
 	ledger *changelog.Ledger
 	next   int64
+	space  *paged.Space
 	out    row.Output
 }
 
-func newModel(t *testing.T, a *app.App, partitions map[string]int) *model {
+// newModel gives every other seed a few pages of memory, so that each piece of work finds its state on disk.
+func newModel(t *testing.T, a *app.App, partitions map[string]int, seed uint64) *model {
 	m := &model{T: t, plan: topology.NewPlan(a, partitions), partitions: partitions, now: wallClock, topics: map[string][][]row.Record{}}
+	options := paged.Options{Seed: seed + 1}
+	if seed%2 == 1 {
+		options.Budget, options.Disk, m.imagesEvery = int64(seed%3)*4*paged.PageBytes, &pagedtest.Disk{}, 1+seed%7
+	}
+	m.memory = paged.NewPool(options)
 	for _, topic := range m.plan.Topics {
 		m.topics[topic.Name] = make([][]row.Record, topic.Partitions)
 	}
@@ -75,7 +89,13 @@ func (m *model) restore(t *modelTask) {
 	}
 	ledger, blocks, _, err := replay.Finish()
 	m.must(err)
-	t.Task, t.ledger, t.next = m.plan.NewTask(t.stage, t.index), ledger, ledger.Head().Commit.Next
+	t.space = m.memory.Open(fmt.Sprint(t.stage.Name, "-", t.index))
+	t.Task, t.ledger, t.next = m.plan.NewTaskAfter(changelog.History{}, t.stage, t.index, t.space), ledger, ledger.Head().Commit.Next
+	var imageOf uint64
+	if saved := t.space.Resume(func(label []byte) bool { imageOf, _ = binary.Uvarint(label); return true }); len(saved) > 0 {
+		t.UseImage(saved, imageOf)
+		m.resumed++
+	}
 	m.must(t.Restore(ledger.Head().Commit, blocks, m.now))
 	t.out.Reset()
 }
@@ -104,6 +124,9 @@ func (m *model) commit(t *modelTask) {
 		m.write(t.stage.Changelog, t.index, nil, block.Record)
 	}
 	t.ledger.Committed(m.write(t.stage.Changelog, t.index, nil, u.Head.Record))
+	if sequence := u.Head.Commit.Sequence; m.imagesEvery > 0 && sequence%m.imagesEvery == 0 && t.Settled() {
+		m.must(t.SaveImage(binary.AppendUvarint(nil, sequence)))
+	}
 }
 
 // step reports whether the task had anything to do.
@@ -126,6 +149,7 @@ func (m *model) step(t *modelTask, most int, flush bool) bool {
 	taken, err := t.Step(unread[:min(len(unread), most)], m.now, &t.out)
 	m.must(err)
 	t.next += int64(taken)
+	m.memory.Balance()
 	return busy
 }
 

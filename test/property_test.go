@@ -19,7 +19,7 @@ var (
 func TestTasksEqualTheOracle(t *testing.T) {
 	t.Parallel()
 	var total oracle.Tally
-	faults := 0
+	faults, resumed := 0, 0
 	// In these, a looser undetermined result could take the record that a closer one needs.
 	chosen := []uint64{22169, 33630}
 	for i := range *seeds {
@@ -32,10 +32,11 @@ func TestTasksEqualTheOracle(t *testing.T) {
 		if err != nil {
 			t.Fatalf("seed %d: %v\n%s", seed, err, text)
 		}
-		m := newModel(t, a, d.Partitions())
+		m := newModel(t, a, d.Partitions(), seed)
 		flush := d.IntN(2) == 0
 		m.fill(d)
 		m.run(d, flush)
+		resumed += m.resumed
 		tally, fault := m.judge(flush)
 		if fault != nil {
 			t.Errorf("seed %d, on %v, flushed %t: %v\n%s", seed, m.partitions, flush, fault, text)
@@ -45,8 +46,8 @@ func TestTasksEqualTheOracle(t *testing.T) {
 		}
 		total.Exact, total.Undetermined = total.Exact+tally.Exact, total.Undetermined+tally.Undetermined
 	}
-	t.Logf("%d results were exact, and %d undetermined", total.Exact, total.Undetermined)
-	if *seeds >= 100 && total.Exact < 5*total.Undetermined {
-		t.Error("too few results were fixed for the test to mean much")
+	t.Logf("%d results were exact, and %d undetermined; %d restores began from an image", total.Exact, total.Undetermined, resumed)
+	if *seeds >= 100 && total.Exact < 5*total.Undetermined || *seeds >= 100 && resumed == 0 {
+		t.Error("too few results were fixed, or images used, for the test to mean much")
 	}
 }

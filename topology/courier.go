@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 
+	"weir/internal/paged"
 	"weir/internal/state"
 	"weir/internal/wire"
 )
@@ -52,10 +53,10 @@ func (c courier) send(key, form, head, packed []byte) {
 	*data = wire.AppendBytes(wire.AppendBytes(append(*data, rowTag), head), packed)
 }
 
-func readParcels(data []byte, into acceptor) error {
+func readParcels(data []byte, into acceptor, space *paged.Space) error {
 	var form []byte
 	r := wire.NewReader(data)
-	for r.More() {
+	for ; r.More(); space.Relax() {
 		switch tag := r.Byte(); tag {
 		case formTag:
 			form = r.Bytes()
@@ -114,7 +115,7 @@ type formBook struct {
 }
 
 func newFormBook(store *state.Store) formBook {
-	s := formBook{forms: state.NewTable(0)}
+	s := formBook{forms: state.NewTable(store.Space, 0)}
 	store.Shelve("forms", s.forms)
 	return s
 }

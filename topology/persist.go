@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"weir/changelog"
+	"weir/internal/paged"
 	"weir/internal/row"
 	"weir/internal/state"
 	"weir/window"
@@ -85,6 +86,22 @@ func (t *Task) copyForward(ledger *changelog.Ledger, liveBytes int) (done bool) 
 	return done
 }
 
+// SaveImage saves the pages of a task that is Settled, and has not changed since its last Cut.
+func (t *Task) SaveImage(label []byte) error {
+	parts := map[string]paged.Imager{}
+	for _, k := range t.steps {
+		k.store.AddParts(parts)
+	}
+	return t.space.Save(label, parts)
+}
+
+// UseImage lets Restore skip the blocks up to the commit at which the same app saved an image.
+func (t *Task) UseImage(saved paged.Saved, sequence uint64) {
+	for _, k := range t.steps {
+		k.store.Resume(saved, sequence)
+	}
+}
+
 // Restore gives a new task the state of its last commit. now is the wall clock.
 func (t *Task) Restore(c changelog.Commit, blocks []changelog.Live, now int64) error {
 	p := c.Progress
@@ -139,7 +156,7 @@ func (t *Task) restoreStep(k *keyed, c changelog.Commit, blocks []changelog.Live
 			t.orphans = append(t.orphans, b.Bucket)
 		}
 	}
-	return window.RestoreUnrevised(k.machine.(*paneStep).Windows, state.NewStore(k.name), blocks, at)
+	return window.RestoreUnrevised(k.machine.(*paneStep).Windows, state.NewStore(k.name, t.space), blocks, at)
 }
 
 func cloneSenders(senders map[string][]int64) map[string][]int64 {

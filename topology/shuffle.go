@@ -169,7 +169,7 @@ func (r *receiver) read(record []byte) error {
 			return fmt.Errorf("the record was written for another definition of %s", r.into.name)
 		}
 		if parcels, ok := r.into.machine.(acceptor); ok {
-			return readParcels(in.Rest(), parcels)
+			return readParcels(in.Rest(), parcels, r.into.store.Space)
 		}
 		return r.into.machine.(*paneStep).Merge(in.Rest())
 	case kind == kindClock:

@@ -7,6 +7,7 @@ import (
 
 	"weir/app"
 	"weir/changelog"
+	"weir/internal/paged"
 	"weir/internal/row"
 	"weir/internal/schema"
 	"weir/watermark"
@@ -25,6 +26,7 @@ type Task struct {
 	stage     *Stage
 	partition int32
 	history   changelog.History
+	space     *paged.Space
 	orphans   []changelog.Bucket // of steps that are gone, until the next cut
 
 	sources  []*source
@@ -49,15 +51,15 @@ type Task struct {
 	closingAt int64 // the watermark of the step that is giving rows
 }
 
-// NewTask returns a task that has read nothing, of an app that has never been edited.
+// NewTask returns a task that has read nothing, of an app that has never been edited. Its state stays in memory.
 func (p *Plan) NewTask(stage *Stage, partition int32) *Task {
-	return p.NewTaskAfter(changelog.History{}, stage, partition)
+	return p.NewTaskAfter(changelog.History{}, stage, partition, paged.Unlimited())
 }
 
-// NewTaskAfter returns a task that has read nothing.
-func (p *Plan) NewTaskAfter(history changelog.History, stage *Stage, partition int32) *Task {
+// NewTaskAfter returns a task that has read nothing, and keeps its state in an empty space.
+func (p *Plan) NewTaskAfter(history changelog.History, stage *Stage, partition int32, space *paged.Space) *Task {
 	t := &Task{
-		plan: p, history: history, stage: stage, partition: partition, work: stepWork, counts: map[string]*changelog.Counts{},
+		plan: p, history: history, space: space, stage: stage, partition: partition, work: stepWork, counts: map[string]*changelog.Counts{},
 		tables: map[*app.Source]*table{}, keyKinds: map[*app.Stream]*keyKinds{},
 	}
 	t.rejects = rejects{task: t, lateTopic: p.TopicIndex(p.App.LateTopic()), deadTopic: p.TopicIndex(p.App.DeadTopic())}
@@ -81,6 +83,7 @@ func (t *Task) Step(records []row.Record, now int64, out *row.Output) (taken int
 		t.closingAt = k.input()
 		for k.Advance(t.closingAt, now); work > 0 && len(out.Data) < full && k.Due(); work-- {
 			k.Work()
+			t.space.Relax()
 		}
 		k.Advance(t.closingAt, now) // the work may have left something to set an alarm for
 	}
@@ -106,6 +109,7 @@ func (t *Task) take(records []row.Record, full int) (taken int, err error) {
 	}
 	received := 0
 	for ; taken < len(records) && len(t.out.Data) < full && received < stepBytes; taken++ {
+		t.space.Relax()
 		for _, s := range t.sources {
 			s.read(&records[taken])
 		}

@@ -50,7 +50,7 @@ func (t *Task) wire() {
 		if !step.Keyed() {
 			continue
 		}
-		k := &keyed{name: step.Name, store: state.NewStore(step.Name), input: t.inputWatermark(step)}
+		k := &keyed{name: step.Name, store: state.NewStore(step.Name, t.space), input: t.inputWatermark(step)}
 		k.machine = t.newMachine(step, k.store)
 		t.steps = slices.Insert(t.steps, 0, k)
 	}

@@ -7,6 +7,7 @@ import (
 
 	"weir/changelog"
 	"weir/internal/aggregate"
+	"weir/internal/paged"
 	"weir/internal/row"
 	"weir/internal/state"
 	"weir/internal/wire"
@@ -17,17 +18,18 @@ type bucket struct {
 	*aggregate.Table
 	span  Span
 	shelf *state.Shelf
-	owed  backlog // of a revised window: the groups that have changed since their last pane
+	owed  *state.Queue // of a revised window: the groups that have changed since their last pane
 }
 
 // buckets is a set of buckets in the order of their spans.
 type buckets struct {
 	set      *aggregate.Set
+	space    *paged.Space
 	shelves  *state.Store // nil if they are not stored
 	ownWords int
 	sorted   []*bucket
 	recent   *bucket
-	spare    []*aggregate.Table // emptied, so that the next windows reuse their memory
+	spare    []bucket // emptied, so that the next windows start at their size
 	queue    queue
 }
 
@@ -50,6 +52,10 @@ const (
 	maxSpareTables = 4
 )
 
+func storedBuckets(set *aggregate.Set, store *state.Store, ownWords int) buckets {
+	return buckets{set: set, space: store.Space, shelves: store, ownWords: ownWords}
+}
+
 func compareSpans(b *bucket, span Span) int {
 	return cmp.Or(cmp.Compare(b.span.First, span.First), cmp.Compare(b.span.Last, span.Last))
 }
@@ -66,13 +72,14 @@ func (bs *buckets) find(span Span) *bucket {
 }
 
 func (bs *buckets) newBucket(span Span) *bucket {
-	b := &bucket{span: span}
+	b := &bucket{}
 	if n := len(bs.spare); n > 0 {
-		b.Table, bs.spare = bs.spare[n-1], bs.spare[:n-1]
+		*b, bs.spare = bs.spare[n-1], bs.spare[:n-1]
 	} else {
-		b.Table = bs.set.NewTable(bs.ownWords)
+		b.Table = bs.set.NewTable(bs.space, bs.ownWords)
+		b.owed = b.NewQueue()
 	}
-	if bs.shelves != nil {
+	if b.span = span; bs.shelves != nil {
 		b.shelf = bs.shelves.Shelve(string(appendSpan(nil, span)), b.Tables()...)
 	}
 	return b
@@ -83,9 +90,8 @@ func (bs *buckets) dropFirst() {
 	if b.shelf != nil {
 		bs.shelves.Drop(b.shelf)
 	}
-	if len(bs.spare) < maxSpareTables {
-		b.Reset()
-		bs.spare = append(bs.spare, b.Table)
+	if b.Reset(); len(bs.spare) < maxSpareTables {
+		bs.spare = append(bs.spare, bucket{Table: b.Table, owed: b.owed})
 	}
 	b.Table, bs.recent, bs.sorted[0] = nil, nil, nil
 	bs.sorted = bs.sorted[1:]
@@ -95,7 +101,8 @@ func (bs *buckets) dropFirst() {
 func (bs *buckets) Add(span Span, key []byte, args []row.Value) {
 	q := &bs.queue
 	q.keys, q.args = append(q.keys, key...), append(q.args, args...)
-	q.rows = append(q.rows, queuedRow{groups: bs.find(span).Table, hash: state.HashOf(key), keyEnd: len(q.keys)})
+	groups := bs.find(span).Table
+	q.rows = append(q.rows, queuedRow{groups: groups, hash: groups.HashOf(key), keyEnd: len(q.keys)})
 	// An argument with bytes of its own may not outlive this call.
 	if len(q.rows) == queuedRows || slices.ContainsFunc(args, func(v row.Value) bool { return v.Size() > 0 }) {
 		bs.apply()

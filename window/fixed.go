@@ -23,16 +23,16 @@ type fixed struct {
 }
 
 func newFixed(b base, w *app.Window) *fixed {
-	f := &fixed{base: b, buckets: buckets{set: b.aggregates, shelves: b.store}, grid: newGrid(w), closed: watermark.None}
+	f := &fixed{base: b, buckets: storedBuckets(b.aggregates, b.store, 0), grid: newGrid(w), closed: watermark.None}
 	if f.grid.overlaps() {
-		f.slider = b.aggregates.NewSlider()
+		f.slider = b.aggregates.NewSlider(b.store.Space)
 		b.store.Shelve("", f.slider.Tables()...)
 	}
 	return f
 }
 
 func (f *fixed) Merge(data []byte) error {
-	return readPartials(data, f.watermark, func(span Span, p *partial) { p.mergeInto(f.find(span).Table) })
+	return f.readPartials(data, f.watermark, func(span Span, p *partial) { p.mergeInto(f.find(span).Table) })
 }
 
 func (f *fixed) Advance(to, _ int64) {

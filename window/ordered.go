@@ -24,7 +24,7 @@ type ordered struct {
 	sorts, onlyGroups bool
 
 	rows    *state.Table // waiting: each key is a packed row
-	order   state.Timeline
+	order   *state.Timeline
 	instant instant // the rows of one time that the cutter has yet to take
 	time    int64   // theirs
 
@@ -46,10 +46,10 @@ type cutter interface {
 
 func newOrdered(b base, w *app.Window) *ordered {
 	o := &ordered{
-		base: &b, sorts: w.Kind != app.Session, onlyGroups: w.Kind == app.Sliding, rows: state.NewList(0),
+		base: &b, sorts: w.Kind != app.Session, onlyGroups: w.Kind == app.Sliding, rows: state.NewList(b.store.Space, 0),
 		args: make([]row.Value, b.aggregates.Args()), other: make([]row.Value, b.aggregates.Args()),
 	}
-	o.instant.compare = o.compare
+	o.instant.compare, o.order = o.compare, o.rows.NewTimeline(o.timeOf)
 	b.store.Shelve("rows", o.rows)
 	if w.Kind == app.Sliding {
 		o.cutter = newSliding(o.base, w)
@@ -84,7 +84,7 @@ func (o *ordered) Add(span Span, key []byte, args []row.Value) {
 
 func (o *ordered) Merge(data []byte) error {
 	r := wire.NewReader(data)
-	for r.More() {
+	for ; r.More(); o.store.Space.Relax() {
 		packed := r.Bytes()
 		time, _, err := readRow(packed, o.args)
 		if err != nil {
@@ -137,6 +137,11 @@ func (o *ordered) Work() {
 	o.rows.Remove(i)
 }
 
+func (o *ordered) timeOf(i int) int64 {
+	time, _, _ := readRow(o.rows.Key(i), nil)
+	return time
+}
+
 func (o *ordered) groupOf(i int) []byte {
 	_, key, _ := readRow(o.rows.Key(i), nil)
 	return key
@@ -162,12 +167,10 @@ func (o *ordered) Restore(blocks []changelog.Live, _ changelog.Closing) error {
 	if err := o.store.Restore(blocks, nil); err != nil {
 		return err
 	}
-	for i := range o.rows.All() {
-		time, _, err := readRow(o.rows.Key(i), o.args)
-		if err != nil {
+	for i := range o.rows.Loaded() {
+		if _, _, err := readRow(o.rows.Key(i), o.args); err != nil {
 			return err
 		}
-		o.order.Push(time, i)
 	}
 	return o.cutter.restored()
 }

@@ -6,6 +6,7 @@ import (
 
 	"weir/app"
 	"weir/internal/aggregate"
+	"weir/internal/paged"
 	"weir/internal/row"
 	"weir/internal/wire"
 )
@@ -27,7 +28,7 @@ func NewSender(s *app.Stream, aggregates *aggregate.Set, receivers int, route Ro
 	if s.Window != nil && !s.Window.OnGrid() {
 		return &forwarder{route: route}
 	}
-	return &combiner{buckets: buckets{set: aggregates}, route: route, spanSent: make([]*bucket, receivers)}
+	return &combiner{buckets: buckets{set: aggregates, space: paged.Unlimited()}, route: route, spanSent: make([]*bucket, receivers)}
 }
 
 var errBehindWatermark = errors.New("rows came for a window that their sender's watermark had closed")
@@ -111,9 +112,9 @@ func (p *partial) mergeInto(t *aggregate.Table) (group int) {
 }
 
 // readPartials gives each piece to merge, which must merge it at least once. No window may end at or before closed.
-func readPartials(data []byte, closed int64, merge func(Span, *partial)) error {
+func (b *base) readPartials(data []byte, closed int64, merge func(Span, *partial)) error {
 	p, span := &partial{rest: wire.NewReader(data)}, Span{First: 1}
-	for r := &p.rest; r.More(); {
+	for r := &p.rest; r.More(); b.store.Space.Relax() {
 		switch p.tag = r.Byte(); {
 		case p.tag == spanTag:
 			if span = readSpan(r); span.First <= closed {

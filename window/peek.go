@@ -64,7 +64,7 @@ func (f *fixed) peekSlices(key []byte) {
 			return
 		}
 		for ; len(rest) > 0 && rest[0].span.First <= end; rest = rest[1:] {
-			g, _ = f.slider.Push(rest[0].Table, rest[0].Find(key), rest[0].span.Last)
+			g = f.slider.Push(rest[0].Table, rest[0].Find(key), rest[0].span.Last)
 		}
 		f.setBounds(f.grid.startOf(end), end, end-1)
 		pane.Key, pane.Err = key, f.slider.Results(pane.Results, g)
@@ -82,7 +82,7 @@ func (o *ordered) peek(key []byte, visit func() bool) {
 		}
 		return true
 	}
-	for o.watermark = watermark.End; more && o.Due(); {
+	for o.watermark = watermark.End; more && o.Due(); o.store.Space.Relax() {
 		o.Work()
 	}
 }

@@ -28,7 +28,7 @@ type revised struct {
 
 func newRevised(b base, s *app.Stream, regraced int64) *revised {
 	return &revised{
-		base: b, buckets: buckets{set: b.aggregates, shelves: b.store, ownWords: 1}, grid: newGrid(s.Window),
+		base: b, buckets: storedBuckets(b.aggregates, b.store, 1), grid: newGrid(s.Window),
 		regraced: regraced, grace: s.Late.Within.Milliseconds(), early: earlyTimer{every: s.Window.Early.Milliseconds()}, closed: watermark.None,
 	}
 }
@@ -43,7 +43,7 @@ func (r *revised) Add(span Span, key []byte, args []row.Value) {
 }
 
 func (r *revised) Merge(data []byte) error {
-	return readPartials(data, r.expired(), func(span Span, p *partial) {
+	return r.readPartials(data, r.expired(), func(span Span, p *partial) {
 		for end := span.First; end <= span.Last; end = r.grid.endAfter(end) {
 			b := r.buckets.find(Span{First: end, Last: end})
 			r.noteChange(b, p.mergeInto(b.Table))
@@ -64,10 +64,11 @@ func (r *revised) finalIsOut(b *bucket, i int) bool {
 	return b.span.Last <= r.closed || b.span.Last == r.closed+1 && i < r.cursor
 }
 
+func (r *revised) isClosing(b *bucket) bool { return r.cursor > 0 && b.span.Last == r.closed+1 }
+
 // publishesChange reports whether a change of group i needs a pane, other than the final one.
 func (r *revised) publishesChange(b *bucket, i int) bool {
-	closing := r.cursor > 0 && b.span.Last == r.closed+1
-	return r.early.every > 0 && !closing || r.finalIsOut(b, i)
+	return r.early.every > 0 && !r.isClosing(b) || r.finalIsOut(b, i)
 }
 
 func (r *revised) noteChange(b *bucket, i int) {
@@ -78,8 +79,8 @@ func (r *revised) noteChange(b *bucket, i int) {
 }
 
 func (r *revised) owe(b *bucket, i int) {
-	switch b.owed.push(i); {
-	case b.owed.len() > 1:
+	switch b.owed.Push(i); {
+	case b.owed.Len() > 1:
 	case r.finalIsOut(b, i):
 		r.owing = append(r.owing, b)
 	default:
@@ -125,7 +126,7 @@ func (r *revised) Work() {
 func (r *revised) publishFinal(b *bucket) {
 	if r.cursor == 0 {
 		r.closed, r.waiting = b.span.Last-1, slices.DeleteFunc(r.waiting, func(other *bucket) bool { return other == b })
-		b.owed.clear()
+		b.owed.Reset()
 	}
 	i := b.Next(r.cursor)
 	r.publishGroup(b, i, Final)
@@ -135,14 +136,16 @@ func (r *revised) publishFinal(b *bucket) {
 }
 
 func (r *revised) publishOwed(b *bucket) {
-	i, kind := b.owed.pop(), Early
-	if b.owed.len() == 0 {
+	i, kind := b.owed.Pop(), Early
+	if b.owed.Len() == 0 {
 		r.owing = r.owing[1:]
 	}
 	if r.finalIsOut(b, i) {
 		kind = Correction
 	}
-	r.publishGroup(b, i, kind)
+	if revision(b.Own(i)[0])&changed != 0 { // an image may list a group whose pane has gone out since
+		r.publishGroup(b, i, kind)
+	}
 }
 
 func (r *revised) publishGroup(b *bucket, i int, kind Kind) {
@@ -169,7 +172,12 @@ func (r *revised) Restore(blocks []changelog.Live, at changelog.Closing) error {
 		return err
 	}
 	for _, b := range r.buckets.sorted {
-		for i := range b.All() {
+		if b.span.Last <= r.closed || r.isClosing(b) {
+			b.owed.Reset() // an image lists only early panes
+		} else if b.owed.Len() > 0 {
+			r.waiting = append(r.waiting, b)
+		}
+		for i := range b.Loaded() {
 			if word := &b.Own(i)[0]; !r.publishesChange(b, i) {
 				*word &^= uint64(changed) // its final pane is near, or an edit has taken early away
 			} else if revision(*word)&changed != 0 {
@@ -184,7 +192,7 @@ func (r *revised) Restore(blocks []changelog.Live, at changelog.Closing) error {
 // It loads that through scratch, an empty store of the same step.
 func RestoreUnrevised(into Windows, scratch *state.Store, blocks []changelog.Live, at changelog.Closing) error {
 	r := into.(*revised)
-	old := buckets{set: r.aggregates, shelves: scratch}
+	old := storedBuckets(r.aggregates, scratch, 0)
 	if err := old.restore(blocks); err != nil {
 		return err
 	}
@@ -199,6 +207,7 @@ func RestoreUnrevised(into Windows, scratch *state.Store, blocks []changelog.Liv
 			b.Merge(i, from.Table, j)
 			r.noteChange(b, i)
 		}
+		from.Reset()
 	}
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"weir/changelog"
 	"weir/internal/aggregate"
 	"weir/internal/row"
+	"weir/internal/state"
 	"weir/watermark"
 )
 
@@ -11,11 +12,12 @@ import (
 type running struct {
 	base
 	groups *aggregate.Table // its own word is 1 while a group is in owed
-	owed   backlog
+	owed   *state.Queue
 }
 
 func newRunning(b base) *running {
-	r := &running{base: b, groups: b.aggregates.NewTable(1)}
+	r := &running{base: b, groups: b.aggregates.NewTable(b.store.Space, 1)}
+	r.owed = r.groups.NewQueue()
 	b.store.Shelve("", r.groups.Tables()...)
 	return r
 }
@@ -27,19 +29,19 @@ func (r *running) Add(_ Span, key []byte, args []row.Value) {
 }
 
 func (r *running) Merge(data []byte) error {
-	return readPartials(data, watermark.None, func(_ Span, p *partial) { r.owe(p.mergeInto(r.groups)) })
+	return r.readPartials(data, watermark.None, func(_ Span, p *partial) { r.owe(p.mergeInto(r.groups)) })
 }
 
 func (r *running) owe(i int) {
 	if word := &r.groups.Own(i)[0]; *word == 0 {
 		*word = 1
-		r.owed.push(i)
+		r.owed.Push(i)
 	}
 }
 
 func (r *running) EndCycle() {
-	for r.owed.len() > 0 {
-		i := r.owed.pop()
+	for ; r.owed.Len() > 0; r.store.Space.Relax() {
+		i := r.owed.Pop()
 		r.groups.Own(i)[0] = 0
 		r.publish(r.groups, i)
 	}

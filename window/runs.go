@@ -17,11 +17,12 @@ type runs struct {
 	count        uint64
 
 	open    *aggregate.Table
-	recency state.Recency // which is the order of their last times, and so of their ends
+	recency *state.Recency // which is the order of their last times, and so of their ends
 
-	early          earlyTimer
-	waiting, owing backlog // runs that changed, before and after the timer rang. Some may have closed since
-	key            []byte
+	early   earlyTimer
+	changed *state.Queue // runs that owe an early pane. Some may have closed since
+	rung    bool         // their panes are due
+	key     []byte
 }
 
 // The words of a run.
@@ -36,8 +37,9 @@ const (
 func newRuns(b *base, w *app.Window) *runs {
 	r := &runs{
 		base: b, gap: w.Size.Milliseconds(), longest: w.Max.Milliseconds(), count: uint64(w.Count),
-		open: b.aggregates.NewTable(runWords), early: earlyTimer{every: w.Early.Milliseconds()},
+		open: b.aggregates.NewTable(b.store.Space, runWords), early: earlyTimer{every: w.Early.Milliseconds()},
 	}
+	r.recency, r.changed = r.open.NewRecency(r.last), r.open.NewQueue()
 	b.store.Shelve("", r.open.Tables()...)
 	return r
 }
@@ -56,10 +58,8 @@ func (r *runs) take(time int64, key []byte, args []row.Value, _ bool) {
 	own := r.open.Own(i)
 	if added {
 		own[startWord] = uint64(time)
-	} else {
-		r.recency.Remove(i)
 	}
-	r.recency.Add(i)
+	r.recency.Touch(i, time)
 	own[lastWord] = uint64(time)
 	own[lengthWord]++
 	r.open.Add(i, args)
@@ -67,21 +67,22 @@ func (r *runs) take(time int64, key []byte, args []row.Value, _ bool) {
 		r.close(i)
 	} else if r.early.every > 0 && revision(own[revisionWord])&changed == 0 {
 		own[revisionWord] |= uint64(changed)
-		r.waiting.push(i)
+		r.changed.Push(i)
 	}
 }
 
 func (r *runs) due(limit int64) bool {
 	i := r.recency.Oldest()
-	return r.owing.len() > 0 || i >= 0 && (limit == watermark.End || r.count == 0 && r.last(i)+r.gap <= limit)
+	return r.rung || i >= 0 && (limit == watermark.End || r.count == 0 && r.last(i)+r.gap <= limit)
 }
 
 func (r *runs) work() {
-	if r.owing.len() == 0 {
+	if !r.rung {
 		r.close(r.recency.Oldest())
 		return
 	}
-	if i := r.owing.pop(); r.open.Has(i) && revision(r.open.Own(i)[revisionWord])&changed != 0 {
+	i := r.changed.Pop()
+	if r.rung = r.changed.Len() > 0; r.open.Has(i) && revision(r.open.Own(i)[revisionWord])&changed != 0 {
 		r.publishRun(i, Early)
 		r.open.MarkDirty(i)
 	}
@@ -109,17 +110,16 @@ func (r *runs) earliestPane() int64 {
 
 func (r *runs) tick(now int64) int64 {
 	// The wait for the next round begins when the last is out.
-	if r.early.rings(now, r.waiting.len() > 0 && r.owing.len() == 0) {
-		r.owing, r.waiting = r.waiting, r.owing
+	if r.early.rings(now, r.changed.Len() > 0 && !r.rung) {
+		r.rung = true
 	}
 	return r.early.alarm
 }
 
 func (r *runs) restored() error {
-	r.recency.Rebuild(r.open.Table, r.last)
-	for i := range r.open.All() {
+	for i := range r.open.Loaded() {
 		if r.early.every > 0 && revision(r.open.Own(i)[revisionWord])&changed != 0 {
-			r.waiting.push(i)
+			r.changed.Push(i)
 		}
 	}
 	return r.open.Restored()

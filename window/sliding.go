@@ -14,11 +14,12 @@ type sliding struct {
 	size    int64
 	row     *aggregate.Table // the one that is being taken
 	slider  *aggregate.Slider
-	recency state.Recency
+	recency *state.Recency
 }
 
 func newSliding(b *base, w *app.Window) *sliding {
-	s := &sliding{base: b, size: w.Size.Milliseconds(), row: b.aggregates.NewTable(0), slider: b.aggregates.NewSlider()}
+	s := &sliding{base: b, size: w.Size.Milliseconds(), row: b.aggregates.NewTable(b.store.Space, 0), slider: b.aggregates.NewSlider(b.store.Space)}
+	s.recency = s.slider.Groups.NewRecency(s.slider.LastExpiry)
 	b.store.Shelve("", s.slider.Tables()...)
 	return s
 }
@@ -26,12 +27,9 @@ func newSliding(b *base, w *app.Window) *sliding {
 func (s *sliding) take(time int64, key []byte, args []row.Value, lastOfGroup bool) {
 	i, _ := s.row.Upsert(key)
 	s.row.Add(i, args)
-	g, added := s.slider.Push(s.row, i, time+s.size)
-	s.row.Reset()
-	if !added {
-		s.recency.Remove(g)
-	}
-	if s.recency.Add(g); !lastOfGroup {
+	g := s.slider.Push(s.row, i, time+s.size)
+	s.row.Remove(i)
+	if s.recency.Touch(g, time+s.size); !lastOfGroup {
 		return
 	}
 	s.slider.Expire(g, time-1)
@@ -58,6 +56,5 @@ func (s *sliding) earliestPane() int64 { return watermark.End }
 func (s *sliding) tick(int64) int64    { return 0 }
 
 func (s *sliding) restored() error {
-	s.recency.Rebuild(s.slider.Groups.Table, s.slider.LastExpiry)
 	return s.slider.Restored()
 }

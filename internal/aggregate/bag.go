@@ -116,7 +116,7 @@ func (t *Table) subtractItems(i int, from *Table, j int) {
 		m := t.items.Find(t.keyOf(i, name))
 		t.items.MarkDirty(m)
 		if t.items.Words(m)[weightWord] -= weight; t.items.Words(m)[weightWord] == 0 {
-			t.removeItem(i, m)
+			t.removeItem(m)
 		}
 	}
 }
@@ -134,7 +134,13 @@ func (t *Table) link(i, m int) {
 	}
 }
 
-func (t *Table) removeItem(i, m int) {
+func (t *Table) removeItem(m int) {
+	t.unlink(m)
+	t.items.Remove(m)
+}
+
+func (t *Table) unlink(m int) {
+	i := int(binary.LittleEndian.Uint32(t.items.Key(m)))
 	next, previous := t.items.Words(m)[nextWord], t.items.Words(m)[previousWord]
 	if next != 0 {
 		t.items.Words(int(next) - 1)[previousWord] = previous
@@ -147,12 +153,11 @@ func (t *Table) removeItem(i, m int) {
 	if a := &t.set.aggregates[t.items.Key(m)[groupBytes]]; a.function == distinct {
 		t.Words(i)[a.size]--
 	}
-	t.items.Remove(m)
 }
 
 // Restored must be called once the tables' blocks have been loaded.
 func (t *Table) Restored() error {
-	for m := range t.items.All() {
+	for m := range t.items.Loaded() {
 		key := t.items.Key(m)
 		if len(key) < groupBytes || !t.set.hasBag(key[groupBytes:]) || !t.Has(int(binary.LittleEndian.Uint32(key))) {
 			return wire.ErrCorrupt
@@ -170,4 +175,4 @@ func (c itemCodec) AppendEntry(dst []byte, m int) []byte {
 
 func (c itemCodec) ReadEntry(m int, r *wire.Reader) { c.Words(m)[weightWord] = r.Uint() }
 
-func (itemCodec) ForgetEntry(int) {}
+func (c itemCodec) ForgetEntry(m int) { clear(c.Words(m)) }

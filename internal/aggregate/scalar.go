@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 
 	"weir/internal/lineage"
+	"weir/internal/paged"
 	"weir/internal/row"
 	"weir/internal/wire"
 )
@@ -25,7 +26,7 @@ const (
 )
 
 // A tally takes one word. The others take two: the value's payload, then the count above the
-// value's tag. A value that does not fit is in the table's spill, at the payload. A rank follows where one is kept.
+// value's tag. A value that does not fit is in the table's heap, at the payload. A rank follows where one is kept.
 const (
 	tagBits = 16
 	spilled = 1<<tagBits - 1
@@ -73,7 +74,8 @@ func (t *Table) load(s scalar, words []uint64) (uint64, row.Value) {
 	}
 	payload, meta := words[s.word], words[s.word+1]
 	if uint16(meta) == spilled {
-		return meta >> tagBits, t.spill[payload]
+		stored := wire.NewReader(t.Heap.Get(paged.Ref(payload)))
+		return meta >> tagBits, row.ReadStored(&stored)
 	}
 	return meta >> tagBits, row.FromWords(payload, uint16(meta))
 }
@@ -120,33 +122,26 @@ func (t *Table) merge(s scalar, words []uint64, n uint64, v row.Value, at *rank)
 			cell[2+i] = uint64(part)
 		}
 	}
-	if uint16(cell[1]) == spilled || v.Size() > 0 {
-		t.setSpilled(cell, v.Clone())
-		return
-	}
+	t.unspill(cell)
 	payload, tag := v.Words()
+	if v.Size() > 0 {
+		t.spilling = v.AppendStored(t.spilling[:0])
+		payload, tag = uint64(t.Heap.Put(t.spilling)), spilled
+	}
 	cell[0], cell[1] = payload, cell[1]&^spilled|uint64(tag)
 }
 
-func (t *Table) setSpilled(cell []uint64, v row.Value) {
-	if uint16(cell[1]) != spilled {
-		if n := len(t.spareSpill); n > 0 {
-			cell[0], t.spareSpill = t.spareSpill[n-1], t.spareSpill[:n-1]
-		} else {
-			cell[0], t.spill = uint64(len(t.spill)), append(t.spill, row.Null)
-		}
-		cell[1] |= spilled
+func (t *Table) unspill(cell []uint64) {
+	if uint16(cell[1]) == spilled {
+		t.Heap.Free(paged.Ref(cell[0]))
 	}
-	t.Outside += v.Size() - t.spill[cell[0]].Size()
-	t.spill[cell[0]] = v
 }
 
 func (t *Table) clearScalars(i int) {
 	words := t.Words(i)
 	for _, s := range t.set.scalars {
-		if cell := words[s.word:]; s.fold != tally && uint16(cell[1]) == spilled {
-			t.setSpilled(cell, row.Null)
-			t.spareSpill = append(t.spareSpill, cell[0])
+		if s.fold != tally {
+			t.unspill(words[s.word:])
 		}
 	}
 	clear(words[:t.set.scalarWords])

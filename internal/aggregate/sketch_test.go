@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"weir/internal/expr"
+	"weir/internal/paged"
 	"weir/internal/row"
 )
 
@@ -19,11 +20,11 @@ func result(t *testing.T, aggregate string, values []row.Value) float64 {
 		t.Fatal(errs)
 	}
 	set := NewSet([]*expr.Node{node}, false, false)
-	whole, slider := set.NewTable(0), set.NewSlider()
+	whole, slider := set.NewTable(paged.Unlimited(), 0), set.NewSlider(paged.Unlimited())
 	whole.Upsert(nil)
 	expiry := int64(0)
 	for part := range slices.Chunk(values, len(values)/7+1) {
-		slice := set.NewTable(0)
+		slice := set.NewTable(paged.Unlimited(), 0)
 		slice.Upsert(nil)
 		for _, v := range part {
 			prepared, err := set.Prepare(0, v)

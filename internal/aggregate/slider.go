@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 
+	"weir/internal/paged"
 	"weir/internal/row"
 	"weir/internal/state"
 )
@@ -37,8 +38,10 @@ const (
 )
 
 // NewSlider returns an empty slider.
-func (s *Set) NewSlider() *Slider {
-	sl := &Slider{Groups: s.NewTable(groupWords), parts: s.tableOn(state.NewList(s.words + partWords)), scratch: s.tableOn(state.NewList(s.words))}
+func (s *Set) NewSlider(space *paged.Space) *Slider {
+	sl := &Slider{
+		Groups: s.NewTable(space, groupWords), parts: s.tableOn(space, state.NewList(space, s.words+partWords)), scratch: s.tableOn(space, state.NewList(space, s.words)),
+	}
 	sl.Groups.reversible, sl.parts.reversible = true, true
 	sl.scratch.Append(nil)
 	return sl
@@ -59,8 +62,8 @@ func (s *Slider) LastExpiry(g int) int64 { return s.expiry(s.link(g, tailWord)) 
 
 // Push adds group j of from to the group with the same key, until expiry. A push that is not
 // the group's latest costs a walk of its parts.
-func (s *Slider) Push(from *Table, j int, expiry int64) (g int, added bool) {
-	g, added = s.Groups.Upsert(from.Key(j))
+func (s *Slider) Push(from *Table, j int, expiry int64) (g int) {
+	g, _ = s.Groups.Upsert(from.Key(j))
 	frontEnd := s.link(g, frontEndWord)
 	inFront := frontEnd >= 0 && expiry <= s.expiry(frontEnd)
 	part := s.partAt(g, expiry, inFront)
@@ -80,7 +83,7 @@ func (s *Slider) Push(from *Table, j int, expiry int64) (g int, added bool) {
 	}
 	s.parts.MarkDirty(part)
 	s.Groups.MarkDirty(g)
-	return g, added
+	return g
 }
 
 // partAt finds or inserts group g's part with this expiry.

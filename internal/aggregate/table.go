@@ -3,6 +3,7 @@ package aggregate
 import (
 	"encoding/binary"
 
+	"weir/internal/paged"
 	"weir/internal/row"
 	"weir/internal/state"
 	"weir/internal/wire"
@@ -16,19 +17,21 @@ type Table struct {
 	// reversible keeps count of each item, so that a group that was merged in can be taken out.
 	reversible bool
 
-	spill      []row.Value // values that do not fit their words
-	spareSpill []uint64
-	scratch    []byte
-	itemKey    []byte
-	listing    []item
+	spilling []byte
+	scratch  []byte
+	itemKey  []byte
+	listing  []item
 }
 
 // NewTable returns an empty table whose groups have that many words for its owner.
-func (s *Set) NewTable(own int) *Table { return s.tableOn(state.NewTable(s.words + own)) }
+func (s *Set) NewTable(space *paged.Space, own int) *Table {
+	return s.tableOn(space, state.NewTable(space, s.words+own))
+}
 
-func (s *Set) tableOn(groups *state.Table) *Table {
-	t := &Table{Table: groups, set: s, items: state.NewTable(itemWords)}
+func (s *Set) tableOn(space *paged.Space, groups *state.Table) *Table {
+	t := &Table{Table: groups, set: s, items: state.NewTable(space, itemWords)}
 	groups.Codec, t.items.Codec = groupCodec{t}, itemCodec{t.items}
+	t.items.BeforeReplacing(t.unlink)
 	return t
 }
 
@@ -78,7 +81,7 @@ func (t *Table) Merge(i int, from *Table, j int) {
 // Remove removes group i.
 func (t *Table) Remove(i int) {
 	for len(t.set.bags) > 0 && t.firstItem(i) >= 0 {
-		t.removeItem(i, t.firstItem(i))
+		t.removeItem(t.firstItem(i))
 	}
 	t.clearScalars(i)
 	t.Table.Remove(i)
@@ -88,7 +91,6 @@ func (t *Table) Remove(i int) {
 func (t *Table) Reset() {
 	t.Table.Reset()
 	t.items.Reset()
-	t.spill, t.spareSpill = nil, nil
 }
 
 type groupCodec struct{ *Table }
@@ -108,4 +110,8 @@ func (c groupCodec) ReadEntry(i int, r *wire.Reader) {
 	}
 }
 
-func (c groupCodec) ForgetEntry(i int) { c.clearScalars(i) }
+// ForgetEntry leaves the words that the group's items keep up, as those need not change with it.
+func (c groupCodec) ForgetEntry(i int) {
+	c.clearScalars(i)
+	clear(c.Own(i))
+}

@@ -16,7 +16,7 @@ import (
 type Memory struct {
 	store     *state.Store
 	passed    *state.Table
-	order     state.Timeline
+	order     *state.Timeline
 	within    int64
 	watermark int64
 	key       []byte
@@ -24,7 +24,8 @@ type Memory struct {
 
 // New returns an empty memory. within is in milliseconds.
 func New(store *state.Store, within int64) *Memory {
-	m := &Memory{store: store, passed: state.NewTable(1), within: within, watermark: watermark.None}
+	m := &Memory{store: store, passed: state.NewTable(store.Space, 1), within: within, watermark: watermark.None}
+	m.order = m.passed.NewTimeline(m.forgottenAt)
 	store.Shelve("", m.passed)
 	return m
 }
@@ -47,7 +48,7 @@ func (m *Memory) Pass(key []byte, time int64) bool {
 	if added {
 		m.passed.Words(i)[0] = uint64(time)
 		m.passed.MarkDirty(i)
-		m.order.Push(time+2*m.within, i)
+		m.order.Push(m.forgottenAt(i), i)
 	}
 	return added
 }
@@ -58,6 +59,8 @@ func (m *Memory) keyIn(key []byte, cell int64) []byte {
 }
 
 func (m *Memory) time(i int) int64 { return int64(m.passed.Words(i)[0]) }
+
+func (m *Memory) forgottenAt(i int) int64 { return m.time(i) + 2*m.within }
 
 // Advance raises the watermark.
 func (m *Memory) Advance(to, _ int64) { m.watermark = max(m.watermark, to) }
@@ -73,9 +76,5 @@ func (m *Memory) Work() { m.passed.Remove(m.order.Pop()) }
 
 // Restore loads the live blocks, oldest first.
 func (m *Memory) Restore(blocks []changelog.Live, _ changelog.Closing) error {
-	err := m.store.Restore(blocks, nil)
-	for i := range m.passed.All() {
-		m.order.Push(m.time(i)+2*m.within, i)
-	}
-	return err
+	return m.store.Restore(blocks, nil)
 }

@@ -15,7 +15,7 @@ import (
 type AsOf struct {
 	store    *state.Store
 	emit     func(left, right []byte) // right is nil for a miss
-	versions versions
+	versions *versions
 	inbox    inbox
 	delay    int64
 

@@ -6,13 +6,14 @@ import (
 	"time"
 
 	"weir/app"
+	"weir/internal/paged"
 	"weir/internal/state"
 )
 
 // One key gets version after version, and the others come and are deleted.
 func TestOldVersionsAndDeletesLeave(t *testing.T) {
 	const keep, rounds = 1000, 20 * 1000
-	store, met := state.NewStore("s"), ""
+	store, met := state.NewStore("s", paged.Unlimited()), ""
 	j := NewAsOf(&app.Source{Table: &app.Table{Keep: keep * time.Millisecond}}, store, func(_, right []byte) { met = string(right) })
 	j.SetClock(2 * rounds)
 	var peaks [2]int

@@ -1,44 +1,39 @@
 // Package join holds the state of joins and views. A row here is bytes that only the caller can read.
 package join
 
-import (
-	"cmp"
-	"slices"
-
-	"weir/internal/state"
-)
+import "weir/internal/state"
 
 // inbox is a stored queue. What arrives waits in it for its turn, so that one arrival's work can span transactions.
 type inbox struct {
 	entries *state.Table // the word is the entry's turn
-	order   []int
-	turn    uint64
+	order   *state.Timeline
+	turn    int64
 }
 
 func newInbox(store *state.Store) inbox {
-	q := inbox{entries: state.NewList(1)}
+	q := inbox{entries: state.NewList(store.Space, 1)}
+	q.order = q.entries.NewTimeline(q.turnOf)
 	store.Shelve("inbox", q.entries)
 	return q
 }
 
-func (q *inbox) empty() bool  { return len(q.order) == 0 }
-func (q *inbox) head() []byte { return q.entries.Key(q.order[0]) }
+func (q inbox) turnOf(i int) int64 { return int64(q.entries.Words(i)[0]) }
+
+func (q *inbox) empty() bool  { return q.entries.Len() == 0 }
+func (q *inbox) head() []byte { return q.entries.Key(q.order.Peek()) }
+func (q *inbox) pop()         { q.entries.Remove(q.order.Pop()) }
 
 func (q *inbox) push(entry []byte) {
 	i := q.entries.Append(entry)
 	q.turn++
-	q.entries.Words(i)[0], q.order = q.turn, append(q.order, i)
+	q.entries.Words(i)[0] = uint64(q.turn)
 	q.entries.MarkDirty(i)
+	q.order.Push(q.turn, i)
 }
 
-func (q *inbox) pop() {
-	q.entries.Remove(q.order[0])
-	q.order = q.order[1:]
-}
-
+// restored relies on the turns having no gaps.
 func (q *inbox) restored() {
-	turnOf := func(i int) uint64 { return q.entries.Words(i)[0] }
-	if q.order = slices.SortedFunc(q.entries.All(), func(a, b int) int { return cmp.Compare(turnOf(a), turnOf(b)) }); !q.empty() {
-		q.turn = turnOf(q.order[len(q.order)-1])
+	if !q.empty() {
+		q.turn = q.order.First() + int64(q.entries.Len()) - 1
 	}
 }

@@ -27,8 +27,8 @@ type Interval struct {
 	matches   int // that the head of the inbox has had
 
 	kept     *state.Table // the word is 1 once the row has matched
-	index    state.Index
-	expiries state.Timeline
+	index    *state.Index
+	expiries *state.Timeline
 	scratch  []byte
 }
 
@@ -52,8 +52,18 @@ func (s sided) side() app.Side { return app.Side(s.key[0]) }
 func NewInterval(spec *app.Join, store *state.Store, counts *changelog.Counts, emit func(left, right []byte)) *Interval {
 	j := &Interval{
 		WholeAfter: watermark.None, spec: spec, before: spec.Before.Milliseconds(), after: spec.After.Milliseconds(), store: store, counts: counts, emit: emit,
-		watermark: watermark.None, inbox: newInbox(store), kept: state.NewList(1),
+		watermark: watermark.None, inbox: newInbox(store), kept: state.NewList(store.Space, 1),
 	}
+	j.index = j.kept.NewIndex(func(i int) ([]byte, int64) {
+		if s := readSided(j.kept.Key(i)); len(s.key) > 1 {
+			return s.key, s.time
+		}
+		return nil, 0
+	})
+	j.expiries = j.kept.NewTimeline(func(i int) int64 {
+		_, to := j.reach(readSided(j.kept.Key(i)))
+		return to
+	})
 	store.Shelve("", j.kept)
 	return j
 }
@@ -97,8 +107,8 @@ func (j *Interval) Work() {
 	from, to := j.reach(s)
 	j.scratch = append(j.scratch[:0], s.key...)
 	j.scratch[0] = byte(app.Right - s.side())
-	if others := state.From(j.index.Of(j.scratch), from); j.matches < len(others) && others[j.matches].Time <= to {
-		j.match(s, others[j.matches].Entry)
+	if others := j.index.Of(j.scratch).From(from); j.matches < others.Len() && others.At(j.matches).Time <= to {
+		j.match(s, others.At(j.matches).Entry)
 		return
 	}
 	i := j.kept.Append(j.inbox.head())
@@ -168,13 +178,5 @@ func (j *Interval) Restore(blocks []changelog.Live, at changelog.Closing) error 
 	}
 	j.matches = at.Cursor
 	j.inbox.restored()
-	j.index.Rebuild(j.kept, func(i int) ([]byte, int64) {
-		s := readSided(j.kept.Key(i))
-		_, to := j.reach(s)
-		if j.expiries.Push(to, i); len(s.key) == 1 {
-			return nil, 0
-		}
-		return s.key, s.time
-	})
 	return nil
 }

@@ -11,10 +11,10 @@ import (
 type Lookup struct {
 	store    *state.Store
 	emit     func(left *Change, right []byte) // right is nil for a miss
-	versions versions
+	versions *versions
 
 	lefts            *state.Table // each is a Change
-	byKey, byForeign state.Index
+	byKey, byForeign *state.Index
 
 	inbox     inbox // each entry is a tag, and then a Version of the right or a Change of the left
 	cursor    int   // 0, or one more than the left rows that the version at its head has been given to
@@ -30,8 +30,10 @@ const (
 // NewLookup returns the empty step. keep is the right table's, in milliseconds.
 func NewLookup(store *state.Store, keep int64, emit func(left *Change, right []byte)) *Lookup {
 	l := &Lookup{
-		store: store, emit: emit, versions: newVersions(store, keep, false), lefts: state.NewList(0), inbox: newInbox(store), watermark: watermark.None,
+		store: store, emit: emit, versions: newVersions(store, keep, false), lefts: state.NewList(store.Space, 0), inbox: newInbox(store), watermark: watermark.None,
 	}
+	l.byKey = l.lefts.NewIndex(func(i int) ([]byte, int64) { return l.left(i).Key, 0 })
+	l.byForeign = l.lefts.NewIndex(func(i int) ([]byte, int64) { return l.left(i).Foreign, 0 })
 	store.Shelve("", l.lefts)
 	return l
 }
@@ -74,19 +76,19 @@ func (l *Lookup) Work() {
 	v := ReadVersion(&r)
 	if lefts := l.byForeign.Of(v.Key); l.cursor == 0 && l.versions.put(&v) {
 		l.cursor = 1
-	} else if l.cursor == 0 || l.cursor > len(lefts) {
+	} else if l.cursor == 0 || l.cursor > lefts.Len() {
 		l.cursor = 0
 		l.inbox.pop()
 	} else {
-		c := l.left(lefts[l.cursor-1].Entry)
+		c := l.left(lefts.At(l.cursor - 1).Entry)
 		l.cursor++
 		l.emit(&c, v.rowFor(c.Match))
 	}
 }
 
 func (l *Lookup) apply(c Change, stored []byte) {
-	if held := l.byKey.Of(c.Key); len(held) > 0 {
-		old := held[0]
+	if held := l.byKey.Of(c.Key); held.Len() > 0 {
+		old := held.At(0)
 		l.byForeign.Remove(l.left(old.Entry).Foreign, old)
 		l.byKey.Remove(c.Key, old)
 		l.lefts.Remove(old.Entry)
@@ -120,7 +122,5 @@ func (l *Lookup) Restore(blocks []changelog.Live, at changelog.Closing) error {
 	l.cursor = at.Cursor
 	l.inbox.restored()
 	l.versions.restored()
-	l.byKey.Rebuild(l.lefts, func(i int) ([]byte, int64) { return l.left(i).Key, 0 })
-	l.byForeign.Rebuild(l.lefts, func(i int) ([]byte, int64) { return l.left(i).Foreign, 0 })
 	return nil
 }

@@ -13,17 +13,17 @@ func (l *Lookup) Current(key []byte) Version { return l.versions.current(key) }
 // Pair returns a left row and the right one that it meets. Each is nil if it is not here.
 func (l *Lookup) Pair(key []byte) (left, right []byte) {
 	held := l.byKey.Of(key)
-	if len(held) == 0 {
+	if held.Len() == 0 {
 		return nil, nil
 	}
-	c := l.left(held[0].Entry)
+	c := l.left(held.At(0).Entry)
 	v := l.versions.current(c.Foreign)
 	return c.Row, v.rowFor(c.Match)
 }
 
 // Settle takes in what waits in the inbox, and gives no results. It is only for a copy that was restored for reading.
 func (l *Lookup) Settle() {
-	for l.emit = func(*Change, []byte) {}; !l.inbox.empty(); {
+	for l.emit = func(*Change, []byte) {}; !l.inbox.empty(); l.store.Space.Relax() {
 		l.Work()
 	}
 }

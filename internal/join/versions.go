@@ -53,20 +53,25 @@ func (v *Version) rowFor(match []byte) []byte {
 // versions is a table's rows in one task. What it holds does not depend on the order of arrival.
 type versions struct {
 	entries *state.Table // the word of a delete is the wall time at which it came
-	index   state.Index
+	index   *state.Index
 	keep    int64
 	now     int64
 
 	// A delete stays for keep by the wall clock, to outrank older versions that are still on their way.
-	deletes state.Timeline
+	deletes *state.Timeline
 	// successors has the times at which a version outlives its predecessor's keep. Its entries may be stale.
-	successors state.Timeline
+	successors *state.Timeline
 	history    bool
 	scratch    []byte
 }
 
-func newVersions(store *state.Store, keep int64, history bool) versions {
-	vs := versions{entries: state.NewList(1), keep: keep, history: history}
+func newVersions(store *state.Store, keep int64, history bool) *versions {
+	vs := &versions{entries: state.NewList(store.Space, 1), keep: keep, history: history}
+	vs.deletes, vs.successors = vs.entries.NewTimeline(nil), vs.entries.NewTimeline(nil)
+	vs.index = vs.entries.NewIndex(func(i int) ([]byte, int64) {
+		v := vs.read(i)
+		return v.Key, v.Time
+	})
 	store.Shelve("versions", vs.entries)
 	return vs
 }
@@ -79,16 +84,16 @@ func (vs *versions) read(i int) Version {
 // at returns the version that is valid at a time, or the zero Version.
 func (vs *versions) at(key []byte, time int64) Version {
 	run := vs.index.Of(key)
-	if n := len(run) - len(state.From(run, time+1)); n > 0 {
-		return vs.read(run[n-1].Entry)
+	if n := run.Len() - run.From(time+1).Len(); n > 0 {
+		return vs.read(run.At(n - 1).Entry)
 	}
 	return Version{}
 }
 
 // current returns the one version of a key where there is no history, or the zero Version.
 func (vs *versions) current(key []byte) Version {
-	if run := vs.index.Of(key); len(run) > 0 {
-		return vs.read(run[0].Entry)
+	if run := vs.index.Of(key); run.Len() > 0 {
+		return vs.read(run.At(0).Entry)
 	}
 	return Version{}
 }
@@ -97,13 +102,13 @@ func (vs *versions) current(key []byte) Version {
 func (vs *versions) put(v *Version) bool {
 	rivals := vs.index.Of(v.Key)
 	if vs.history {
-		rivals = state.From(rivals, v.Time)
+		rivals = rivals.From(v.Time)
 	}
-	if len(rivals) > 0 && (rivals[0].Time == v.Time || !vs.history) {
-		if rival := vs.read(rivals[0].Entry); !v.follows(&rival) {
+	if rivals.Len() > 0 && (rivals.At(0).Time == v.Time || !vs.history) {
+		if rival := vs.read(rivals.At(0).Entry); !v.follows(&rival) {
 			return false
 		}
-		vs.remove(rivals[0].Entry)
+		vs.remove(rivals.At(0).Entry)
 	}
 	vs.scratch = v.Append(vs.scratch[:0])
 	i := vs.entries.Append(vs.scratch)
@@ -111,16 +116,22 @@ func (vs *versions) put(v *Version) bool {
 	vs.index.Insert(v.Key, state.Timed{Time: v.Time, Entry: i})
 	if len(v.Row) == 0 {
 		vs.entries.Words(i)[0] = uint64(vs.now)
-		vs.deletes.Push(vs.now+vs.keep, i)
 	}
-	if run := vs.index.Of(v.Key); len(run) > 1 {
+	vs.awaitExpiry(i, v)
+	return true
+}
+
+func (vs *versions) awaitExpiry(i int, v *Version) {
+	if len(v.Row) == 0 {
+		vs.deletes.Push(int64(vs.entries.Words(i)[0])+vs.keep, i)
+	}
+	if run := vs.index.Of(v.Key); run.Len() > 1 {
 		successor := state.Timed{Time: v.Time, Entry: i}
-		if run[0].Entry == i {
-			successor = run[1]
+		if run.At(0).Entry == i {
+			successor = run.At(1)
 		}
 		vs.successors.Push(successor.Time+vs.keep, successor.Entry)
 	}
-	return true
 }
 
 func (vs *versions) remove(i int) {
@@ -139,8 +150,8 @@ func (vs *versions) expire(watermark int64) {
 		vs.expireDelete(vs.deletes.Pop())
 	} else if i := vs.successors.Pop(); vs.entries.Has(i) {
 		key := vs.read(i).Key
-		for run := vs.index.Of(key); len(run) > 1 && run[1].Time+vs.keep <= watermark; run = vs.index.Of(key) {
-			vs.remove(run[0].Entry)
+		for run := vs.index.Of(key); run.Len() > 1 && run.At(1).Time+vs.keep <= watermark; run = vs.index.Of(key) {
+			vs.remove(run.At(0).Entry)
 		}
 	}
 }
@@ -151,7 +162,7 @@ func (vs *versions) expireDelete(i int) {
 	}
 	switch v := vs.read(i); {
 	case len(v.Row) > 0 || int64(vs.entries.Words(i)[0])+vs.keep > vs.now: // the number has gone to another version
-	case vs.index.Of(v.Key)[0].Entry == i:
+	case vs.index.Of(v.Key).At(0).Entry == i:
 		vs.remove(i)
 	default: // it still ends an older version
 		vs.deletes.Push(vs.now+vs.keep, i)
@@ -159,17 +170,8 @@ func (vs *versions) expireDelete(i int) {
 }
 
 func (vs *versions) restored() {
-	vs.index.Rebuild(vs.entries, func(i int) ([]byte, int64) {
+	for i := range vs.entries.Loaded() {
 		v := vs.read(i)
-		return v.Key, v.Time
-	})
-	for i := range vs.entries.All() {
-		v := vs.read(i)
-		if len(v.Row) == 0 {
-			vs.deletes.Push(int64(vs.entries.Words(i)[0])+vs.keep, i)
-		}
-		if vs.index.Of(v.Key)[0].Entry != i {
-			vs.successors.Push(v.Time+vs.keep, i)
-		}
+		vs.awaitExpiry(i, &v)
 	}
 }

@@ -48,7 +48,7 @@ func ReadChange(r *wire.Reader) Change {
 // Latest is the first step of a view.
 type Latest struct {
 	store     *state.Store
-	versions  versions // each holds only its foreign key, as its Match
+	versions  *versions // each holds only its foreign key, as its Match
 	changes   uint64
 	watermark int64
 }
@@ -104,7 +104,7 @@ func (l *Latest) Restore(blocks []changelog.Live, at changelog.Closing) error {
 type Newest struct {
 	store     *state.Store
 	rows      *state.Table
-	absent    state.Timeline // its entries may be stale
+	absent    *state.Timeline // its entries may be stale
 	keep, now int64
 	watermark int64
 }
@@ -118,7 +118,8 @@ const (
 
 // NewNewest returns the empty step. A row that is out of the view is remembered for keep, in milliseconds.
 func NewNewest(store *state.Store, keep int64) *Newest {
-	n := &Newest{store: store, rows: state.NewTable(newestWords), keep: keep, watermark: watermark.None}
+	n := &Newest{store: store, rows: state.NewTable(store.Space, newestWords), keep: keep, watermark: watermark.None}
+	n.absent = n.rows.NewTimeline(nil)
 	store.Shelve("", n.rows)
 	return n
 }
@@ -172,7 +173,7 @@ func (n *Newest) Closing() changelog.Closing { return changelog.Closing{Settled:
 // Restore loads the live blocks, oldest first.
 func (n *Newest) Restore(blocks []changelog.Live, _ changelog.Closing) error {
 	err := n.store.Restore(blocks, nil)
-	for i := range n.rows.All() {
+	for i := range n.rows.Loaded() {
 		if since := int64(n.rows.Words(i)[absentWord]); since != 0 {
 			n.absent.Push(since+n.keep, i)
 		}

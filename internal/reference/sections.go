@@ -33,7 +33,7 @@ var sections = []section{
 		{name: "commit_interval", value: one(duration), meaning: "how often results become visible; at most `5m`", fallback: "`100ms`"},
 		{name: "standby", value: one(boolean), meaning: "each instance keeps [a copy of the others' state](operating.md#standby), so that a takeover is quick", fallback: "`false`"},
 		{name: "parallelism", value: one(count), meaning: "partitions of the topics that Weir creates; fixed at the first run", fallback: "those of the widest source"},
-		{name: "memory", value: one(text), meaning: "a size such as `256MiB`. It has no effect: all state is held in memory"},
+		{name: "memory", value: one(text), meaning: "how much state each instance holds in memory, such as `256MiB`; the rest is [on its disk](scale.md#state-beyond-memory)", fallback: "1 GiB, or a quarter of the container's limit if that is less"},
 	}},
 	{name: "kafka", paths: []string{"kafka"}, fields: []field{
 		{name: "brokers", value: list(text), meaning: "addresses, in a list or separated by commas", fallback: "`localhost:9092`"},

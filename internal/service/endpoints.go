@@ -9,6 +9,7 @@ import (
 	"weir/internal/console"
 	"weir/internal/kafka"
 	"weir/internal/metrics"
+	"weir/internal/store"
 	"weir/internal/web"
 	"weir/topology"
 )
@@ -17,6 +18,7 @@ import (
 type endpoints struct {
 	cluster *kafka.Cluster
 	store   eos.Store
+	pages   store.Pages
 	plan    atomic.Pointer[topology.Plan] // nil until an engine runs, and replaced when an input grows
 	ready   atomic.Bool
 	server  *web.Server // nil if there is none
@@ -25,8 +27,8 @@ type endpoints struct {
 }
 
 // serve only warns if it cannot listen: two instances on one host share the default address.
-func serve(o Options, cluster *kafka.Cluster, store eos.Store) *endpoints {
-	e := &endpoints{cluster: cluster, store: store}
+func serve(o Options, cluster *kafka.Cluster, local eos.Store, pages store.Pages) *endpoints {
+	e := &endpoints{cluster: cluster, store: local, pages: pages}
 	if o.HTTP == "" {
 		return e
 	}

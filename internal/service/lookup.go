@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"weir/eos"
+	"weir/internal/paged"
 	"weir/internal/registry"
 	"weir/internal/web"
 	"weir/topology"
@@ -19,6 +20,9 @@ import (
 
 // lookupTimeout includes the wait for the look-ups before.
 const lookupTimeout = 30 * time.Second
+
+// lookupBudget is the memory for the copies of one look-up, on top of the app's.
+const lookupBudget = 64 << 20
 
 // keyAnswer names either a stream or a table.
 type keyAnswer struct {
@@ -68,7 +72,15 @@ func (e *endpoints) lookUp(ctx context.Context, r *http.Request, logger *slog.Lo
 	if plan == nil {
 		return a, errors.New("the instance is still starting")
 	}
-	from := eos.Scratch{Plan: plan, Log: e.cluster.NewLog(plan, "", 0), Store: e.store}
+	disk, err := e.pages.Scratch()
+	if err != nil {
+		return a, err
+	}
+	defer func() { _ = disk.Clear() }() // the next look-up clears it too
+	memory := paged.NewPool(paged.Options{Budget: lookupBudget, Disk: disk})
+	defer memory.Close()
+	defer paged.Catch(&err)
+	from := eos.Scratch{Plan: plan, Log: e.cluster.NewLog(plan, "", 0), Store: e.store, Memory: memory}
 	if plan.App.HasEncodings() {
 		if from.Schemas, err = registry.Open(plan.App, logger); err != nil {
 			return a, err

@@ -81,18 +81,20 @@ func Run(ctx context.Context, o Options) (map[string]changelog.Counts, error) {
 		return nil, err
 	}
 
-	endpoints := serve(o, cluster, local)
+	endpoints := serve(o, cluster, local, dir.Pages())
 	defer endpoints.close()
 	o.Logger.Info("starting", "app", o.App.Name, "instance", o.Instance, "state_dir", o.StateDir, limits.InForce())
 	formats, err := openFormats(ctx, o)
 	if formats == nil {
 		return nil, err
 	}
+	memory := newMemory(o, dir.Pages())
+	defer memory.Close()
 	var log *kafka.Log
 	defer func() { log.Leave() }()
 	for {
 		log = cluster.NewLog(plan, o.Instance, o.SessionTimeout)
-		engine := &eos.Engine{Plan: plan, Log: log, Store: local, Logger: o.Logger, Drain: o.Drain, Flush: o.Flush}
+		engine := &eos.Engine{Plan: plan, Log: log, Store: local, Memory: memory, Logger: o.Logger, Drain: o.Drain, Flush: o.Flush}
 		formats.equip(engine)
 		endpoints.follow(engine)
 		if err = engine.Run(ctx); !errors.Is(err, eos.ErrOutgrown) {

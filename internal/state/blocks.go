@@ -2,7 +2,6 @@ package state
 
 import (
 	"encoding/binary"
-	"math"
 	"math/bits"
 
 	"weir/internal/wire"
@@ -20,7 +19,7 @@ type Codec interface {
 	AppendEntry(dst []byte, i int) []byte
 	// ReadEntry sets entry i, whose words are zero.
 	ReadEntry(i int, r *wire.Reader)
-	// ForgetEntry frees what entry i holds outside its words, before a later form replaces it.
+	// ForgetEntry undoes ReadEntry, before a later form replaces the entry.
 	ForgetEntry(i int)
 }
 
@@ -29,14 +28,14 @@ func (t *Table) MarkDirty(i int) {
 	if t.dirtyCount == 0 && t.shelf != nil {
 		t.shelf.store.dirty[t.shelf] = true
 	}
-	word, bit := &t.dirty[i>>6], uint(i)&63
-	t.dirtyCount += int(^*word >> bit & 1)
-	*word |= 1 << bit
+	if t.dirty.add(i) {
+		t.dirtyCount++
+	}
 }
 
 // entryBytes estimates the stored size of one entry.
 func (t *Table) entryBytes() int {
-	return (len(t.keys)-t.garbage+t.Outside)/max(t.Len(), 1) + 4*t.stride
+	return t.Heap.Live()/max(t.Len(), 1) + 4*t.stride
 }
 
 // Bytes estimates the stored size of all entries.
@@ -54,6 +53,7 @@ func (t *Table) cut(place byte, emit func(block []byte)) {
 			if block == nil {
 				block, previous = append(make([]byte, 0, min(t.dirtyBytes(), BlockBytes)+256), place), 0
 			}
+			t.space.Relax()
 			i := w<<6 + bits.TrailingZeros64(t.dirty[w])
 			block, previous = t.appendEntry(binary.AppendUvarint(block, uint64(i-previous)), i), i
 			if t.dirtyCount--; len(block) >= BlockBytes || t.dirtyCount == 0 {
@@ -77,54 +77,4 @@ func (t *Table) appendEntry(dst []byte, i int) []byte {
 		dst = binary.AppendUvarint(dst, word)
 	}
 	return dst
-}
-
-// restore applies a block's entries. Keys can be found only after reindex: until then one may be in two entries.
-func (t *Table) restore(r *wire.Reader) {
-	for i := 0; r.More(); {
-		distance, size := r.Uint(), r.Uint()
-		if distance >= uint64(math.MaxInt32-i) || size >= 1<<keyLenBits {
-			r.Fail()
-			return
-		}
-		for i += int(distance); t.end <= i; {
-			t.extend()
-		}
-		if t.Has(i) {
-			if t.Codec != nil {
-				t.Codec.ForgetEntry(i)
-			}
-			t.vacate(i)
-		}
-		if size == 0 {
-			continue
-		}
-		if t.setKey(i, r.Take(size-1)); t.Codec != nil {
-			t.Codec.ReadEntry(i, r)
-			continue
-		}
-		for w := range t.Words(i) {
-			t.Words(i)[w] = r.Uint()
-		}
-	}
-}
-
-func (t *Table) reindex() error {
-	for i := t.end - 1; i >= 0; i-- {
-		if !t.Has(i) {
-			t.gaps = append(t.gaps, int32(i))
-		}
-	}
-	if t.slots == nil {
-		return nil
-	}
-	for i := range t.All() {
-		hash := HashOf(t.Key(i))
-		twin, slot := t.probe(t.Key(i), hash)
-		if twin >= 0 {
-			return wire.ErrCorrupt
-		}
-		t.index(i, slot, hash)
-	}
-	return nil
 }

@@ -1,22 +1,27 @@
 package state
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
 	"weir/changelog"
-	"weir/internal/wire"
+	"weir/internal/paged"
 )
 
 // Store is all the tables of one step in one task.
 type Store struct {
+	// Space holds the pages of the tables.
+	Space *paged.Space
+
 	step    string
 	shelves map[string]*Shelf
 	dirty   map[*Shelf]bool
 	dropped []string
 	copying []copyRun
+
+	saved   paged.Saved // until the restore
+	savedAt uint64
 }
 
 // Shelf is tables that can leave the changelog together, at no cost per entry.
@@ -28,8 +33,8 @@ type Shelf struct {
 }
 
 // NewStore returns the empty store of a step.
-func NewStore(step string) *Store {
-	return &Store{step: step, shelves: map[string]*Shelf{}, dirty: map[*Shelf]bool{}}
+func NewStore(step string, space *paged.Space) *Store {
+	return &Store{Space: space, step: step, shelves: map[string]*Shelf{}, dirty: map[*Shelf]bool{}}
 }
 
 // Shelve stores empty tables under an id. Their order is part of the stored format.
@@ -106,40 +111,6 @@ func (s *Store) Cut(delta *changelog.Delta) {
 	s.dropped = s.dropped[:0]
 }
 
-// Restore loads the step's live blocks, oldest first. It calls shelve, if that is set, for an id that it does not have.
-func (s *Store) Restore(blocks []changelog.Live, shelve func(id string)) error {
-	for _, block := range blocks {
-		if block.Bucket.Stream != s.step {
-			continue
-		}
-		if s.shelves[block.Bucket.ID] == nil && shelve != nil {
-			shelve(block.Bucket.ID)
-		}
-		data, err := block.Read()
-		if err != nil {
-			return err
-		}
-		shelf, r := s.shelves[block.Bucket.ID], wire.NewReader(data)
-		if place := int(r.Byte()); shelf == nil || place >= len(shelf.tables) {
-			r.Fail()
-		} else {
-			shelf.written = true
-			shelf.tables[place].restore(&r)
-		}
-		if r.Err() != nil {
-			return fmt.Errorf("the state of %s: %w", s.step, r.Err())
-		}
-	}
-	for _, shelf := range s.shelves {
-		for _, t := range shelf.tables {
-			if err := t.reindex(); err != nil {
-				return fmt.Errorf("the state of %s has a key twice: %w", s.step, err)
-			}
-		}
-	}
-	return nil
-}
-
 // copyRun is the entries of one table that a copy has yet to write again.
 type copyRun struct {
 	shelf     *Shelf
@@ -152,7 +123,7 @@ func (s *Store) BeginCopy() {
 	s.copying = nil
 	for _, id := range slices.Sorted(maps.Keys(s.shelves)) {
 		for _, t := range s.shelves[id].tables {
-			s.copying = append(s.copying, copyRun{shelf: s.shelves[id], table: t, end: t.end})
+			s.copying = append(s.copying, copyRun{shelf: s.shelves[id], table: t, end: 64 * len(t.numbers.used)})
 		}
 	}
 }

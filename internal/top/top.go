@@ -42,7 +42,7 @@ type Ranking struct {
 	entries   *state.Table // the word is the rank less one, once its contest is being given
 	contests  *state.Table
 	leaders   [][]int // by contest, in order
-	ends      state.Timeline
+	ends      *state.Timeline
 	giving    int // a contest, or -1
 	watermark int64
 	scratch   []byte
@@ -50,7 +50,8 @@ type Ranking struct {
 
 // New returns an empty ranking.
 func New(spec *app.Top, store *state.Store, emit func(e *Entry, rank int64)) *Ranking {
-	r := &Ranking{spec: spec, store: store, emit: emit, entries: state.NewList(1), contests: state.NewTable(0), giving: -1, watermark: watermark.None}
+	r := &Ranking{spec: spec, store: store, emit: emit, entries: state.NewList(store.Space, 1), contests: state.NewTable(store.Space, 0), giving: -1, watermark: watermark.None}
+	r.ends = r.contests.NewTimeline(nil)
 	store.Shelve("", r.entries)
 	return r
 }

@@ -1,0 +1,39 @@
+package limits
+
+import (
+	"math"
+	"runtime/debug"
+	"sync"
+
+	"github.com/KimMachineGun/automemlimit/memlimit"
+)
+
+// chunkBytes is a huge page on most machines.
+const chunkBytes = 2 << 20
+
+// DefaultBudget is the memory for state of an app that names none: 1 GiB, or a quarter of the cgroup's limit if that is less.
+func DefaultBudget() int64 {
+	const most = 1 << 30
+	if limit, err := memlimit.FromCgroup(); err == nil && limit > 0 {
+		return int64(min(limit/4, most))
+	}
+	return most
+}
+
+var lowering sync.Mutex
+
+// Allocate returns memory for state, outside the collector's heap, which may grow to twice what it holds.
+// The runtime cannot count it, so its limit is lowered by as much.
+func Allocate() []byte {
+	chunk := mapChunk()
+	if chunk == nil {
+		return make([]byte, chunkBytes)
+	}
+	const leastLimit = 64 << 20
+	lowering.Lock()
+	defer lowering.Unlock()
+	if limit := debug.SetMemoryLimit(-1); limit < math.MaxInt64 && limit-chunkBytes >= leastLimit {
+		debug.SetMemoryLimit(limit - chunkBytes)
+	}
+	return chunk
+}

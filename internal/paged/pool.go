@@ -1,0 +1,166 @@
+// Package paged holds pointer-free state in pages, and keeps those that exceed a memory budget on disk.
+//
+// A page leaves memory only in Space.Relax and Pool.Balance. So a slice of one is valid until the
+// next of those calls, which the owner makes between two pieces of work.
+package paged
+
+import (
+	"cmp"
+	"io"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"unsafe"
+)
+
+// The size of a page. A miss costs about as much as copying and hashing one twice.
+const (
+	PageBytes = 4096
+	PageWords = PageBytes / 8
+)
+
+// Page is the unit in which state moves.
+type Page [PageWords]uint64
+
+func (p *Page) bytes() *[PageBytes]byte { return (*[PageBytes]byte)(unsafe.Pointer(p)) }
+
+// Disk keeps, for each name, a file of pages and an image. After a power cut either may hold anything.
+type Disk interface {
+	// Open creates the file if need be. It is empty unless keep is set.
+	Open(name string, keep bool) (File, error)
+	// Image returns nil if there is none.
+	Image(name string) []byte
+	// SetImage replaces the image at one stroke. Nil removes it.
+	SetImage(name string, image []byte) error
+	// Remove removes both.
+	Remove(name string) error
+}
+
+// File holds pages.
+type File interface {
+	io.ReaderAt
+	io.WriterAt
+	io.Closer
+}
+
+// Options describe a Pool.
+type Options struct {
+	Budget int64 // in bytes. With no Disk there is no limit
+	Disk   Disk
+	// Seed makes hashes hard to guess. It decides where things lie, and never an order that anyone sees. 0 draws one.
+	Seed uint64
+	// Allocate, if set, returns zeroed memory that is aligned for words and never given back.
+	Allocate func() []byte
+	// Warn, if set, is told when pages cannot be written, and so stay in memory.
+	Warn func(error)
+}
+
+// Pool shares a budget among spaces. Its spaces may be in use at once, but not during a call of its own methods.
+type Pool struct {
+	options Options
+	budget  int64 // in pages
+	spaces  []*Space
+
+	resident, pages atomic.Int64
+	reads, writes   atomic.Int64
+
+	mu     sync.Mutex
+	free   []*Page
+	unused []byte // of the last Allocate
+}
+
+// overdraft is how many pages the spaces that are under their share may take before the next Balance.
+const overdraft = 4 << 20 / PageBytes
+
+// NewPool returns a pool with no spaces.
+func NewPool(o Options) *Pool {
+	p := &Pool{options: o, budget: o.Budget / PageBytes}
+	if o.Disk == nil {
+		p.budget = math.MaxInt64 - overdraft
+	}
+	p.options.Seed = cmp.Or(o.Seed, rand.Uint64())
+	return p
+}
+
+// Unlimited returns a space that stays in memory, and need not be closed.
+func Unlimited() *Space { return NewPool(Options{}).Open("") }
+
+// Open returns an empty space, and closes any other of that name.
+func (p *Pool) Open(name string) *Space {
+	p.CloseIf(func(other string) bool { return other == name })
+	s := &Space{pool: p, name: name, seed: p.options.Seed}
+	p.spaces = append(p.spaces, s)
+	return s
+}
+
+// CloseIf frees the pages of the spaces whose names it accepts. Their images stay.
+func (p *Pool) CloseIf(unwanted func(name string) bool) {
+	p.spaces = slices.DeleteFunc(p.spaces, func(s *Space) bool {
+		if !unwanted(s.name) {
+			return false
+		}
+		s.close()
+		return true
+	})
+}
+
+// Close closes every space.
+func (p *Pool) Close() { p.CloseIf(func(string) bool { return true }) }
+
+// Discard removes what a space that is not open left on disk.
+func (p *Pool) Discard(name string) error {
+	if p.options.Disk == nil {
+		return nil
+	}
+	return p.options.Disk.Remove(name)
+}
+
+// Balance meets the budget at the cost of the spaces that hold most.
+func (p *Pool) Balance() {
+	for p.excess() > 0 {
+		largest := slices.MaxFunc(p.spaces, func(a, b *Space) int { return cmp.Compare(a.resident, b.resident) })
+		if largest.settle(); !largest.evict(min(p.excess(), max(largest.resident/8, 1))) {
+			return
+		}
+	}
+}
+
+func (p *Pool) excess() int64 { return p.resident.Load() - p.budget }
+
+// Usage is what a pool holds, and what it has moved, in bytes.
+type Usage struct{ Budget, Total, Resident, Read, Written int64 }
+
+// Usage may be called at any time.
+func (p *Pool) Usage() Usage {
+	return Usage{
+		Budget: p.options.Budget, Total: p.pages.Load() * PageBytes, Resident: p.resident.Load() * PageBytes,
+		Read: p.reads.Load() * PageBytes, Written: p.writes.Load() * PageBytes,
+	}
+}
+
+// take returns a page with any content.
+func (p *Pool) take() (page *Page) {
+	p.resident.Add(1)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	switch n := len(p.free); {
+	case n > 0:
+		page, p.free = p.free[n-1], p.free[:n-1]
+		return page
+	case p.options.Allocate == nil:
+		return new(Page)
+	case len(p.unused) < PageBytes:
+		p.unused = p.options.Allocate()
+	}
+	page, p.unused = (*Page)(unsafe.Pointer(&p.unused[0])), p.unused[PageBytes:]
+	return page
+}
+
+func (p *Pool) give(page *Page) {
+	p.resident.Add(-1)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.free = append(p.free, page)
+}

@@ -1,0 +1,118 @@
+package paged
+
+import (
+	"errors"
+	"fmt"
+)
+
+// Space is the pages of one task. One goroutine at a time may use it.
+type Space struct {
+	pool *Pool
+	name string
+	seed uint64
+	file pageFile
+
+	arrays          []*Array // that have pages
+	resident, pages int64
+	hand            struct{ array, page int } // goes round all pages, and evicts those that it meets
+
+	tense     bool // Relax may have something to do
+	unsettled []settler
+	stuckFor  int // evictions to skip, after a failed write
+}
+
+// settler has put something off for as long as slices of its pages may be held.
+type settler interface{ settle() }
+
+// retryAfter spaces the attempts to write to a disk that has failed.
+const retryAfter = 4096
+
+// Seed is for hashing keys. It is the same for all that the space holds.
+func (s *Space) Seed() uint64 { return s.seed }
+
+// Bytes is the size of all pages, wherever they are.
+func (s *Space) Bytes() int64 { return s.pages * PageBytes }
+
+// Relax ends the life of every slice of the space's pages, and evicts what is over the budget.
+func (s *Space) Relax() {
+	if s.tense {
+		s.relax()
+	}
+}
+
+func (s *Space) relax() {
+	s.settle()
+	s.tense = false
+	excess := s.pool.excess()
+	if excess <= 0 {
+		return
+	}
+	overShare := s.resident - s.pool.budget/int64(len(s.pool.spaces))
+	s.evict(max(min(excess, overShare), excess-overdraft))
+}
+
+func (s *Space) later(u settler) { s.tense, s.unsettled = true, append(s.unsettled, u) }
+
+func (s *Space) settle() {
+	for _, u := range s.unsettled {
+		u.settle()
+	}
+	clear(s.unsettled)
+	s.unsettled = s.unsettled[:0]
+}
+
+// evict takes no notice of use. A hot page comes back once a round, which is cheaper than marking every access.
+func (s *Space) evict(pages int64) (ok bool) {
+	for hand := &s.hand; pages > 0 && s.resident > 0; {
+		if hand.array >= len(s.arrays) {
+			hand.array, hand.page = 0, 0
+		}
+		a := s.arrays[hand.array]
+		for hand.page < len(a.pages) && a.pages[hand.page] == nil {
+			hand.page++
+		}
+		if hand.page >= len(a.pages) {
+			hand.array, hand.page = hand.array+1, 0
+			continue
+		}
+		if !a.evict(hand.page) {
+			return false
+		}
+		pages--
+	}
+	return true
+}
+
+func (s *Space) close() {
+	for len(s.arrays) > 0 {
+		s.arrays[0].Reset()
+	}
+	s.file.close()
+}
+
+// ErrDisk reports a page that could not be read back. Its space is then of no use.
+var ErrDisk = errors.New("the state on the local disk is damaged")
+
+// lostPage is the panic of a failed read. No caller could go on without the page.
+type lostPage struct{ error }
+
+func (s *Space) lose(cause error) { panic(lostPage{s.Distrust(cause)}) }
+
+// Distrust returns cause as an ErrDisk, and removes the images of the whole pool, as damage seldom stops at one file.
+func (s *Space) Distrust(cause error) error {
+	for _, other := range s.pool.spaces {
+		_ = s.pool.options.Disk.SetImage(other.name, nil) // if it stays, its next use finds the damage again
+	}
+	return fmt.Errorf("%w: %w", ErrDisk, cause)
+}
+
+// Catch, when deferred, turns a failed read of a page into an ErrDisk.
+func Catch(err *error) {
+	switch caught := recover().(type) {
+	case nil:
+	case lostPage:
+		*err = caught.error
+	default:
+		panic(caught)
+	}
+}

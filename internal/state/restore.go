@@ -1,0 +1,171 @@
+package state
+
+import (
+	"fmt"
+	"iter"
+	"maps"
+	"math"
+	"slices"
+
+	"weir/changelog"
+	"weir/internal/paged"
+	"weir/internal/wire"
+)
+
+// follower is built from a table's entries. The changelog does not hold it, but an image does.
+// So a restore has only to tell it of the entries that changed since the image.
+type follower interface {
+	paged.Imager
+	// forget is called before an entry of the image changes or goes.
+	forget(entry int)
+	// learn is called once all tables are whole. It takes in the table's Loaded entries.
+	learn()
+	Reset()
+}
+
+// Loaded yields the entries that the last restore read from blocks. Any others are as the image had them.
+func (t *Table) Loaded() iter.Seq[int] { return t.walk(&t.loaded) }
+
+// BeforeReplacing has a restore call forget before it changes or removes an entry of the image.
+func (t *Table) BeforeReplacing(forget func(entry int)) {
+	t.followers = append(t.followers, forgetter(forget))
+}
+
+type forgetter func(entry int)
+
+func (f forgetter) forget(entry int) { f(entry) }
+func (forgetter) learn()             {}
+func (forgetter) Reset()             {}
+func (forgetter) Image(*paged.Image) {}
+
+// Image implements paged.Imager.
+func (s *Shelf) Image(m *paged.Image) {
+	for _, t := range s.tables {
+		t.Image(m)
+	}
+}
+
+func (s *Store) partName(id string) string { return s.step + "\x00" + id }
+
+// AddParts adds what an image must hold. Nothing may have changed since the last Cut.
+func (s *Store) AddParts(parts map[string]paged.Imager) {
+	for id, shelf := range s.shelves {
+		if shelf.written {
+			parts[s.partName(id)] = shelf
+		}
+	}
+}
+
+// Resume has Restore start from an image of the state at that commit.
+func (s *Store) Resume(saved paged.Saved, sequence uint64) { s.saved, s.savedAt = saved, sequence }
+
+// Restore loads the step's live blocks, oldest first. It calls shelve, if that is set, for an id that it does not have.
+func (s *Store) Restore(blocks []changelog.Live, shelve func(id string)) error {
+	for _, block := range blocks {
+		if block.Bucket.Stream != s.step {
+			continue
+		}
+		if s.shelves[block.Bucket.ID] == nil && shelve != nil {
+			shelve(block.Bucket.ID)
+		}
+		if err := s.load(block); err != nil {
+			return fmt.Errorf("the state of %s: %w", s.step, err)
+		}
+	}
+	s.saved = nil
+	for _, id := range slices.Sorted(maps.Keys(s.shelves)) {
+		for _, t := range s.shelves[id].tables {
+			if !t.reindex() {
+				return fmt.Errorf("the state of %s has a key twice: %w", s.step, wire.ErrCorrupt)
+			}
+		}
+		for _, t := range s.shelves[id].tables {
+			for _, f := range t.followers {
+				f.learn()
+			}
+		}
+	}
+	return nil
+}
+
+func (s *Store) load(block changelog.Live) error {
+	shelf := s.shelves[block.Bucket.ID]
+	if shelf == nil {
+		return wire.ErrCorrupt
+	}
+	first := !shelf.written
+	shelf.written = true
+	// While a block from before the image is live, its shelf has been neither dropped nor written
+	// again whole. So every change since the image is in a live block too.
+	if s.saved != nil && block.Sequence <= s.savedAt {
+		if !first {
+			return nil
+		}
+		return s.saved.Load(s.partName(shelf.id), shelf)
+	}
+	data, err := block.Read()
+	if err != nil {
+		return err
+	}
+	r := wire.NewReader(data)
+	if place := int(r.Byte()); place < len(shelf.tables) {
+		shelf.tables[place].load(&r)
+		return r.Err()
+	}
+	return wire.ErrCorrupt
+}
+
+// load applies a block's entries. Their keys can be found only after reindex: until then one may be in two entries.
+func (t *Table) load(r *wire.Reader) {
+	for i := 0; r.More(); t.space.Relax() {
+		distance, size := r.Uint(), r.Uint()
+		if distance >= uint64(math.MaxInt32-i) || size > paged.MaxRun {
+			r.Fail()
+			return
+		}
+		if i += int(distance); t.Has(i) {
+			t.unload(i)
+		}
+		if size == 0 {
+			continue
+		}
+		t.loaded.add(i)
+		t.numbers.used.add(i)
+		entry := t.entries.At(i)
+		if entry[0] = uint64(t.Heap.Put(r.Take(size - 1))); t.Codec != nil {
+			t.Codec.ReadEntry(i, r)
+			continue
+		}
+		for w := range entry[1:] {
+			entry[1+w] = r.Uint()
+		}
+	}
+}
+
+func (t *Table) unload(i int) {
+	if t.loaded.add(i) {
+		for _, f := range t.followers {
+			f.forget(i)
+		}
+		t.unindex(i)
+	}
+	entry := t.entries.At(i)
+	if t.Heap.Free(paged.Ref(entry[0])); t.Codec != nil {
+		t.Codec.ForgetEntry(i)
+	} else {
+		clear(entry)
+	}
+	t.numbers.used[i>>6] &^= 1 << (uint(i) & 63)
+}
+
+func (t *Table) reindex() bool {
+	if t.numbers.recount(); t.slots.count == 0 {
+		return true
+	}
+	for i := range t.Loaded() {
+		if !t.index(i) {
+			return false
+		}
+	}
+	return true
+}
