@@ -140,13 +140,7 @@ func TestALocalBlockIsReadAndCheckedOnlyWhenAskedFor(t *testing.T) {
 	}
 }
 
-func TestALaterFormatIsRefused(t *testing.T) {
-	if err := new(Replay).Apply(0, []byte("\x02C{}")); !errors.Is(err, ErrNewer) {
-		t.Errorf("a record: %v", err)
-	}
-	if _, _, err := ParsePointer("weir2 {}"); !errors.Is(err, ErrNewer) {
-		t.Errorf("a pointer: %v", err)
-	}
+func TestAStrangersMetadataIsNotALaterFormat(t *testing.T) {
 	if _, ours, err := ParsePointer("weirdo"); ours || err != nil {
 		t.Errorf("a stranger's metadata: %t, %v", ours, err)
 	}

@@ -8,7 +8,6 @@ import (
 	"cmp"
 	"encoding/binary"
 	"encoding/json"
-	"errors"
 
 	"weir/internal/wire"
 	"weir/watermark"
@@ -19,9 +18,6 @@ const (
 	kindBlock  = 'B'
 	kindCommit = 'C'
 )
-
-// ErrNewer reports data in a format that a later Weir wrote.
-var ErrNewer = errors.New("written by a later version of Weir; run that version")
 
 // Bucket names a part of a stream's state that is dropped as a whole.
 type Bucket struct {
@@ -226,18 +222,16 @@ func decodeLabel(stored []byte) (label, error) {
 }
 
 func kindOf(record []byte) (byte, error) {
-	switch {
-	case len(record) < 2 || record[0] == 0 || record[1] != kindBlock && record[1] != kindCommit:
-		return 0, wire.ErrCorrupt
-	case record[0] > version:
-		return 0, ErrNewer
+	format := "changelog block"
+	if len(record) > 1 && record[1] == kindCommit {
+		format = "commit record"
 	}
-	return record[1], nil
+	return wire.ReadKind(record, format, version)
 }
 
 func decodeBlock(record []byte) (BlockID, origin, Block, error) {
 	if kind, err := kindOf(record); kind != kindBlock {
-		return BlockID{}, origin{}, Block{}, errors.Join(err, wire.ErrCorrupt)
+		return BlockID{}, origin{}, Block{}, cmp.Or(err, wire.ErrCorrupt)
 	}
 	r := wire.NewReader(record[2:])
 	id := BlockID{Sequence: r.Uint(), Index: uint32(r.Uint())}

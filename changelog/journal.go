@@ -40,12 +40,9 @@ func (e Entry) Encode() []byte {
 
 // DecodeEntry reads a record of the journal.
 func DecodeEntry(record []byte) (e Entry, err error) {
-	switch {
-	case len(record) < 2 || record[0] == 0 || record[1] != kindEntry:
-		return e, wire.ErrCorrupt
-	case record[0] > version:
-		return e, ErrNewer
-	case json.Unmarshal(record[2:], &e) != nil:
+	if kind, err := wire.ReadKind(record, "journal", version); err != nil {
+		return e, err
+	} else if kind != kindEntry || json.Unmarshal(record[2:], &e) != nil {
 		return e, wire.ErrCorrupt
 	}
 	return e, nil

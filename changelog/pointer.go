@@ -87,7 +87,7 @@ func ParsePointer(metadata string) (p Pointer, ours bool, err error) {
 	case !strings.HasPrefix(word, pointerPrefix) || notNumber != nil:
 		return p, false, nil
 	case written > version:
-		return p, true, ErrNewer
+		return p, true, wire.CheckVersion("offset metadata", written, version)
 	case json.Unmarshal([]byte(text), &p) != nil:
 		return p, true, wire.ErrCorrupt
 	}

@@ -9,6 +9,7 @@ import (
 	"weir/changelog"
 	"weir/internal/paged"
 	"weir/internal/row"
+	"weir/internal/wire"
 	"weir/topology"
 )
 
@@ -149,8 +150,8 @@ func unusable(what string, err error) error {
 	if _, fatal := errors.AsType[*StopError](err); fatal {
 		return err
 	}
-	if errors.Is(err, changelog.ErrNewer) {
-		return &StopError{Cause: what + " has a format that this Weir does not know", Fix: "run the later version that wrote it"}
+	if newer, ok := errors.AsType[*wire.NewerError](err); ok {
+		return &StopError{Cause: what + " cannot be read: " + newer.Cause(), Fix: wire.NewerFix}
 	}
 	return &StopError{Cause: fmt.Sprintf("%s cannot be used: %v", what, err), Fix: resetFix}
 }

@@ -8,7 +8,6 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"weir/changelog"
 	"weir/internal/state"
 	"weir/internal/wire"
 	"weir/watermark"
@@ -158,13 +157,16 @@ func (t *Task) newReceiver(into *keyed) *receiver {
 }
 
 func (r *receiver) read(record []byte) error {
-	in, senders := wire.NewReader(record), r.heard
-	switch version, kind := in.Byte(), in.Byte(); {
-	case kind != kindData && kind != kindWatermark && kind != kindClock || version == 0:
+	kind, err := wire.ReadKind(record, "shuffle", shuffleVersion)
+	if _, newer := errors.AsType[*wire.NewerError](err); newer {
+		return err
+	}
+	if kind != kindData && kind != kindWatermark && kind != kindClock {
 		return errors.New("the record is not one of Weir's")
-	case version > shuffleVersion:
-		return changelog.ErrNewer
-	case kind == kindData:
+	}
+	in, senders := wire.NewReader(record[2:]), r.heard
+	switch kind {
+	case kindData:
 		if string(in.Bytes()) != r.fingerprint {
 			return fmt.Errorf("the record was written for another definition of %s", r.into.name)
 		}
@@ -172,7 +174,7 @@ func (r *receiver) read(record []byte) error {
 			return readParcels(in.Rest(), parcels, r.into.store.Space)
 		}
 		return r.into.machine.(*paneStep).Merge(in.Rest())
-	case kind == kindClock:
+	case kindClock:
 		senders = r.clocks
 	}
 	if stage := string(in.Bytes()); in.Err() == nil && !senders.Hear(stage, in.Rest()) {

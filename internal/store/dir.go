@@ -6,10 +6,13 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"weir/internal/wire"
 )
 
 // lockPatience covers a killed process that the kernel is still taking down.
@@ -44,10 +47,29 @@ func Lock(path string) (*Dir, error) {
 		if locked, err := lock.TryLock(); err != nil {
 			return nil, unusable(err)
 		} else if locked {
-			return &Dir{path: path, lock: lock}, nil
+			d := &Dir{path: path, lock: lock}
+			if err := d.claimFormat(); err != nil {
+				d.Unlock()
+				return nil, err
+			}
+			return d, nil
 		}
 	}
 	return nil, fmt.Errorf("the state directory %s is locked by another running Weir; stop that one, or give this one its own --state-dir", path)
+}
+
+// claimFormat refuses the directory of a later Weir, which would else be taken for damaged, and wiped.
+func (d *Dir) claimFormat() error {
+	path := filepath.Join(d.path, "weir.format")
+	stored, _ := os.ReadFile(path) // without it, a restore still checks all that it uses
+	found, _ := strconv.Atoi(strings.TrimSpace(string(stored)))
+	if err := wire.CheckVersion("state directory", found, version); err != nil {
+		return fmt.Errorf("cannot use %s: %w, or give this one an empty --state-dir", d.path, err)
+	}
+	if found != version {
+		_ = os.WriteFile(path, fmt.Appendln(nil, version), 0o600) // a full disk must not stop the app
+	}
+	return nil
 }
 
 // Unlock lets another process have the directory.
