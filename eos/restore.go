@@ -1,6 +1,7 @@
 package eos
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -175,7 +176,7 @@ func (e *Engine) replayAll(ctx context.Context, restores []*restore) error {
 				r.replayed++
 			}
 		}
-		if unsaved += r.replay.UnsavedBytes() - held; unsaved > unsavedBytes {
+		if unsaved += r.replay.UnsavedBytes() - held; unsaved > cmp.Or(e.Bounds.UnsavedBytes, unsavedBytes) {
 			unsaved = 0
 			for _, r := range restores {
 				e.noteStoreError(r.local.spill(&r.replay))

@@ -1,6 +1,7 @@
 package eos
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -111,7 +112,7 @@ func (s *standby) follow(ctx context.Context) (err error) {
 			}
 			b.Release()
 		}
-		if err == nil && (unsaved > unsavedBytes || began.Sub(saved) > standbySaveInterval) {
+		if err == nil && (unsaved > cmp.Or(s.Bounds.UnsavedBytes, unsavedBytes) || began.Sub(saved) > standbySaveInterval) {
 			err, unsaved, saved = s.save(copies), 0, began
 		}
 		if err == nil {

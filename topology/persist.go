@@ -80,7 +80,7 @@ func (t *Task) copyForward(ledger *changelog.Ledger, liveBytes int) (done bool) 
 	done = true
 	for _, k := range t.steps {
 		// A copy that is slower than the changes would let the changelog grow to many times the state.
-		done = k.store.Copy(copyBytes+k.store.DirtyBytes()) && done
+		done = k.store.Copy(t.work*(copyBytes/stepWork)+k.store.DirtyBytes()) && done
 	}
 	t.copying = !done
 	return done
@@ -135,10 +135,8 @@ func (t *Task) Restore(c changelog.Commit, blocks []changelog.Live, now int64) e
 	}
 	t.advance()
 	for _, s := range t.senders {
-		for _, m := range s.marks {
-			if _, heard := c.Shape.Steps[s.step]; heard {
-				m.sent = m.current()
-			}
+		if t.plan.Stores(c) {
+			s.restoreMarks()
 		}
 	}
 	return nil
