@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"weir/bench/fault"
 	"weir/bench/product"
 	"weir/bench/rig"
 	"weir/bench/speed"
@@ -25,6 +26,9 @@ type Options struct {
 	// Subject also runs beside the peers, in their scenarios and on their backlogs.
 	Subject Entry
 	Peers   []Entry
+	// Faults strike only the subject, on a feed of their own.
+	Faults       []fault.Scenario
+	FaultOptions fault.Options
 
 	Keys, Partitions int
 	Seeds            []uint64
@@ -52,7 +56,10 @@ func Benchmark(ctx context.Context, r *rig.Rig, o Options) (*Report, error) {
 	if r.Embedded != nil {
 		b.hooks = newHooks(r.Embedded)
 	}
-	err := b.run(ctx)
+	err := b.runBacklogs(ctx)
+	if err == nil {
+		err = b.runFaults(ctx)
+	}
 
 	b.report.Complete, b.report.Verdict = err == nil, Inconclusive
 	if b.report.Complete {
@@ -66,10 +73,29 @@ func Benchmark(ctx context.Context, r *rig.Rig, o Options) (*Report, error) {
 			}
 		}
 	}
+	for _, f := range b.report.Faults {
+		b.report.Verdict = worseVerdict(b.report.Verdict, f.Verdict)
+	}
 	return b.report, err
 }
 
-func (b *benchmark) run(ctx context.Context) error {
+func (b *benchmark) runFaults(ctx context.Context) error {
+	for _, scenario := range b.Faults {
+		outcome, err := scenario.Run(ctx, b.rig, b.FaultOptions)
+		if err != nil {
+			return err
+		}
+		f := judgeFault(scenario.Name, outcome)
+		b.report.Faults = append(b.report.Faults, f)
+		b.rig.Show.Say("%s: %s; %d of %d tries landed, %d panes exact", f.Scenario, f.Verdict, f.Landed, f.Tried, f.Exact)
+	}
+	return nil
+}
+
+func (b *benchmark) runBacklogs(ctx context.Context) error {
+	if len(b.Subject.Scenarios)+len(b.Peers) == 0 {
+		return nil
+	}
 	peers := slices.DeleteFunc(slices.Clone(b.Peers), func(peer Entry) bool { return !b.setUp(ctx, peer.Product) })
 	lengths := []int{b.Subject.Records}
 	for _, peer := range peers {

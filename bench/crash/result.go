@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"weir/bench/fault"
 	"weir/bench/oracle"
 	"weir/bench/rig"
 )
@@ -34,6 +35,7 @@ type Report struct {
 	Config   Config    `json:"config"`
 	Host     rig.Host  `json:"host"`
 	Backlogs []Backlog `json:"backlogs"`
+	Faults   []Fault   `json:"faults,omitempty"`
 	Skipped  []Skipped `json:"skipped,omitempty"`
 }
 
@@ -46,6 +48,14 @@ type Config struct {
 	Seeds                 []uint64 `json:"seeds"`
 	SessionTimeoutSeconds float64  `json:"session_timeout_seconds"`
 	PatienceSeconds       float64  `json:"patience_seconds"`
+}
+
+// Fault is the subject in one scenario of the package fault.
+type Fault struct {
+	Scenario string  `json:"scenario"`
+	Verdict  Verdict `json:"verdict"`
+	Reason   string  `json:"reason,omitempty"` // for any verdict but exactly-once
+	fault.Outcome
 }
 
 // Skipped is a peer that could not be set up.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"weir/bench/audit"
+	"weir/bench/fault"
 	"weir/bench/rig"
 )
 
@@ -27,6 +28,21 @@ func (o *outcome) isBad() bool {
 func (o *outcome) faults() string {
 	f := o.findings
 	return fmt.Sprintf("%d duplicated, %d wrong, %d missing and %d extra panes", f.Duplicated, f.Wrong, f.Missing, f.Extra)
+}
+
+func judgeFault(scenario string, seen fault.Outcome) Fault {
+	f := Fault{Scenario: scenario, Verdict: ExactlyOnce, Outcome: seen}
+	switch o := (outcome{findings: seen.Findings}); {
+	case o.isBad():
+		f.Verdict, f.Reason = NotExactlyOnce, o.faults()
+	case seen.Failure != "":
+		f.Verdict, f.Reason = NeverRecovered, seen.Failure
+	case seen.Landed < seen.Planned:
+		f.Verdict, f.Reason = Inconclusive, fmt.Sprintf("only %d of %d tries are shown to have hit work in flight", seen.Landed, seen.Tried)
+	case seen.Exact == 0:
+		f.Verdict, f.Reason = Inconclusive, "no pane was written"
+	}
+	return f
 }
 
 // judge gives a run its verdict and figures. crashed is nil if the control ruled it out.

@@ -122,6 +122,23 @@ func (p *Process) Output() string {
 	return string(p.output.data)
 }
 
+// Written is how many bytes of output there have been.
+func (p *Process) Written() int {
+	p.output.Lock()
+	defer p.output.Unlock()
+	return p.output.total
+}
+
+// OutputSince is Output without what had been Written earlier.
+func (p *Process) OutputSince(written int) string {
+	p.output.Lock()
+	defer p.output.Unlock()
+	return string(p.output.data[max(len(p.output.data)-(p.output.total-written), 0):])
+}
+
+// ExitCode may be called once the child has ended. It is -1 after a signal.
+func (p *Process) ExitCode() int { return p.cmd.ProcessState.ExitCode() }
+
 // LastLines returns the last few lines of Output.
 func (p *Process) LastLines() string {
 	lines := bytes.Split(bytes.TrimSpace([]byte(p.Output())), []byte("\n"))
@@ -130,13 +147,14 @@ func (p *Process) LastLines() string {
 
 type tail struct {
 	sync.Mutex
-	data []byte
+	data  []byte
+	total int
 }
 
 func (t *tail) Write(p []byte) (int, error) {
 	t.Lock()
 	defer t.Unlock()
-	t.data = append(t.data, p...)
+	t.data, t.total = append(t.data, p...), t.total+len(p)
 	t.data = t.data[max(len(t.data)-tailBytes, 0):]
 	return len(p), nil
 }

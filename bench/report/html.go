@@ -45,7 +45,7 @@ func timeline(run crash.Run) []span {
 // HTML writes the report as one page that needs no other file and runs no script.
 func HTML(w io.Writer, r *crash.Report) error {
 	t, err := template.New("report").Funcs(template.FuncMap{
-		"headline": headline, "backlogTitle": backlogTitle, "tables": tables, "remarks": remarks, "facts": facts,
+		"headline": headline, "backlogTitle": backlogTitle, "sections": sections, "remarks": remarks, "facts": facts,
 		"timeline": timeline, "scenarioLabel": scenarioLabel, "seconds": seconds,
 		"isFigure": func(column int) bool { return column >= textColumns },
 		"class":    func(v crash.Verdict) string { return strings.ReplaceAll(string(v), " ", "-") },

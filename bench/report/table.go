@@ -73,6 +73,34 @@ func tables(b crash.Backlog) []table {
 	return []table{correctness, speed}
 }
 
+func faultTable(r *crash.Report) table {
+	t := table{Caption: "Faults", Head: []string{"product", "scenario", "verdict", "landed", "exact", "duplicated", "wrong", "missing", "extra", "aborted", "longest pause"}}
+	for _, f := range r.Faults {
+		cells := []string{r.Subject, f.Scenario, string(f.Verdict), fmt.Sprintf("%d/%d", f.Landed, f.Tried)}
+		for _, n := range []int64{f.Exact, f.Duplicated, f.Wrong, f.Missing, f.Extra, f.Aborted} {
+			cells = append(cells, humanize.Comma(n))
+		}
+		t.Rows = append(t.Rows, tableRow{Verdict: f.Verdict, Cells: append(cells, seconds(f.LongestPauseSeconds))})
+	}
+	return t
+}
+
+// section is tables under one title.
+type section struct {
+	Title  string
+	Tables []table
+}
+
+func sections(r *crash.Report) (list []section) {
+	for _, b := range r.Backlogs {
+		list = append(list, section{backlogTitle(b), tables(b)})
+	}
+	if len(r.Faults) > 0 {
+		list = append(list, section{"A steady feed", []table{faultTable(r)}})
+	}
+	return list
+}
+
 func headline(r *crash.Report) string {
 	text := fmt.Sprintf("Verdict on %s: %s", r.Subject, r.Verdict)
 	if !r.Complete {
@@ -81,7 +109,7 @@ func headline(r *crash.Report) string {
 	return text
 }
 
-// remarks says why each run that is not exactly-once is not, and which peers were left out.
+// remarks says why each run that is not exactly-once is not, what each fault showed, and which peers were left out.
 func remarks(r *crash.Report) []string {
 	var lines []string
 	for _, b := range r.Backlogs {
@@ -94,6 +122,17 @@ func remarks(r *crash.Report) []string {
 			}
 		}
 	}
+	for _, f := range r.Faults {
+		for _, seen := range f.Seen {
+			lines = append(lines, f.Scenario+": "+seen)
+		}
+		if f.Reason != "" {
+			lines = append(lines, fmt.Sprintf("%s: %s: %s", f.Scenario, f.Verdict, f.Reason))
+		}
+		for _, e := range f.Examples {
+			lines = append(lines, fmt.Sprintf("%s: %s %s: expected %s, got %s", f.Scenario, e.Class, e.Identity, e.Expected, e.Got))
+		}
+	}
 	for _, skipped := range r.Skipped {
 		lines = append(lines, skipped.Product+" could not be set up: "+skipped.Reason)
 	}
@@ -103,6 +142,9 @@ func remarks(r *crash.Report) []string {
 type fact struct{ Name, Value string }
 
 func facts(r *crash.Report) []fact {
+	if len(r.Backlogs) == 0 {
+		return []fact{{"host", r.Host.String()}}
+	}
 	c := r.Config
 	list := []fact{
 		{"workload", fmt.Sprintf("%s, %s keys, partitions: %d", c.Workload, humanize.Comma(int64(c.Keys)), c.Partitions)},

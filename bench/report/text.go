@@ -24,9 +24,9 @@ func oneLine(text string) string {
 // Text writes the report for a terminal.
 func Text(w io.Writer, r *crash.Report) {
 	fmt.Fprintln(w, headline(r))
-	for _, b := range r.Backlogs {
-		fmt.Fprintf(w, "\n%s\n", backlogTitle(b))
-		for _, t := range tables(b) {
+	for _, s := range sections(r) {
+		fmt.Fprintf(w, "\n%s\n", s.Title)
+		for _, t := range s.Tables {
 			aligned := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 			fmt.Fprintf(aligned, "\n%s\n", strings.Join(t.Head, "\t"))
 			for _, row := range t.Rows {
@@ -57,9 +57,9 @@ func Markdown(w io.Writer, r *crash.Report) {
 		fmt.Fprintln(w, "|")
 	}
 	fmt.Fprintf(w, "# %s\n", escape(headline(r)))
-	for _, b := range r.Backlogs {
-		fmt.Fprintf(w, "\n## %s\n", backlogTitle(b))
-		for _, t := range tables(b) {
+	for _, s := range sections(r) {
+		fmt.Fprintf(w, "\n## %s\n", s.Title)
+		for _, t := range s.Tables {
 			fmt.Fprintln(w)
 			line(t.Head)
 			fmt.Fprintln(w, strings.Repeat("|---", textColumns)+strings.Repeat("|--:", len(t.Head)-textColumns)+"|")

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"weir/bench/crash"
+	"weir/bench/fault"
 	"weir/bench/product"
 	"weir/bench/report"
 	"weir/bench/rig"
@@ -35,24 +36,31 @@ func crashCommand() *cobra.Command {
 		Short: "Kill Weir and its peers while they work, and audit what they wrote",
 		Long: `Drain the windowed-highcard backlog while the product is SIGKILLed and restarted, and hold
 every committed pane against a batch recomputation. The exit code is 0 only if Weir is
-shown to be exactly-once in every scenario.`,
+shown to be exactly-once in every scenario.
+
+The scenarios that are not run by default fail brokers, the network, the disk or topics
+under Weir, while it reads a steady feed.`,
 		Example: `  weir bench crash --records 3000000 --scenario publishing --out report
-  weir bench crash --brokers localhost:9092 --peer bench/peers/flink/fast.yaml`,
+  weir bench crash --brokers localhost:9092 --peer bench/peers/flink/fast.yaml
+  weir bench crash --brokers localhost:9092 --scenario freeze,retention --kills 2`,
 		Args: noArgs,
 	}
 	f, flags := crashFlags{backlog: backlogFlags(cmd)}, cmd.Flags()
 	brokers, asJSON := brokersFlag(cmd, benchBrokers), jsonFlag(cmd)
-	flags.StringSliceVar(&f.scenarios, "scenario", scenarioNames(), "Weir's scenarios")
+	flags.StringSliceVar(&f.scenarios, "scenario", scenarioNames(), "Weir's scenarios; also "+strings.Join(faultNames(), ", ")+", or "+allFaults+" for all of those but the last")
 	flags.StringSliceVar(&f.peerScenarios, "peer-scenario", []string{string(crash.Random)}, "the peers' scenarios")
 	flags.StringArrayVar(&f.peers, "peer", nil, "a product to run too, as `FILE[:RECORDS]`; a slow one can take a shorter backlog")
-	flags.IntVar(&f.options.Kills, "kills", 10, "kills in each run")
+	flags.IntVar(&f.options.Kills, "kills", 10, "kills in each run, or tries at each fault")
+	flags.StringVar(&f.options.FaultOptions.Nodes, "nodes", "", "for faults of brokers, a `program` that takes kill, stop or start, and a broker's id")
+	flags.StringVar(&f.options.FaultOptions.Toxiproxy, "toxiproxy", "", "for faults of the network, the API's `address` of a toxiproxy with a proxy for each broker")
+	flags.StringVar(&f.options.FaultOptions.Memory, "memory", "", "the memory budget of the app that faults strike, as a `size`")
 	flags.IntVar(&f.seeds, "seeds", 2, "how many seeds to run, from --seed on")
 	flags.DurationVar(&f.options.SessionTimeout, "session-timeout", 6*time.Second, "Weir's, which decides how soon a takeover begins")
 	flags.DurationVar(&f.options.Patience, "patience", time.Minute, "how long a product's position may stand still")
 	out := flags.String("out", "", "a `directory` for report.html, report.md and report.json")
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		if err := f.resolve(); err != nil {
+		if err := f.resolve(len(*brokers) > 0); err != nil {
 			return err
 		}
 		if *out != "" {
@@ -66,6 +74,7 @@ shown to be exactly-once in every scenario.`,
 		}
 		defer r.Close()
 		f.options.Subject.Product = product.Weir(r.Weir, f.options.SessionTimeout)
+		f.options.FaultOptions.Weir = r.Weir
 		result, err := crash.Benchmark(cmd.Context(), r, f.options)
 		if *out != "" {
 			err = errors.Join(err, report.Save(*out, result))
@@ -83,7 +92,7 @@ type crashReport struct{ *crash.Report }
 func (r crashReport) WriteText(w io.Writer) { report.Text(w, r.Report) }
 
 // resolve checks the flags, and completes the options but for the subject's product.
-func (f *crashFlags) resolve() (err error) {
+func (f *crashFlags) resolve(onKafka bool) (err error) {
 	o, b := &f.options, f.backlog
 	if err := checkBacklog(b); err != nil {
 		return err
@@ -95,10 +104,14 @@ func (f *crashFlags) resolve() (err error) {
 	for i := range uint64(f.seeds) {
 		o.Seeds = append(o.Seeds, b.Seed+i)
 	}
-	if o.Subject.Scenarios, err = parseScenarios(f.scenarios); err != nil {
+	kills, err := f.takeFaults(onKafka)
+	if err == nil && (len(kills) > 0 || len(o.Faults) == 0) {
+		o.Subject.Scenarios, err = parseScenarios(kills, append(scenarioNames(), append(faultNames(), allFaults)...))
+	}
+	if err != nil {
 		return err
 	}
-	peerScenarios, err := parseScenarios(f.peerScenarios)
+	peerScenarios, err := parseScenarios(f.peerScenarios, scenarioNames())
 	if err != nil {
 		return err
 	}
@@ -121,6 +134,35 @@ func (f *crashFlags) resolve() (err error) {
 	return nil
 }
 
+// allFaults stands for every fault but the soak.
+const allFaults = "faults"
+
+// takeFaults puts the faults among the scenarios into the options, and returns the other names.
+func (f *crashFlags) takeFaults(onKafka bool) (others []string, err error) {
+	o := &f.options
+	o.FaultOptions.Tries, o.FaultOptions.Seed, o.FaultOptions.Patience = o.Kills, f.backlog.Seed, o.Patience
+	for _, s := range fault.Scenarios {
+		if !slices.Contains(f.scenarios, s.Name) && (s.Name == fault.Soak || !slices.Contains(f.scenarios, allFaults)) {
+			continue
+		}
+		if !onKafka {
+			return nil, fmt.Errorf("the scenario %s needs a real Kafka; give --brokers", s.Name)
+		}
+		if err := s.Check(o.FaultOptions); err != nil {
+			return nil, err
+		}
+		o.Faults = append(o.Faults, s)
+	}
+	return slices.DeleteFunc(slices.Clone(f.scenarios), func(name string) bool { return name == allFaults || slices.Contains(faultNames(), name) }), nil
+}
+
+func faultNames() (names []string) {
+	for _, s := range fault.Scenarios {
+		names = append(names, s.Name)
+	}
+	return names
+}
+
 func scenarioNames() (names []string) {
 	for _, s := range crash.Scenarios {
 		names = append(names, string(s))
@@ -128,10 +170,10 @@ func scenarioNames() (names []string) {
 	return names
 }
 
-func parseScenarios(names []string) (scenarios []crash.Scenario, err error) {
+func parseScenarios(names, offered []string) (scenarios []crash.Scenario, err error) {
 	for _, name := range names {
 		if !slices.Contains(scenarioNames(), name) {
-			return nil, fmt.Errorf("there is no scenario %q; %s", name, suggest.Fix(name, scenarioNames()))
+			return nil, fmt.Errorf("there is no scenario %q; %s", name, suggest.Fix(name, offered))
 		}
 	}
 	scenarios = slices.DeleteFunc(slices.Clone(crash.Scenarios), func(s crash.Scenario) bool { return !slices.Contains(names, string(s)) })

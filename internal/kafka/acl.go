@@ -32,7 +32,7 @@ func onTransactions(id string) acl {
 
 // needing adds the rights that every request of a transaction may need.
 func (l *Log) needing(err error, more ...acl) error {
-	return needing(err, append(more, onTransactions(transactionalID(l.group, l.instance)), onGroup("Read", l.group))...)
+	return needing(err, append(more, onTransactions(TransactionalID(l.group, l.instance)), onGroup("Read", l.group))...)
 }
 
 // missingACL is a StopError that names the right to grant.

@@ -50,7 +50,7 @@ func (c *Cluster) Instances(ctx context.Context, a *app.App) ([]Instance, error)
 	// Kafka 2.8 cannot list transactions. They time out there.
 	open, _ := c.Admin.ListTransactions(ctx, nil, []string{"Ongoing"})
 	for transactional := range open {
-		id, ours := strings.CutPrefix(transactional, transactionalID(a.Name, ""))
+		id, ours := strings.CutPrefix(transactional, TransactionalID(a.Name, ""))
 		if i := slices.IndexFunc(instances, func(in Instance) bool { return in.ID == id }); ours && i >= 0 {
 			instances[i].OpenTransaction = true
 		} else if ours {
@@ -86,7 +86,7 @@ func (c *Cluster) RemoveInstance(ctx context.Context, a *app.App, id string) (In
 			return Instance{}, classify("removing "+id+" from the group "+a.Name, needing(err, onGroup("Read", a.Name)))
 		}
 	}
-	return instances[i], classify("aborting its transaction", retry(ctx, func() error { return c.fence(ctx, transactionalID(a.Name, id)) }))
+	return instances[i], classify("aborting its transaction", retry(ctx, func() error { return c.fence(ctx, TransactionalID(a.Name, id)) }))
 }
 
 func idsOf(instances []Instance) (ids []string) {

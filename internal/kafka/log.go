@@ -33,8 +33,8 @@ func (c *Cluster) NewLog(plan *topology.Plan, instance string, sessionTimeout ti
 	return &Log{Cluster: c, plan: plan, group: plan.App.Name, instance: instance, sessionTimeout: sessionTimeout}
 }
 
-// transactionalID uses a colon, which no app's name has, so no app's ids look like another's.
-func transactionalID(group, instance string) string { return group + ":" + instance }
+// TransactionalID names an instance's producer. It uses a colon, which no app's name has, so no app's ids look like another's.
+func TransactionalID(group, instance string) string { return group + ":" + instance }
 
 // Committed implements eos.Log.
 func (l *Log) Committed(ctx context.Context, partitions []eos.Partition, stable bool) (map[eos.Partition]eos.Offset, error) {
@@ -94,7 +94,7 @@ func (l *Log) FenceDeparted(ctx context.Context, g eos.Generation) error {
 	defer cancel()
 	open, listErr := l.Admin.ListTransactions(ctx, nil, []string{"Ongoing"})
 	for id := range open {
-		instance, ours := strings.CutPrefix(id, transactionalID(l.group, ""))
+		instance, ours := strings.CutPrefix(id, TransactionalID(l.group, ""))
 		if !ours || slices.Contains(g.Instances, instance) {
 			continue
 		}

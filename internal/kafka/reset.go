@@ -114,7 +114,7 @@ func (c *Cluster) ApplyReset(ctx context.Context, r *Reset) error {
 	}
 	var err error
 	for _, id := range r.departed {
-		err = errors.Join(err, c.fence(ctx, transactionalID(group, id)))
+		err = errors.Join(err, c.fence(ctx, TransactionalID(group, id)))
 	}
 	if err == nil {
 		err = c.DeleteTopics(ctx, r.Topics...)

@@ -65,7 +65,7 @@ func (l *Log) NewWriter(ctx context.Context, g eos.Generation) (eos.Writer, erro
 	versions.SetMaxKeyVersion(kmsg.TxnOffsetCommit.Int16(), offsetCommitVersion)
 
 	client, err := l.NewClient(append(WriteOptions(),
-		kgo.TransactionalID(transactionalID(l.group, l.instance)),
+		kgo.TransactionalID(TransactionalID(l.group, l.instance)),
 		kgo.TransactionTimeout(eos.TransactionTimeout(l.plan.App.CommitInterval)),
 		kgo.MaxVersions(versions),
 		kgo.RetryTimeoutFn(retryTimeout),
@@ -246,7 +246,7 @@ func (w *writer) Commit(ctx context.Context, offsets map[eos.Partition]eos.Offse
 
 func (w *writer) addGroup(ctx context.Context, id int64, epoch int16) error {
 	req := kmsg.NewPtrAddOffsetsToTxnRequest()
-	req.TransactionalID, req.ProducerID, req.ProducerEpoch, req.Group = transactionalID(w.log.group, w.log.instance), id, epoch, w.log.group
+	req.TransactionalID, req.ProducerID, req.ProducerEpoch, req.Group = TransactionalID(w.log.group, w.log.instance), id, epoch, w.log.group
 	resp, err := req.RequestWith(ctx, w.client)
 	if err != nil {
 		return err
@@ -256,7 +256,7 @@ func (w *writer) addGroup(ctx context.Context, id int64, epoch int16) error {
 
 func (w *writer) commitOffsets(ctx context.Context, id int64, epoch int16, offsets map[eos.Partition]eos.Offset) error {
 	req := kmsg.NewPtrTxnOffsetCommitRequest()
-	req.TransactionalID, req.ProducerID, req.ProducerEpoch = transactionalID(w.log.group, w.log.instance), id, epoch
+	req.TransactionalID, req.ProducerID, req.ProducerEpoch = TransactionalID(w.log.group, w.log.instance), id, epoch
 	// Rule 6: the generation under which these tasks were restored, never a later one.
 	req.Group, req.Generation, req.MemberID, req.InstanceID = w.log.group, w.generation.ID, w.generation.MemberID, &w.log.instance
 	topics := map[string][]kmsg.TxnOffsetCommitRequestTopicPartition{}

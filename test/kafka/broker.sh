@@ -10,31 +10,16 @@
 set -euo pipefail
 
 here=$(cd "$(dirname "$0")" && pwd)
-version=${KAFKA_VERSION:-4.4.0}
-port=${KAFKA_PORT:-9092}
-libs=${WEIR_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/weir}/kafka-$version/libs
-
-fail() { echo "broker.sh: $*" >&2; exit 1; }
-listening() { (exec 3<>"/dev/tcp/127.0.0.1/$1") 2>/dev/null; }
+source "$here/common.sh"
 
 case "${1:-}" in
   run | with) ;;
   *) fail "usage: broker.sh run | broker.sh with COMMAND..." ;;
 esac
-command -v java >/dev/null || fail "Kafka needs Java 17 or later; install a JDK"
 last_port=$((port + 1))
 if [ -n "${KAFKA_SECURED:-}" ]; then last_port=$((port + 5)); fi
-for p in $(seq "$port" "$last_port"); do
-  if listening "$p"; then fail "port $p is in use; choose others with KAFKA_PORT"; fi
-done
-
-if [ ! -e "$libs/.complete" ]; then
-  command -v mvn >/dev/null || fail "fetching Kafka needs Maven; install it"
-  echo "Fetching Kafka $version into $libs" >&2
-  mvn -q -B -f "$here/pom.xml" -Dkafka.version="$version" \
-    dependency:copy-dependencies -DoutputDirectory="$libs" >&2
-  touch "$libs/.complete"
-fi
+require_ports "$port" "$last_port"
+fetch_kafka
 
 dir=$(mktemp -d "${TMPDIR:-/tmp}/weir-kafka.XXXXXX")
 pid=
@@ -67,14 +52,7 @@ share.coordinator.state.topic.min.isr=1
 group.initial.rebalance.delay.ms=0
 log.segment.delete.delay.ms=1000
 EOF
-cat >"$dir/log4j2.properties" <<EOF
-appender.out.type=Console
-appender.out.name=out
-appender.out.layout.type=PatternLayout
-appender.out.layout.pattern=%d %p %c{1} %m%n
-rootLogger.level=WARN
-rootLogger.appenderRef.out.ref=out
-EOF
+write_log_settings "$dir"
 
 jvm=(java -Xms1g -Xmx1g -XX:+UseParallelGC -Dlog4j2.configurationFile="$dir/log4j2.properties" -cp "$libs/*")
 if [ -n "${KAFKA_SECURED:-}" ]; then source "$here/secured.sh"; fi
