@@ -164,6 +164,6 @@ var fixes = map[*kerr.Error]string{
 	kerr.RecordListTooLarge:                 "raise segment.bytes on that topic",
 	kerr.InvalidRecord:                      "if the topic is compacted, every record needs a key: set to.key, or use another topic",
 	kerr.InvalidSessionTimeout:              "choose a --session-timeout within the broker's group.min.session.timeout.ms and group.max.session.timeout.ms",
-	kerr.InvalidTransactionTimeout:          "lower commit_interval, or raise the broker's transaction.max.timeout.ms",
+	kerr.InvalidTransactionTimeout:          "choose a --transaction-timeout within the broker's transaction.max.timeout.ms, or raise that",
 	kerr.UnsupportedVersion:                 "use Kafka 2.8 or later",
 }

@@ -108,7 +108,8 @@ func (l *Log) FenceDeparted(ctx context.Context, g eos.Generation) error {
 // fence aborts the open transaction of a transactional id, and shuts out the producer that has it.
 func (c *Cluster) fence(ctx context.Context, id string) error {
 	req := kmsg.NewPtrInitProducerIDRequest()
-	req.TransactionalID, req.TransactionTimeoutMillis = &id, int32(eos.TransactionTimeout(0).Milliseconds())
+	// No transaction follows, so the timeout only has to be within any broker's maximum.
+	req.TransactionalID, req.TransactionTimeoutMillis = &id, 1000
 	resp, err := req.RequestWith(ctx, c.client)
 	if err == nil {
 		err = kerr.ErrorForCode(resp.ErrorCode)

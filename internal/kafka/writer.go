@@ -66,7 +66,7 @@ func (l *Log) NewWriter(ctx context.Context, g eos.Generation) (eos.Writer, erro
 
 	client, err := l.NewClient(append(WriteOptions(),
 		kgo.TransactionalID(TransactionalID(l.group, l.instance)),
-		kgo.TransactionTimeout(eos.TransactionTimeout(l.plan.App.CommitInterval)),
+		kgo.TransactionTimeout(l.plan.App.TransactionTimeout()),
 		kgo.MaxVersions(versions),
 		kgo.RetryTimeoutFn(retryTimeout),
 		kgo.ProducerBatchMaxBytesFn(l.batchBytes),
