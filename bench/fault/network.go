@@ -9,8 +9,6 @@ import (
 	"net/http"
 	"strings"
 	"time"
-
-	"weir/eos"
 )
 
 // proxy is a toxiproxy with a proxy in front of each broker. Only Weir goes through it.
@@ -124,7 +122,7 @@ func (t *trial) cutConnections(try int) bool {
 }
 
 func (t *trial) pastTimeouts() time.Duration {
-	return max(t.session, eos.TransactionTimeout(t.commit)) + 4*time.Second
+	return max(t.session, t.app.TransactionTimeout()) + 4*time.Second
 }
 
 // swallowTraffic leaves connections open, and drops what is sent one way.
