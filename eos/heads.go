@@ -1,12 +1,15 @@
 package eos
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 
 	"weir/changelog"
+	"weir/internal/wire"
 	"weir/topology"
 )
 
@@ -27,7 +30,10 @@ func lastCommits(ctx context.Context, log Log, plan *topology.Plan, tasks []Part
 			continue
 		}
 		pointer, ours, err := changelog.ParsePointer(offset.Metadata)
-		if err != nil || !ours {
+		if err != nil {
+			return nil, unusable("the committed offset of "+input.String(), err)
+		}
+		if !ours {
 			return nil, fmt.Errorf("the group's offset for %s is not one that this Weir committed", input)
 		}
 		from[changelogOf(plan, input)], inputs[changelogOf(plan, input)] = pointer.Offset, input
@@ -73,15 +79,21 @@ func StoredCommits(ctx context.Context, log Log, plan *topology.Plan, tasks []Pa
 			from[p] = extent.Start
 		}
 	}
-	return commits, readUntil(ctx, log, from, func(b Batch) (done bool) {
+	var newer error
+	err = readUntil(ctx, log, from, func(b Batch) (done bool) {
 		for _, record := range slices.Backward(b.Records) {
-			if c, err := changelog.DecodeCommit(record.Value); err == nil {
+			c, err := changelog.DecodeCommit(record.Value)
+			if _, later := errors.AsType[*wire.NewerError](err); later {
+				newer = unusable("the state in "+b.Partition.String(), err)
+				return true
+			} else if err == nil {
 				commits[inputs[b.Partition]] = c
 				break
 			}
 		}
 		return b.Next >= extents[b.Partition].End
 	})
+	return commits, cmp.Or(err, newer)
 }
 
 // TotalCounts adds up the record counts of commits, by source or stream.
