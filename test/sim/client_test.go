@@ -1,0 +1,187 @@
+package sim
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"weir/eos"
+)
+
+// The calls at which a process can be held, crashed or failed.
+const (
+	turn            = "turn"
+	joinGroup       = "JoinGroup"
+	syncGroup       = "SyncGroup"
+	heartbeat       = "Heartbeat"
+	initProducer    = "InitProducerID"
+	listOpen        = "ListTransactions"
+	fenceDeparted   = "InitProducerID for another"
+	offsetFetch     = "OffsetFetch"
+	listOffsets     = "ListOffsets"
+	fetch           = "Fetch"
+	produce         = "Produce"
+	flush           = "flush"
+	txnOffsetCommit = "TxnOffsetCommit"
+	endTxn          = "EndTxn"
+	abortTxn        = "EndTxn to abort"
+	deleteRecords   = "DeleteRecords"
+	storeApply      = "Store.Apply"
+	storeWipe       = "Store.Wipe"
+	exit            = "exit"
+)
+
+// client is one process's eos.Log. It stands for internal/kafka, and does what that does, request for request.
+type client struct {
+	*process
+	memberID   string
+	membership *membership // nil between generations
+	replaced   bool
+}
+
+type membership struct {
+	eos.Generation
+	end    chan struct{}
+	ending bool // a heartbeat that will fail is on its way
+}
+
+// ask makes a call that has an answer. The answer of a request that is late, or whose reply is lost, goes nowhere.
+func ask[T any](ctx context.Context, p *process, name string, ready func() bool, do func() (T, error)) (none T, _ error) {
+	var answer T
+	if err := p.call(ctx, name, ready, func() (err error) { answer, err = do(); return err }); err != nil {
+		return none, err
+	}
+	return answer, nil
+}
+
+func (c *client) Join(ctx context.Context, _ bool) (eos.Generation, error) {
+	if c.replaced {
+		c.failf("%s goes on after it was told that another process has its id", c.process)
+	}
+	if m := c.membership; m != nil {
+		current, err := ask(ctx, c.process, heartbeat, nil, func() (bool, error) { return c.group.current(c.instance, m.Generation), nil })
+		if current || err != nil {
+			return m.Generation, err
+		}
+		c.membership = nil
+	}
+	for {
+		g, err := c.joinAndSync(ctx)
+		if err == nil {
+			c.membership = &membership{Generation: g, end: make(chan struct{})}
+			c.membership.Ended = c.membership.end
+			return c.membership.Generation, nil
+		}
+		if c.replaced = errors.Is(err, errReplaced); !errors.Is(err, errUnknownMember) {
+			return g, err
+		}
+		c.memberID = ""
+	}
+}
+
+func (c *client) joinAndSync(ctx context.Context) (eos.Generation, error) {
+	last := c.memberID
+	id, err := ask(ctx, c.process, joinGroup, nil, func() (string, error) { return c.group.join(c.process, last) })
+	if err != nil {
+		return eos.Generation{}, err
+	}
+	c.memberID = id
+	// If the next rebalance has begun by then, the first heartbeat will say so.
+	formed := func() bool {
+		return c.group.recognize(c.instance, id) != nil || !c.group.rebalancing || !c.group.member(c.instance).rejoined
+	}
+	return ask(ctx, c.process, syncGroup, formed, func() (eos.Generation, error) {
+		return c.group.assignment(c.instance, id), c.group.recognize(c.instance, id)
+	})
+}
+
+// sendHeartbeat ends the client's generation soon, if the group has moved on.
+func (c *client) sendHeartbeat() {
+	if m := c.membership; m != nil && !m.ending && !c.group.current(c.instance, m.Generation) {
+		m.ending = true
+		c.after(c.upTo(c.heartbeatInterval), "a heartbeat fails", func() bool { return !c.frozen }, func() { close(m.end) })
+	}
+}
+
+func (c *client) FenceDeparted(ctx context.Context, g eos.Generation) error {
+	departed, err := ask(ctx, c.process, listOpen, nil, func() ([]*producer, error) {
+		return slices.DeleteFunc(slices.Clone(c.broker.producers), func(p *producer) bool {
+			return p.open == nil || p.id == upstream || slices.Contains(g.Instances, p.id)
+		}), nil
+	})
+	for _, p := range departed {
+		err = errors.Join(err, c.call(ctx, fenceDeparted, nil, func() error {
+			c.reach(departedFenced)
+			c.broker.fence(p)
+			return nil
+		}))
+	}
+	return err
+}
+
+func (c *client) Committed(ctx context.Context, partitions []eos.Partition, stable bool) (map[eos.Partition]eos.Offset, error) {
+	if len(partitions) == 0 {
+		return map[eos.Partition]eos.Offset{}, nil
+	}
+	waited := false
+	ready := func() bool {
+		unstable := stable && c.group.unstable(partitions)
+		waited = waited || unstable
+		return !unstable
+	}
+	return ask(ctx, c.process, offsetFetch, ready, func() (map[eos.Partition]eos.Offset, error) {
+		if waited {
+			c.reach(waitedForPendingOffsets)
+		}
+		offsets := make(map[eos.Partition]eos.Offset, len(partitions))
+		for _, p := range partitions {
+			if stored, ok := c.group.offsets[p]; ok {
+				offsets[p] = stored.Offset
+			}
+		}
+		return offsets, nil
+	})
+}
+
+func list[T any](ctx context.Context, c *client, partitions []eos.Partition, of func(*partition) T) (map[eos.Partition]T, error) {
+	return ask(ctx, c.process, listOffsets, nil, func() (map[eos.Partition]T, error) {
+		found := make(map[eos.Partition]T, len(partitions))
+		for _, p := range partitions {
+			found[p] = of(c.broker.partition(p))
+		}
+		return found, nil
+	})
+}
+
+func (c *client) Extents(ctx context.Context, partitions []eos.Partition) (map[eos.Partition]eos.Extent, error) {
+	return list(ctx, c, partitions, func(p *partition) eos.Extent {
+		return eos.Extent{Start: p.start, End: p.end(), TopicID: c.broker.topicIDs[p.Topic], Partitions: len(c.broker.topics[p.Topic])}
+	})
+}
+
+func (c *client) Ends(ctx context.Context, partitions []eos.Partition) (map[eos.Partition]eos.End, error) {
+	return list(ctx, c, partitions, func(p *partition) eos.End { return eos.End{High: p.end(), Stable: p.stable()} })
+}
+
+func (c *client) OffsetsAt(context.Context, []eos.Partition, int64) (map[eos.Partition]int64, error) {
+	return nil, &eos.StopError{Cause: "a source starts at a time", Fix: "model that before drawing it"}
+}
+
+func (c *client) Trim(ctx context.Context, before map[eos.Partition]int64) error {
+	return c.call(ctx, deleteRecords, nil, func() error {
+		for name, offset := range before {
+			switch p := c.broker.partition(name); {
+			case offset > p.end():
+				c.failf("%s trims %s past its end", c.process, name)
+			case offset <= p.start:
+			case c.plan.StageOf(name.Topic) != nil:
+				p.start = offset
+				c.reach(shuffleTrimmed)
+			default:
+				p.start = offset
+				c.reach(changelogTrimmed)
+			}
+		}
+		return nil
+	})
+}

@@ -1,0 +1,148 @@
+package sim
+
+import (
+	"context"
+	"log/slog"
+	"strings"
+	"time"
+
+	"weir/changelog"
+	"weir/eos"
+)
+
+// path is something rare that a run can reach. CI's seeds must reach them all.
+type path string
+
+var paths []path
+
+func rare(name string) path {
+	paths = append(paths, path(name))
+	return path(name)
+}
+
+var (
+	unknownAndCommitted     = rare("commit with no answer, which had committed")
+	unknownAndAborted       = rare("commit with no answer, which had not")
+	delayedEndTxnCommits    = rare("delayed EndTxn that commits")
+	delayedEndTxnRefused    = rare("delayed EndTxn that is refused")
+	zombieWoke              = rare("zombie wakes")
+	zombieRefused           = rare("zombie refused by the group")
+	producerFenced          = rare("producer fenced")
+	departedFenced          = rare("departed instance's transaction aborted")
+	transactionTimedOut     = rare("transaction timed out")
+	waitedForPendingOffsets = rare("recovery waits for pending offsets")
+	restartWithNoRebalance  = rare("restart with no rebalance")
+	replacedExits           = rare("replaced process exits")
+	readOutOfRange          = rare("read of what has been trimmed")
+	refusalDoubted          = rare("healthy state looks damaged once")
+
+	diskLostWrites = rare("disk loses its latest writes")
+	diskStale      = rare("disk stale")
+	diskLost       = rare("disk lost")
+	diskCorrupt    = rare("disk corrupt")
+	diskSwapped    = rare("disk of any instance")
+
+	restoredLocally   = rare("restore from the store alone")
+	restoredWithTail  = rare("restore from the store and the changelog")
+	restoredRemotely  = rare("restore from the changelog alone")
+	localCopyDamaged  = rare("local copy found damaged")
+	localCopyMisfits  = rare("local copy does not fit the changelog")
+	committedMidClose = rare("commit in the middle of a close")
+	restoredMidClose  = rare("restore in the middle of a close")
+	copiedForward     = rare("state copied forward")
+	restoredAfterCopy = rare("restore of state that was copied forward")
+	idleRise          = rare("idle rise")
+
+	changelogTrimmed     = rare("changelog trimmed")
+	shuffleTrimmed       = rare("shuffle trimmed")
+	trimmedChangelogRead = rare("restore from a trimmed changelog")
+)
+
+func crashAt(call string, running bool) path {
+	if running {
+		return path("crash in the cycle, at " + call)
+	}
+	return path("crash in a recovery, at " + call)
+}
+
+func init() {
+	for _, call := range []string{turn, fetch, produce, flush, txnOffsetCommit, endTxn, storeApply} {
+		paths = append(paths, crashAt(call, true))
+	}
+	for _, call := range []string{joinGroup, syncGroup, initProducer, listOpen, offsetFetch, listOffsets, fetch, storeWipe, storeApply} {
+		paths = append(paths, crashAt(call, false))
+	}
+	for _, f := range faults {
+		paths = append(paths, f.name)
+	}
+	for _, d := range damages {
+		paths = append(paths, d.name)
+	}
+}
+
+// reach may be called by any goroutine.
+func (w *world) reach(p path) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.reached[p]++
+}
+
+// watcher learns from an engine's observer and its log which paths it takes.
+type watcher struct{ *process }
+
+func (w watcher) reachIf(reached bool, p path) {
+	if reached && w.killed.Err() == nil {
+		w.reach(p)
+	}
+}
+
+func midClose(c changelog.Commit) bool { return c.Published < c.Next && c.Awaits == 0 }
+
+func (w watcher) Committed(commits map[eos.Partition]changelog.Commit, _ time.Duration) {
+	for _, c := range commits {
+		w.reachIf(midClose(c), committedMidClose)
+		w.reachIf(c.Base > 0, copiedForward)
+		for _, s := range c.Sources {
+			w.reachIf(s.Risen, idleRise)
+		}
+	}
+}
+
+func (w watcher) Recovered(commits map[eos.Partition]changelog.Commit, _ time.Duration) {
+	for _, c := range commits {
+		w.reachIf(midClose(c), restoredMidClose)
+		w.reachIf(c.Base > 0, restoredAfterCopy)
+	}
+}
+
+func (watcher) Assigned([]eos.Partition)              {}
+func (watcher) Restoring(eos.Partition, int, int64)   {}
+func (watcher) Aborted()                              {}
+func (watcher) Following(_, _ eos.Partition, _ int64) {}
+func (watcher) Failed()                               {}
+
+func (w watcher) Enabled(_ context.Context, level slog.Level) bool { return level >= slog.LevelInfo }
+func (w watcher) WithAttrs([]slog.Attr) slog.Handler               { return w }
+func (w watcher) WithGroup(string) slog.Handler                    { return w }
+
+func (w watcher) Handle(_ context.Context, r slog.Record) error {
+	var local, replayed bool
+	var details []slog.Attr
+	for a := range r.Attrs {
+		local = local || a.Key == "local" && a.Value.Bool()
+		replayed = replayed || a.Key == "replayed" && a.Value.Int64() > 0
+		if w.trace != nil {
+			details = append(details, a)
+		}
+	}
+	if w.killed.Err() == nil {
+		w.tracef("%s: LOG %s %v", w.process, r.Message, details)
+	}
+	w.reachIf(local && !replayed, restoredLocally)
+	w.reachIf(local && replayed, restoredWithTail)
+	w.reachIf(!local && replayed, restoredRemotely)
+	w.reachIf(strings.HasPrefix(r.Message, "the local state is damaged"), localCopyDamaged)
+	w.reachIf(strings.HasPrefix(r.Message, "the local state does not fit"), localCopyMisfits)
+	w.reachIf(strings.HasPrefix(r.Message, "looking again") && !w.damaged, refusalDoubted)
+	return nil
+}

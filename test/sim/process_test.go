@@ -1,0 +1,145 @@
+package sim
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"time"
+
+	"weir/eos"
+)
+
+var errKilled = errors.New("killed")
+
+// process is one life of an instance.
+type process struct {
+	*world
+	id       int
+	instance string
+	disk     *disk
+	client   *client
+	producer *producer
+	stop     context.CancelFunc
+	killed   context.Context
+	kill     context.CancelFunc
+
+	frozen, stopping, storeFailed bool
+	thaws                         int
+	running                       bool // it has recovered. Written by the engine's goroutine
+}
+
+func (p *process) String() string { return fmt.Sprintf("%s#%d", p.instance, p.id) }
+
+// call is the gate through which a process reaches the world.
+func (p *process) call(ctx context.Context, name string, ready func() bool, do func() error) error {
+	switch {
+	case p.killed.Err() != nil:
+		return errKilled
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	}
+	return p.await(&action{process: p, ctx: ctx, name: name, ready: ready, do: do})
+}
+
+func (w *world) start(instance string, d *disk) {
+	w.started++
+	p := &process{world: w, id: w.started, instance: instance, disk: d, producer: w.broker.producer(instance)}
+	p.client = &client{process: p}
+	p.killed, p.kill = context.WithCancel(context.Background())
+	ctx, stop := context.WithCancel(p.killed)
+	p.stop = stop
+	w.processes, w.disks[instance] = append(w.processes, p), d
+	w.tracef("%s starts", p)
+
+	engine := &eos.Engine{
+		Plan: w.plan, Log: p.client, Store: store{p}, Logger: slog.New(watcher{p}), Observer: watcher{p},
+		Drain: w.mode != live, Flush: w.mode == flushing, Bounds: w.bounds,
+		OnReady:    func(ready bool) { p.running = ready },
+		BeforeTurn: func(ctx context.Context) { _ = p.call(ctx, turn, nil, func() error { return nil }) },
+	}
+	w.lives.Go(func() {
+		err := engine.Run(ctx)
+		_ = p.call(context.Background(), exit, nil, func() error { p.exited(err); return nil })
+	})
+}
+
+func (p *process) exited(err error) {
+	p.tracef("%s exits: %v", p, err)
+	refusal, refused := errors.AsType[*eos.StopError](err)
+	switch {
+	case err == nil && p.mode != live:
+		p.drained = true
+	case errors.Is(err, errReplaced):
+		p.reach(replacedExits)
+	case refused && p.damaged:
+		p.refusal = refusal
+	case !p.stopping || err != nil && !errors.Is(err, eos.ErrInterrupted):
+		p.failf("%s gave up: %v", p, err)
+	}
+	p.group.remove(p)
+	p.gone()
+}
+
+// crash lets the process's goroutines unwind, with no effect on the world.
+func (p *process) crash() {
+	p.kill()
+	for _, a := range slices.Clone(p.waiting) {
+		if a.process == p {
+			p.remove(a)
+			a.err = errKilled
+			close(a.answered)
+		}
+	}
+	p.frozen = false
+	p.group.expireLater(p)
+	p.gone()
+}
+
+// gone starts the instance again, as a supervisor would, unless another process has its id.
+func (p *process) gone() {
+	p.processes = slices.DeleteFunc(p.processes, func(other *process) bool { return other == p })
+	era := p.era
+	p.after(p.downtime(), "restart", nil, func() {
+		if p.era == era && p.processOf(p.instance) == nil {
+			p.start(p.instance, p.disks[p.instance])
+		}
+	})
+}
+
+func (w *world) processOf(instance string) *process {
+	if i := slices.IndexFunc(w.processes, func(p *process) bool { return p.instance == instance }); i >= 0 {
+		return w.processes[i]
+	}
+	return nil
+}
+
+// downtime is mostly too short for the group to notice, and at times longer than a transaction may last.
+func (w *world) downtime() time.Duration {
+	switch kind := w.IntN(16); {
+	case kind < 8:
+		return w.upTo(20 * time.Millisecond)
+	case kind < 15:
+		return w.sessionTimeout + w.upTo(300*time.Millisecond)
+	}
+	return 11*time.Second + w.upTo(time.Second)
+}
+
+func (p *process) freeze() {
+	p.frozen = true
+	p.group.expireLater(p)
+	p.after(p.downtime(), "thaw", nil, func() {
+		if p.frozen {
+			p.frozen, p.thaws = false, p.thaws+1
+			if m := p.client.membership; m != nil && p.group.validate(p.instance, m.Generation) != nil {
+				p.reach(zombieWoke)
+			}
+		}
+	})
+}
+
+func (p *process) terminate() {
+	p.stopping = true
+	p.stop()
+}

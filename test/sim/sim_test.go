@@ -1,0 +1,131 @@
+package sim
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"os/exec"
+	"runtime/debug"
+	"runtime/pprof"
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"weir/bench/oracle"
+	"weir/test/drawn"
+)
+
+const usualSeeds = 600
+
+var (
+	seeds     = flag.Uint64("seeds", usualSeeds, "how many seeds to run")
+	firstSeed = flag.Uint64("first-seed", 0, "the first of them")
+	traced    = flag.Bool("trace", false, "print every step")
+)
+
+func TestMain(m *testing.M) {
+	_ = os.Setenv("GODEBUG", "tracebacklabels=1") // a panic in any goroutine then names its seed
+	debug.SetGCPercent(-1)                        // a run's live heap is tiny, so the collector would run all the time
+	debug.SetMemoryLimit(192 << 20)
+	os.Exit(m.Run())
+}
+
+func simulate(t *testing.T, seed uint64) (w *world) {
+	var trace io.Writer
+	if *traced {
+		trace = os.Stdout
+	}
+	pprof.Do(context.Background(), pprof.Labels("seed", fmt.Sprint(seed)), func(context.Context) {
+		synctest.Test(t, func(t *testing.T) {
+			time.Sleep(time.Until(time.UnixMilli(drawn.WallClock)))
+			var err error
+			if w, err = newWorld(seed, trace); err != nil {
+				t.Fatalf("seed %d: %v", seed, err)
+			}
+			w.run()
+		})
+	})
+	return w
+}
+
+func report(t *testing.T, seed uint64, w *world) {
+	t.Errorf("seed %d fails at step %d: %v\non %v, with %+v:\n%s\nsee every step with: make test-sim FIRST_SEED=%d SEEDS=1 FLAGS=-trace",
+		seed, w.steps, w.failure, w.partitions, w.bounds, w.text, seed)
+}
+
+func TestFaultsChangeNoResult(t *testing.T) {
+	const mostFailures = 5
+	var total oracle.Tally
+	reached, steps, failures := map[path]int{}, 0, 0
+	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
+		w := simulate(t, seed)
+		if w.failure != nil {
+			if report(t, seed, w); failures == mostFailures-1 || flag.Lookup("test.failfast").Value.String() == "true" {
+				return
+			}
+			failures++
+		}
+		for p, times := range w.reached {
+			reached[p] += times
+		}
+		steps, total.Exact, total.Undetermined = steps+w.steps, total.Exact+w.tally.Exact, total.Undetermined+w.tally.Undetermined
+	}
+	t.Logf("%d seeds took %d steps; %d results were exact, and %d undetermined", *seeds, steps, total.Exact, total.Undetermined)
+	for _, p := range slices.Sorted(maps.Keys(reached)) {
+		t.Logf("%9d  %s", reached[p], p)
+	}
+	if *seeds < usualSeeds {
+		return
+	}
+	if total.Exact < 5*total.Undetermined {
+		t.Error("too few results were fixed for the test to mean much")
+	}
+	for _, p := range paths {
+		if reached[p] == 0 {
+			t.Errorf("no seed reached: %s", p)
+		}
+	}
+}
+
+// TestASeedRepeatsExactly compares the hashes of every step's time and name, and of every byte that was written.
+// The other processes have their own hash seeds and numbers of threads, and load one another.
+func TestASeedRepeatsExactly(t *testing.T) {
+	const child, mark = "WEIR_TEST_SIM_CHILD", "hash of seed"
+	count := max(*seeds/15, 1)
+	var others []*exec.Cmd
+	for _, threads := range []string{"1", "8"} {
+		if os.Getenv(child) != "" {
+			break
+		}
+		other := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$", fmt.Sprint("-seeds=", *seeds), fmt.Sprint("-first-seed=", *firstSeed))
+		other.Env, other.Stdout = append(os.Environ(), child+"=1", "GOMAXPROCS="+threads), &strings.Builder{}
+		if err := other.Start(); err != nil {
+			t.Fatal(err)
+		}
+		others = append(others, other)
+	}
+	var hashes []string
+	for seed := *firstSeed; seed < *firstSeed+count; seed++ {
+		w := simulate(t, seed)
+		hashes = append(hashes, fmt.Sprintf("%s %d: %x after %d steps\n", mark, seed, w.hash.Sum64(), w.steps))
+	}
+	if os.Getenv(child) != "" {
+		fmt.Print(strings.Join(hashes, ""))
+	}
+	for _, other := range others {
+		if err := other.Wait(); err != nil {
+			t.Fatalf("%v\n%s", err, other.Stdout)
+		}
+		printed := fmt.Sprint(other.Stdout)
+		for _, hash := range hashes {
+			if !strings.Contains(printed, hash) {
+				t.Errorf("with %s, the run is not that with the %s", other.Env[len(other.Env)-1], hash)
+			}
+		}
+	}
+}

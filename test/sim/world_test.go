@@ -1,0 +1,227 @@
+package sim
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/zeebo/xxh3"
+
+	"weir/app"
+	"weir/bench/oracle"
+	"weir/eos"
+	"weir/test/drawn"
+	"weir/topology"
+)
+
+var instanceIDs = []string{"m", "c", "t", "f"} // so that a new one is dealt its tasks first, last or between
+
+// mode is how processes are started.
+type mode int
+
+const (
+	live mode = iota
+	draining
+	flushing
+)
+
+// world is one seed's run.
+type world struct {
+	*scheduler
+	setting
+	broker *broker
+	group  *group
+	feed   *feed
+
+	mode      mode
+	era       int // ends when all processes are ended, so that none of them is restarted
+	processes []*process
+	disks     map[string]*disk
+	started   int
+	lives     sync.WaitGroup
+
+	disturbed        time.Time
+	inFlight         int // delayed requests
+	drained, damaged bool
+	refusal          *eos.StopError
+
+	reached map[path]int
+	tally   oracle.Tally
+}
+
+// setting is what a seed decides at the start.
+type setting struct {
+	text       string
+	plan       *topology.Plan
+	partitions map[string]int
+	tasks      []eos.Partition
+	idles      bool
+
+	instances                         int
+	bounds                            eos.Bounds
+	fetchRecords                      int64
+	sessionTimeout, heartbeatInterval time.Duration
+
+	faults     []fault
+	faultsLeft int
+	calm       int // the chance of a fault at a call is its exposure in this
+}
+
+func newWorld(seed uint64, trace io.Writer) (*world, error) {
+	d := drawn.New(seed)
+	s := &scheduler{Rand: d.Rand, began: time.Now(), hash: xxh3.New(), trace: trace, arrived: make(chan struct{}, 1)}
+	w := &world{scheduler: s, disks: map[string]*disk{}, reached: map[path]int{}}
+	s.serve, s.afterRest = w.serveCall, w.sendHeartbeats
+	if err := w.drawApp(d); err != nil {
+		return nil, err
+	}
+	w.drawSetting()
+	w.group = &group{world: w, offsets: map[eos.Partition]storedOffset{}}
+	w.broker = &broker{world: w, version2: w.oneIn(2), topics: map[string][]*partition{}, topicIDs: map[string]string{}}
+	for _, topic := range w.plan.Topics {
+		w.broker.createTopic(topic.Name, "first", topic.Partitions)
+	}
+	w.feed = w.drawFeed(d)
+	return w, nil
+}
+
+func (w *world) drawApp(d drawn.Draw) error {
+	w.text, w.partitions, w.idles = d.App(), d.Partitions(), w.oneIn(4)
+	idle := "idle: never"
+	if w.idles {
+		idle = "idle: 100ms"
+	}
+	w.text = strings.ReplaceAll(w.text, "from: t, delay:", "from: t, "+idle+", delay:") +
+		"commit_interval: " + oneOf(w.scheduler, "5ms", "20ms", "100ms") + "\n" + oneOf(w.scheduler, "", "", "", "standby: true\n")
+	if strings.Contains(w.text, "from: c\n") {
+		// A view forgets a delete after `keep` of wall time, which the oracle does not model.
+		w.text = strings.Replace(w.text, "keep: 6s", "keep: 6h", 1)
+	}
+	a, err := app.Parse("drawn.yaml", []byte(w.text))
+	if err != nil {
+		return fmt.Errorf("%w\n%s", err, w.text)
+	}
+	w.plan = topology.NewPlan(a, w.partitions)
+	for _, stage := range w.plan.Stages {
+		w.tasks = append(w.tasks, eos.PartitionsOf(stage.Input, stage.Tasks)...)
+	}
+	return nil
+}
+
+func (w *world) drawSetting() {
+	s := w.scheduler
+	w.instances, w.fetchRecords = oneOf(s, 1, 2, 2, 3), oneOf[int64](s, 10, 40, 200)
+	w.sessionTimeout, w.heartbeatInterval = oneOf(s, 100*time.Millisecond, 400*time.Millisecond), oneOf(s, 5*time.Millisecond, 80*time.Millisecond)
+	w.bounds = eos.Bounds{
+		SendBytes: oneOf(s, 0, 2000), SoftCycleBytes: oneOf(s, 0, 0, 4000), HardCycleBytes: oneOf(s, 0, 6000),
+		UnsavedBytes: oneOf(s, 0, 1, 500), Work: oneOf(s, 0, 20, 4), CopySlack: oneOf(s, 0, 1),
+	}
+	// Each seed has only some kinds of fault, so that each kind sometimes comes thick and fast.
+	for len(w.faults) == 0 {
+		w.faults = slices.DeleteFunc(slices.Clone(faults), func(fault) bool { return w.oneIn(2) })
+	}
+	if !w.oneIn(3) {
+		w.faults = append(w.faults, faults[0], faults[0])
+	}
+	w.faultsLeft, w.calm = 1+w.IntN(12), oneOf(s, 40, 100, 250)
+}
+
+func (w *world) sendHeartbeats() {
+	for _, p := range w.processes {
+		p.client.sendHeartbeat()
+	}
+}
+
+func (w *world) startAll(m mode) {
+	w.mode, w.disturbed = m, time.Now()
+	for _, instance := range instanceIDs[:w.instances] {
+		if w.disks[instance] == nil {
+			w.disks[instance] = newDisk()
+		}
+		w.start(instance, w.disks[instance])
+	}
+}
+
+func (w *world) crashAll() {
+	for _, p := range slices.Clone(w.processes) {
+		p.crash()
+	}
+	w.era++
+}
+
+// stopAll ends every process, with or without warning.
+func (w *world) stopAll() bool {
+	if w.oneIn(2) {
+		left := w.faultsLeft
+		defer func() { w.faultsLeft = left }()
+		w.faultsLeft, w.disturbed = 0, time.Now()
+		stopping := slices.Clone(w.processes)
+		for _, p := range stopping {
+			p.terminate()
+		}
+		w.runUntil("every process has stopped", func() bool {
+			return !slices.ContainsFunc(w.processes, func(p *process) bool { return slices.Contains(stopping, p) })
+		})
+	}
+	w.crashAll()
+	return w.failure == nil
+}
+
+// run feeds the app under faults, until they are used up. It must then catch up or drain, with the oracle's results.
+func (w *world) run() {
+	defer w.lives.Wait()
+	defer w.crashAll()
+	w.broker.watchTimeouts()
+	if !w.oneIn(4) {
+		w.feed.writeTables()
+	}
+	w.feed.writeNext()
+	if !w.oneIn(4) {
+		w.startAll(live)
+	}
+	if !w.runUntil("the input is written", w.feed.done) {
+		return
+	}
+
+	ending := oneOf(w.scheduler, live, draining, flushing, flushing)
+	if ending != live && !w.drain(ending) {
+		return
+	}
+	// A drain may end between an idle rise and the panes that it closes.
+	if (ending == live || ending == draining && w.idles) && !w.catchUp() {
+		return
+	}
+	if w.faultsLeft = 0; !w.settle() {
+		return
+	}
+	if w.judge(); w.failure == nil && w.mode != flushing && w.oneIn(6) {
+		w.damage()
+	}
+}
+
+// drain takes the word of the first process that says it is done.
+func (w *world) drain(m mode) bool {
+	if !w.stopAll() {
+		return false
+	}
+	w.startAll(m)
+	defer w.crashAll()
+	return w.runUntil("the drain ends", func() bool { return w.drained })
+}
+
+// catchUp also shows that an app with nothing to do makes no transaction (rule 5).
+func (w *world) catchUp() bool {
+	if w.started == 0 || w.mode != live {
+		w.startAll(live)
+	}
+	return w.runUntil("the app has caught up and is quiet", w.caughtUp)
+}
+
+// settle lets what is on its way arrive, and what is open time out.
+func (w *world) settle() bool {
+	w.crashAll()
+	return w.runUntil("every transaction has ended", func() bool { return w.inFlight == 0 && w.broker.settled() })
+}
