@@ -10,6 +10,8 @@ type Bounds struct {
 	SoftCycleBytes, HardCycleBytes int
 	// UnsavedBytes is how much of their changelogs the tasks of a restore hold in memory between them.
 	UnsavedBytes int
+	// Cores is how many tasks step at once.
+	Cores int
 	// Work is for topology.Task.LimitWork, and CopySlack for changelog.Ledger.LimitSlack.
 	Work, CopySlack int
 }

@@ -1,6 +1,7 @@
 package eos
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"runtime"
@@ -211,12 +212,7 @@ func (s *session) step(ctx context.Context) error {
 	if len(busy) == 0 {
 		return nil
 	}
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for _, t := range busy[1:] {
-		group.Go(func() error { return t.step(now.UnixMilli()) })
-	}
-	if err := errors.Join(busy[0].step(now.UnixMilli()), group.Wait()); err != nil {
+	if err := stepAll(busy, now.UnixMilli(), cmp.Or(s.limits.Cores, runtime.GOMAXPROCS(0))); err != nil {
 		return err
 	}
 	s.memory().Balance()
@@ -232,6 +228,19 @@ func (s *session) step(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+func stepAll(tasks []*task, now int64, cores int) (err error) {
+	var others errgroup.Group
+	others.SetLimit(cores)
+	for i, t := range slices.Backward(tasks) {
+		if i > 0 && cores > 1 {
+			others.Go(func() error { return t.step(now) })
+		} else {
+			err = errors.Join(err, t.step(now))
+		}
+	}
+	return errors.Join(err, others.Wait())
 }
 
 func (s *session) send(ctx context.Context, t *task) error {

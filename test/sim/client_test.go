@@ -28,6 +28,7 @@ const (
 	deleteRecords   = "DeleteRecords"
 	storeApply      = "Store.Apply"
 	storeWipe       = "Store.Wipe"
+	saveImage       = "SetImage"
 	exit            = "exit"
 )
 

@@ -10,12 +10,14 @@ import (
 
 	"weir/changelog"
 	"weir/eos"
+	"weir/internal/paged/pagedtest"
 )
 
 // disk is a state directory. It outlives its processes.
 type disk struct {
 	copies map[eos.Partition]taskCopy
 	writes []write // oldest first
+	pages  *pagedtest.Disk
 }
 
 // taskCopy is never changed in place, so it is its own snapshot.
@@ -32,10 +34,10 @@ type write struct {
 	put    []changelog.Stored
 }
 
-func newDisk() *disk { return &disk{copies: map[eos.Partition]taskCopy{}} }
+func newDisk() *disk { return &disk{copies: map[eos.Partition]taskCopy{}, pages: &pagedtest.Disk{}} }
 
 func (d *disk) clone() *disk {
-	return &disk{copies: maps.Clone(d.copies), writes: slices.Clone(d.writes)}
+	return &disk{copies: maps.Clone(d.copies), writes: slices.Clone(d.writes), pages: d.pages.Clone()}
 }
 
 func (d *disk) tasks() []eos.Partition {
@@ -86,6 +88,9 @@ func (d *disk) corrupt(s *scheduler) {
 			b[s.IntN(len(b))] ^= 1 << s.IntN(8)
 		}
 		return b
+	}
+	if s.oneIn(2) {
+		d.pages.Damage()
 	}
 	for _, task := range d.tasks() {
 		c := d.copies[task].with(changelog.Update{})
@@ -140,6 +145,19 @@ func (s store) write(name string, do func()) error {
 		do()
 		return nil
 	})
+}
+
+// pageFiles is one process's paged.Disk. A crash can come between an image's pages and the record that makes them count.
+type pageFiles struct {
+	*pagedtest.Disk
+	process *process
+}
+
+func (f pageFiles) SetImage(name string, image []byte) error {
+	if image == nil {
+		return f.Disk.SetImage(name, nil)
+	}
+	return f.process.call(context.Background(), saveImage, nil, func() error { return f.Disk.SetImage(name, image) })
 }
 
 type snapshot struct {

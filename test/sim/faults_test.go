@@ -13,7 +13,7 @@ func exposure(c *action) int {
 	switch c.name {
 	case exit:
 		return 0
-	case turn:
+	case turn, storeWipe:
 		return 1
 	case txnOffsetCommit, endTxn, flush:
 		return 12
@@ -108,6 +108,8 @@ var faults = []fault{
 		p.answer(c, errors.New("no space left on device"))
 		return true
 	}},
+	{"full disk under the pages", func(c *action) bool { c.process.disk.pages.SetFull(true); return c.process.memory > 0 }},
+	{"pages damaged while in use", func(c *action) bool { c.process.disk.pages.Damage(); return c.process.memory > 0 }},
 	{"stop", func(c *action) bool { c.process.terminate(); return true }},
 	{"rebalance", func(c *action) bool { c.process.group.rebalance(); return true }},
 	{"expulsion from the group", func(c *action) bool { c.process.group.remove(c.process); return true }},
@@ -160,7 +162,7 @@ func (a *action) apply() {
 }
 
 func (a *action) isRequest() bool {
-	return a.name != turn && a.name != storeApply && a.name != storeWipe
+	return a.name != turn && a.name != storeApply && a.name != storeWipe && a.name != saveImage
 }
 
 // delay makes a request that changes something arrive later, whatever has become of its sender.
@@ -183,9 +185,9 @@ func (a *action) delay() bool {
 
 // harmDisk decides what the instance's next life finds.
 func (p *process) harmDisk() {
-	d, kind := p.disk.clone(), p.IntN(10)
+	d, kind := p.disks[p.instance], p.IntN(10)
 	switch {
-	case kind < 3:
+	case kind < 3 || p.processOf(p.instance) != nil:
 	case kind < 5:
 		d.lose(p.scheduler, 1+p.IntN(4))
 		p.reach(diskLostWrites)
@@ -202,7 +204,5 @@ func (p *process) harmDisk() {
 		d = p.disks[instanceIDs[p.IntN(p.instances)]].clone()
 		p.reach(diskSwapped)
 	}
-	if p.disks[p.instance] == p.disk {
-		p.disks[p.instance] = d
-	}
+	p.disks[p.instance] = d
 }

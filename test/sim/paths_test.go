@@ -2,12 +2,14 @@ package sim
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"strings"
 	"time"
 
 	"weir/changelog"
 	"weir/eos"
+	"weir/internal/paged"
 )
 
 // path is something rare that a run can reach. CI's seeds must reach them all.
@@ -45,6 +47,8 @@ var (
 	restoredLocally   = rare("restore from the store alone")
 	restoredWithTail  = rare("restore from the store and the changelog")
 	restoredRemotely  = rare("restore from the changelog alone")
+	restoredFromImage = rare("restore from an image of pages")
+	pageUnreadable    = rare("page found damaged")
 	localCopyDamaged  = rare("local copy found damaged")
 	localCopyMisfits  = rare("local copy does not fit the changelog")
 	committedMidClose = rare("commit in the middle of a close")
@@ -66,7 +70,7 @@ func crashAt(call string, running bool) path {
 }
 
 func init() {
-	for _, call := range []string{turn, fetch, produce, flush, txnOffsetCommit, endTxn, storeApply} {
+	for _, call := range []string{turn, fetch, produce, flush, txnOffsetCommit, endTxn, storeApply, saveImage} {
 		paths = append(paths, crashAt(call, true))
 	}
 	for _, call := range []string{joinGroup, syncGroup, initProducer, listOpen, offsetFetch, listOffsets, fetch, storeWipe, storeApply} {
@@ -131,6 +135,11 @@ func (w watcher) Handle(_ context.Context, r slog.Record) error {
 	for a := range r.Attrs {
 		local = local || a.Key == "local" && a.Value.Bool()
 		replayed = replayed || a.Key == "replayed" && a.Value.Int64() > 0
+		w.reachIf(a.Key == "image" && a.Value.Bool(), restoredFromImage)
+		if a.Key == "cause" {
+			cause, _ := a.Value.Any().(error)
+			w.reachIf(errors.Is(cause, paged.ErrDisk), pageUnreadable)
+		}
 		if w.trace != nil {
 			details = append(details, a)
 		}

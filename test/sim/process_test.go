@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"weir/eos"
+	"weir/internal/paged"
 )
 
 var errKilled = errors.New("killed")
@@ -59,6 +60,9 @@ func (w *world) start(instance string, d *disk) {
 		OnReady:    func(ready bool) { p.running = ready },
 		BeforeTurn: func(ctx context.Context) { _ = p.call(ctx, turn, nil, func() error { return nil }) },
 	}
+	if w.memory > 0 {
+		engine.Memory = paged.NewPool(paged.Options{Budget: w.memory, Disk: pageFiles{d.pages, p}, Seed: w.Uint64() | 1})
+	}
 	w.lives.Go(func() {
 		err := engine.Run(ctx)
 		_ = p.call(context.Background(), exit, nil, func() error { p.exited(err); return nil })
@@ -84,6 +88,9 @@ func (p *process) exited(err error) {
 
 // crash lets the process's goroutines unwind, with no effect on the world.
 func (p *process) crash() {
+	if p.disks[p.instance] == p.disk {
+		p.disks[p.instance] = p.disk.clone()
+	}
 	p.kill()
 	for _, a := range slices.Clone(p.waiting) {
 		if a.process == p {

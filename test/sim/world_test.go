@@ -3,16 +3,19 @@ package sim
 import (
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
 	"time"
+	"unicode"
 
 	"github.com/zeebo/xxh3"
 
 	"weir/app"
 	"weir/bench/oracle"
 	"weir/eos"
+	"weir/internal/paged"
 	"weir/test/drawn"
 	"weir/topology"
 )
@@ -62,6 +65,7 @@ type setting struct {
 
 	instances                         int
 	bounds                            eos.Bounds
+	memory                            int64 // 0 for no budget
 	fetchRecords                      int64
 	sessionTimeout, heartbeatInterval time.Duration
 
@@ -89,7 +93,7 @@ func newWorld(seed uint64, trace io.Writer) (*world, error) {
 }
 
 func (w *world) drawApp(d drawn.Draw) error {
-	w.text, w.partitions, w.idles = d.App(), d.Partitions(), w.oneIn(4)
+	w.text, w.partitions, w.idles = cutDown(d.App(), oneOf(w.scheduler, 1, 1, 2, 4)), d.Partitions(), w.oneIn(4)
 	idle := "idle: never"
 	if w.idles {
 		idle = "idle: 100ms"
@@ -111,14 +115,32 @@ func (w *world) drawApp(d drawn.Draw) error {
 	return nil
 }
 
+// cutDown keeps an app's first streams, and the sources and tables that they read. Faults need no large app, and a small one is cheaper.
+func cutDown(text string, streams int) string {
+	text, _, _ = strings.Cut(text, fmt.Sprintf("  s%d:\n", streams))
+	head, body, _ := strings.Cut(text, "streams:\n")
+	read := strings.Join(reads.FindAllString(body, -1), " ")
+	names := strings.FieldsFunc(read, func(r rune) bool { return !unicode.IsLetter(r) })
+	head = declaration.ReplaceAllStringFunc(head, func(line string) string {
+		if slices.Contains(names, line[2:3]) {
+			return line
+		}
+		return ""
+	})
+	return strings.TrimSuffix(strings.Replace(head, "sources:\ntables:", "tables:", 1), "tables:\n") + "streams:\n" + body
+}
+
+var reads, declaration = regexp.MustCompile(`from: .*|with: \w+`), regexp.MustCompile(`  [a-d]: .*\n`)
+
 func (w *world) drawSetting() {
 	s := w.scheduler
 	w.instances, w.fetchRecords = oneOf(s, 1, 2, 2, 3), oneOf[int64](s, 10, 40, 200)
 	w.sessionTimeout, w.heartbeatInterval = oneOf(s, 100*time.Millisecond, 400*time.Millisecond), oneOf(s, 5*time.Millisecond, 80*time.Millisecond)
 	w.bounds = eos.Bounds{
 		SendBytes: oneOf(s, 0, 2000), SoftCycleBytes: oneOf(s, 0, 0, 4000), HardCycleBytes: oneOf(s, 0, 6000),
-		UnsavedBytes: oneOf(s, 0, 1, 500), Work: oneOf(s, 0, 20, 4), CopySlack: oneOf(s, 0, 1),
+		UnsavedBytes: oneOf(s, 0, 1, 500), Work: oneOf(s, 0, 20, 4), CopySlack: oneOf(s, 0, 1), Cores: 1,
 	}
+	w.memory = paged.PageBytes * oneOf[int64](s, 0, 0, 0, 0, 0, 0, 2, 16)
 	// Each seed has only some kinds of fault, so that each kind sometimes comes thick and fast.
 	for len(w.faults) == 0 {
 		w.faults = slices.DeleteFunc(slices.Clone(faults), func(fault) bool { return w.oneIn(2) })

@@ -2,8 +2,10 @@
 package pagedtest
 
 import (
+	"bytes"
 	"errors"
 	"io"
+	"maps"
 	"sync"
 
 	"weir/internal/paged"
@@ -18,6 +20,17 @@ type Disk struct {
 }
 
 var errFull = errors.New("no space left on device")
+
+// Clone returns a disk with the same contents and room to spare.
+func (d *Disk) Clone() *Disk {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	clone := &Disk{files: map[string]*file{}, images: maps.Clone(d.images)}
+	for name, f := range d.files {
+		clone.files[name] = &file{disk: clone, data: bytes.Clone(f.data)}
+	}
+	return clone
+}
 
 // SetFull makes writes fail, or work again.
 func (d *Disk) SetFull(full bool) {
