@@ -2,6 +2,7 @@ package eos
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -54,12 +55,21 @@ func (c *committer) run(ctx context.Context) error {
 }
 
 // transact writes jobs until one ends the cycle.
-func (c *committer) transact(ctx context.Context, j job) error {
-	began, timeout := time.Now(), TransactionTimeout(c.Plan.App.CommitInterval)
-	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("a transaction did not finish within %s", timeout))
+func (c *committer) transact(ctx context.Context, j job) (err error) {
+	began, size, slow := time.Now(), 0, &timeoutError{timeout: c.Plan.App.TransactionTimeout()}
+	ctx, cancel := context.WithTimeoutCause(ctx, slow.timeout, slow)
 	defer cancel()
+	defer func() {
+		// The broker's own timeout comes later than ours, and shows as any of several errors.
+		if _, fatal := errors.AsType[*StopError](err); err != nil && !fatal && errors.Is(context.Cause(ctx), slow) {
+			if slow.size = size; !errors.Is(err, slow) {
+				err = fmt.Errorf("%w: %w", slow, err)
+			}
+		}
+	}()
 	for j.cycle == nil {
 		out := j.out
+		size += len(out.Data)
 		if err := c.writer.Write(ctx, out, func() { recycle(out) }); err != nil {
 			return err
 		}
@@ -85,6 +95,7 @@ func (c *committer) transact(ctx context.Context, j job) error {
 	if err := c.writer.Commit(ctx, offsets); err != nil {
 		return err
 	}
+	j.cycle.took = time.Since(began)
 	c.observer().Committed(j.cycle.commits(), time.Since(written))
 
 	// Rule 10: the store only ever holds what has committed.

@@ -41,10 +41,11 @@ type Engine struct {
 	Bounds     Bounds
 	BeforeTurn func(ctx context.Context)
 
-	goal  *drainGoal
-	tasks map[Partition]*task // level with their last commit, between sessions
-	names nameCheck
-	doubt string // the StopError that the last recovery found
+	budget budget
+	goal   *drainGoal
+	tasks  map[Partition]*task // level with their last commit, between sessions
+	names  nameCheck
+	doubt  string // the StopError that the last recovery found
 }
 
 // ErrInterrupted reports a drain that was stopped before its end.
@@ -87,6 +88,7 @@ func (e *Engine) Run(ctx context.Context) error {
 		}
 		// Rule 7: nothing is inferred from a failure. The next session asks the broker.
 		e.tasks = nil
+		e.budget.failed(err)
 		if ctx.Err() != nil {
 			if !errors.Is(err, context.Canceled) && !errors.Is(err, context.Cause(ctx)) {
 				e.Logger.Warn("stopping without a last commit; the next run repeats that work", "cause", err)

@@ -16,8 +16,6 @@ import (
 )
 
 const (
-	// hardCycleDelay is rule 12's bound in time, past the commit interval.
-	hardCycleDelay = time.Second
 	// lazyInterval is how long a task that has moved without any work waits for a commit.
 	lazyInterval = time.Second
 )
@@ -60,10 +58,7 @@ func (s *session) run(ctx context.Context, fail context.CancelCauseFunc, ending 
 	}
 	defer s.reader.Close()
 
-	s.limits = s.bounds()
-	for _, t := range s.tasks {
-		s.limits.limit(t)
-	}
+	s.applyBudget()
 	var helpers sync.WaitGroup
 	defer helpers.Wait()
 	defer fail(nil)
@@ -279,7 +274,7 @@ func (s *session) shouldCut() bool {
 		size, settled = size+len(t.out.Data)+t.PendingBytes(), settled && t.Settled()
 	}
 	now := time.Now()
-	overdue := !s.began.IsZero() && now.Sub(s.began) >= s.Plan.App.CommitInterval+hardCycleDelay
+	overdue := !s.began.IsZero() && now.Sub(s.began) >= longestCycle(s.Plan.App)
 	return size >= s.limits.HardCycleBytes || overdue || settled && (size >= s.limits.SoftCycleBytes || s.inFlight == nil && !now.Before(due))
 }
 
@@ -341,10 +336,13 @@ func (s *session) confirm(c *cycle) {
 		t.ledger.Committed(c.updates[i].Head.Offset)
 	}
 	s.inFlight = nil
+	s.budget.committed(s.Plan.App, c.took)
+	s.applyBudget()
 }
 
 // cycle is the tasks that a transaction touched, and their changes.
 type cycle struct {
 	tasks   []*task // the committer reads only their partitions
 	updates []changelog.Update
+	took    time.Duration // set by the committer
 }

@@ -174,7 +174,7 @@ func (b *broker) settled() bool {
 // watchTimeouts aborts the transactions that have been open too long, from now on.
 func (b *broker) watchTimeouts() {
 	for _, p := range b.producers {
-		if p.open != nil && time.Since(p.open.began) > eos.TransactionTimeout(b.plan.App.CommitInterval) {
+		if p.open != nil && time.Since(p.open.began) > b.plan.App.TransactionTimeout() {
 			b.checkNotLeftOpen(p)
 			b.reach(transactionTimedOut)
 			b.fence(p)
