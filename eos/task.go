@@ -1,6 +1,7 @@
 package eos
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -8,6 +9,7 @@ import (
 	"weir/changelog"
 	"weir/internal/paged"
 	"weir/internal/row"
+	"weir/internal/wire"
 	"weir/topology"
 )
 
@@ -101,7 +103,9 @@ func (t *task) step(now int64) (err error) {
 	}
 	t.changed = t.changed || len(records) > 0 || !t.Settled() || t.alarmed(now)
 	taken, err := t.Step(records, now, t.out)
-	if err != nil {
+	if _, newer := errors.AsType[*wire.NewerError](err); newer {
+		return unusable("a record of "+t.input.String(), err)
+	} else if err != nil {
 		return &StopError{Cause: err.Error(), Fix: "only this app may write to that topic; " + resetFix}
 	}
 	if t.taken += taken; taken < len(records) {

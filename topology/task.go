@@ -73,7 +73,7 @@ func (t *Task) Step(records []row.Record, now int64, out *row.Output) (taken int
 	t.out, t.now = out, now
 	full := len(out.Data) + stepBytes
 	if t.Settled() {
-		if taken, err = t.take(records[:min(len(records), stepRecords)], full); err != nil {
+		if taken, err = t.take(records[:min(len(records), stepRecords, t.work)], full); err != nil {
 			return taken, fmt.Errorf("%s partition %d offset %d: %w", t.stage.Input, t.partition, records[taken].Offset, err)
 		}
 	}
@@ -125,7 +125,7 @@ func (t *Task) take(records []row.Record, full int) (taken int, err error) {
 	return taken, nil
 }
 
-// LimitWork makes each Step give at most that many panes. A simulator uses it to commit and crash in the middle of a close.
+// LimitWork makes each Step take at most that many records and give at most that many panes, for transactions that must be small.
 func (t *Task) LimitWork(pieces int) { t.work = min(pieces, stepWork) }
 
 // Settled reports whether every pane that the records so far have closed is out.
