@@ -105,6 +105,9 @@ func (p *pacer) align() {
 		}
 		// Rows would only pile up in the join.
 		for _, table := range q.topic.loads {
+			if table.piledUp {
+				q.task.paused, p.waitingForOthers = true, true
+			}
 			for _, loading := range [...]*peer{table.slowestOwn, table.slowestOther} {
 				if loading != nil {
 					q.task.paused, loading.awaited, p.waitingForOthers = true, true, p.waitingForOthers || loading.task == nil

@@ -48,6 +48,7 @@ type pacedTopic struct {
 	loads   []*pacedTopic // the tables that its rows are joined with
 	// The slowest of its partitions that have a backlog, here and elsewhere.
 	slowestOwn, slowestOther *peer
+	piledUp                  bool // it is a table, and too many rows wait for its clock
 }
 
 // peer is one source partition, of any instance.
@@ -125,6 +126,7 @@ func (p *pacer) surveyDue() (time.Time, bool) {
 
 // pace decides which tasks may read, and starts a survey if one is due.
 func (p *pacer) pace(now time.Time) {
+	p.notePiles(now)
 	p.align()
 	p.raiseClocks(now)
 	if due, ok := p.surveyDue(); !ok || now.Before(due) {

@@ -20,6 +20,7 @@ type clockedTable struct {
 	joins   []Partition
 	awaited []int64 // the times that the joins' tasks on other instances wait for
 	readers []*clock
+	pile    pile
 }
 
 // clock is one of this instance's partitions of a table.
@@ -70,11 +71,11 @@ func (p *pacer) clockedTable(s *app.Source, extents map[Partition]Extent) *clock
 	return table
 }
 
-// remoteJoins lists the tasks of other instances that may wait for this one's tables.
+// remoteJoins lists the tasks of other instances that may wait for this one's tables, or hold its rows.
 func (p *pacer) remoteJoins() (joins []Partition) {
 	for _, table := range p.tables {
 		for _, join := range table.joins {
-			if p.tasks[join] == nil && len(table.readers) > 0 {
+			if p.tasks[join] == nil {
 				joins = append(joins, join)
 			}
 		}
