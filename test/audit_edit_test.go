@@ -43,3 +43,36 @@ func TestAuditRaisesNoAlarmThroughEditsOfUnrulyInput(t *testing.T) {
 		}
 	})
 }
+
+// Each key repeats every 3 s, so whether any row passes depends on the rows before the edit, until there is a pause.
+func TestAuditAfterAnEditSaysHowFarADedupLeavesItInDoubt(t *testing.T) {
+	w := newWorld(t)
+	const deduped = `
+name: @app
+sources:
+  events: {topic: @events, time: {from: t, delay: 0s}}
+streams:
+  once: {from: events, dedup: {by: [k], within: 5s}, window: {tumbling: 10s}, select: {n: count(*)}}
+  total: {from: once, window: {tumbling: 20s}, select: {n: sum(n)}, to: @out}
+`
+	before := w.setUp(deduped, 1)
+	w.feed(0, 25, 1)
+	w.drain(before, how{})
+	a := w.load(edited(deduped, "n: sum(n)", "rows: sum(n)"))
+	w.feed(25, 65, 1)
+	w.drain(a, how{})
+	w.auditGives(a, audit.Options{}, audit.Inconclusive, nil, "nothing was judged")
+
+	w.produce(w.recordOf("events", "not JSON"))
+	w.drain(a, how{})
+	w.auditGives(a, audit.Options{}, audit.Inconclusive, tallies{"app.dead": {Exact: 1}}, "nothing was judged but 1 late and dead records")
+
+	w.feed(80, 125, 1)
+	w.drain(a, how{})
+	r := w.auditGives(a, audit.Options{}, audit.Exact, nil,
+		"windows of once that start before 1970-01-01T00:01:04.001Z are not judged in full",
+		"windows of total that start before 1970-01-01T00:01:10Z are not judged in full")
+	if out := r.Topics[w.prefix+"out"]; out.Exact != 2 {
+		w.Errorf("the two closed windows after that gave %+v", out)
+	}
+}

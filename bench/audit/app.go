@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"weir/app"
 	"weir/bench/oracle"
@@ -74,7 +75,7 @@ func (au Auditor) Audit(ctx context.Context, a *app.App, o Options) (*Report, er
 	if o.From != nil || o.To != nil {
 		r.Notes = append(r.Notes, "Results outside the time range are unchecked. The counts cover all the input.")
 	}
-	r.Verdict, r.Reason = r.conclude()
+	r.Verdict, r.Reason = r.conclude(a)
 	return r, nil
 }
 
@@ -168,18 +169,34 @@ func (au Auditor) judgeCut(ctx context.Context, c *cut, input Ranges, o Options,
 	return nil
 }
 
-func (r *Report) conclude() (Verdict, string) {
+// conclude lets no late or dead record make a pass of an audit that judged none of the output.
+func (r *Report) conclude(a *app.App) (Verdict, string) {
+	var judged, open int64
+	var unjudged []string
+	for topic, t := range r.Topics {
+		if topic == a.LateTopic() || topic == a.DeadTopic() {
+			continue
+		}
+		if judged, open = judged+t.Expected, open+t.Unchecked+t.Undetermined; t.Expected == 0 && t.Unchecked+t.Undetermined > 0 {
+			unjudged = append(unjudged, topic)
+		}
+	}
+	slices.Sort(unjudged)
 	switch {
 	case !r.OK():
 		return NotExact, fmt.Sprintf("%d duplicated, %d wrong, %d missing and %d extra, with %d results judged", r.Duplicated, r.Wrong, r.Missing, r.Extra, r.Expected)
 	case slices.ContainsFunc(r.Counts, func(a Account) bool { return len(a.Faults) > 0 }):
 		return NotExact, "the committed record counts do not agree with the input"
 	case r.Expected == 0 && r.Undetermined > 0:
-		return Exact, "nothing that is fixed is wrong" + r.unjudged("")
+		return Inconclusive, "nothing was judged" + r.unjudged("")
 	case r.Expected == 0 && r.Unchecked > 0:
 		return Inconclusive, fmt.Sprintf("nothing was judged: all %d results are unchecked", r.Unchecked)
 	case r.Expected == 0:
 		return Inconclusive, "nothing was judged: the input that the app has committed gives no result yet"
+	case judged == 0 && open > 0:
+		return Inconclusive, fmt.Sprintf("nothing was judged but %d late and dead records", r.Expected) + r.unjudged(" more")
+	case len(unjudged) > 0:
+		return Exact, fmt.Sprintf("all %d judged results were written once, and right, but nothing was judged in %s", r.Expected, strings.Join(unjudged, ", ")) + r.unjudged(" more")
 	case r.Unchecked+r.Undetermined > 0:
 		return Exact, fmt.Sprintf("all %d judged results were written once, and right", r.Expected) + r.unjudged(" more")
 	}

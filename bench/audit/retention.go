@@ -113,8 +113,10 @@ func describeLosses(a *app.App, losses map[eos.Partition]*oracle.Loss, expected 
 			notes = append(notes, fmt.Sprintf("Any group of %s may have held %s input, so all are unchecked.", s.Name, lost))
 		case from == math.MaxInt64:
 			notes = append(notes, fmt.Sprintf("Any window of %s may have held %s input, so all are unchecked.", s.Name, lost))
+		case expected.SureFrom(s.Name) > from:
+			notes = append(notes, fmt.Sprintf("The windows of %s that start before %s are not judged in full: a dedup may have dropped their rows as repeats of %s ones.", s.Name, spell(expected.SureFrom(s.Name)), lost))
 		case from > math.MinInt64:
-			notes = append(notes, fmt.Sprintf("The windows of %s that start before %s are unchecked.", s.Name, time.UnixMilli(from).UTC().Format(time.RFC3339Nano)))
+			notes = append(notes, fmt.Sprintf("The windows of %s that start before %s are unchecked.", s.Name, spell(from)))
 		case expected.LostInput(s.Name) && s.View != nil:
 			notes = append(notes, fmt.Sprintf("Rows of %s that differ from what the remaining input gives are unchecked.", s.Name))
 		case expected.LostInput(s.Name) && s.Join != nil && s.Join.Table != nil && expected.LostInput(s.Join.With):
@@ -125,6 +127,8 @@ func describeLosses(a *app.App, losses map[eos.Partition]*oracle.Loss, expected 
 	}
 	return notes
 }
+
+func spell(millis int64) string { return time.UnixMilli(millis).UTC().Format(time.RFC3339Nano) }
 
 // excuseRemoved makes missing results unchecked, up to the number of offsets that their topic has lost.
 func (f *Findings) excuseRemoved(output Ranges) (notes []string) {

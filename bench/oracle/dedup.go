@@ -15,6 +15,8 @@ type dedupStep struct {
 	*keyed
 	within int64
 	passed outlet
+	// doubtedUpstream is doubtedBefore, once that is known.
+	doubtedUpstream int64
 
 	// Reused from choice to choice.
 	outcomes    []outcome
@@ -109,7 +111,8 @@ func (d *decoder) entrant() (key []byte, e entrant) {
 // only what decides it; the second then passes the rows on.
 func (d *dedupStep) finish() error {
 	d.sorter.seal()
-	d.spoiledBefore = d.lostBefore()
+	d.spoiledBefore, d.doubtedUpstream = d.lostBefore(), d.doubtedBefore()
+	d.openBefore = d.doubtedUpstream
 	ahead, behind := d.sorter.sorted(), d.sorter.sorted()
 	var key []byte
 	var entrants []entrant
@@ -135,6 +138,9 @@ func (d *dedupStep) finish() error {
 func (d *dedupStep) decide(key []byte, entrants []entrant, rows *merger) {
 	from, to := entrants[0].time-d.within+1, entrants[len(entrants)-1].time+d.within-1
 	spoiled := from < d.spoiledBefore
+	if from < d.doubtedUpstream { // one row in doubt leaves its whole race open
+		d.openBefore = max(d.openBefore, entrants[len(entrants)-1].time+1)
+	}
 	result := runRace(entrants, d.within, spoiled || d.strangers.anyIn(from, to))
 	var counted int64
 	for _, e := range entrants {

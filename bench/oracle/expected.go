@@ -214,6 +214,14 @@ func (e *Expected) WholeFrom(stream string) int64 {
 	return math.MinInt64
 }
 
+// SureFrom is WholeFrom with the windows whose rows a dedup may have dropped for a lost one.
+func (e *Expected) SureFrom(stream string) int64 {
+	if s := e.streams[stream]; s != nil {
+		return max(s.wholeFrom, s.sureFrom)
+	}
+	return math.MinInt64
+}
+
 // Topics names the topics that the app writes: the late topic, the dead topic, then the sinks.
 func (e *Expected) Topics() []string {
 	names := make([]string, len(e.topics))

@@ -95,6 +95,7 @@ func (j *intervalStep) finish() error {
 	j.hold = watermarks{least: behind(j.watermark.least, j.lag), most: behind(j.watermark.most, j.lag)}
 	if lost := j.lostBefore(); lost > math.MinInt64 {
 		j.spoiledBefore = behind(lost, -max(j.before, j.after))
+		j.openBefore = behind(j.doubtedBefore(), -max(j.before, j.after))
 	}
 	for _, list := range j.unkeyed {
 		slices.SortStableFunc(list, func(a, b *joinEntrant) int { return cmp.Compare(a.time, b.time) })

@@ -32,6 +32,8 @@ type keyed struct {
 	lostWatermarks map[*partition]*lostWatermark
 	// spoiledBefore is a time after all the output that lost input may have changed unnoticed.
 	spoiledBefore int64
+	// openBefore is a time after all the output that lost input has left in doubt, which a dedup has noticed and marked.
+	openBefore int64
 
 	keyValues []row.Value // of the last row
 }
@@ -47,7 +49,7 @@ func newKeyed(s *stream, name string, key []*expr.Node, input lineage, shop work
 	k := &keyed{
 		stream: s, name: name, upstream: input, input: &scope{}, sorter: newSorter(shop.scratch, shop.sortBudget),
 		local: isLocal(key, input), hold: watermarks{endOfTime, endOfTime},
-		lostWatermarks: map[*partition]*lostWatermark{}, spoiledBefore: math.MinInt64,
+		lostWatermarks: map[*partition]*lostWatermark{}, spoiledBefore: math.MinInt64, openBefore: math.MinInt64,
 	}
 	k.key = k.input.compileAll(key)
 	onePartition := !input.scattered && !slices.ContainsFunc(input.sources, func(s *source) bool {

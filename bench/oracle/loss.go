@@ -107,6 +107,15 @@ func (k *keyed) lostBefore() int64 {
 	return before
 }
 
+// doubtedBefore is lostBefore with the input that is marked as in doubt. The steps upstream must have finished.
+func (k *keyed) doubtedBefore() int64 {
+	before := k.lostBefore()
+	for _, step := range k.upstream.readsOutputOf {
+		before = max(before, step.openBefore)
+	}
+	return before
+}
+
 // lostInput reports whether any partition upstream has lost records.
 func (l *lineage) lostInput() bool {
 	return slices.ContainsFunc(slices.Concat(l.sources, l.tables), func(s *source) bool {

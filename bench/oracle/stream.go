@@ -24,10 +24,12 @@ type stream struct {
 	waiting int64
 	// wholeFrom is the start of the first window that lost input cannot have cut into.
 	wholeFrom int64
-	columns   []string
-	topic     int // the sink's index in expected
-	keyScope  *scope
-	keyFuncs  []expr.Func
+	// sureFrom is the same for what lost input may have changed through a dedup. Between the two, only some groups can be judged.
+	sureFrom int64
+	columns  []string
+	topic    int // the sink's index in expected
+	keyScope *scope
+	keyFuncs []expr.Func
 	// spareNotices indexes the spare for dead records that have no offset, or that are a view's.
 	spareNotices int
 
@@ -39,7 +41,7 @@ type stream struct {
 func newStream(spec *app.Stream, options *Options, e *Expected) *stream {
 	s := &stream{
 		spec: spec, options: options, expected: e, countsName: spec.Name,
-		wholeFrom: math.MinInt64, columns: spec.Columns(), spareNotices: e.newSpare(),
+		wholeFrom: math.MinInt64, sureFrom: math.MinInt64, columns: spec.Columns(), spareNotices: e.newSpare(),
 	}
 	e.streams[s.countsName] = s
 	return s

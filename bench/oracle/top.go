@@ -56,7 +56,7 @@ func (t *topStep) file(f frame, pane *item, made madePane, answer int) {
 }
 
 func (t *topStep) finish() error {
-	t.watermark, t.spoiledBefore = t.finalWatermarks(-1), t.lostBefore()
+	t.watermark, t.spoiledBefore, t.openBefore = t.finalWatermarks(-1), t.lostBefore(), t.doubtedBefore()
 	return t.sorter.eachKey(func(_ []byte, entries []decoder) {
 		var rivals []*rival
 		for _, d := range entries {

@@ -173,22 +173,28 @@ func (w *windowStep) doubtsLateness(it *item, o outcome) bool {
 
 // findWholeWindows works out which panes lost input cannot have changed. The steps upstream must have finished.
 func (w *windowStep) findWholeWindows() {
-	switch lost := w.lostBefore(); {
-	case !w.lostInput():
-	case lost == endOfTime || w.spec.Running() || w.is(app.Count):
-		w.wholeFrom, w.spoiledBefore = endOfTime, endOfTime
-	case lost == math.MinInt64:
-	case w.is(app.Session):
-		w.wholeFrom = lost + w.spec.Window.Size.Milliseconds()
-		w.spoiledBefore = w.wholeFrom
-	case w.is(app.Sliding):
-		w.wholeFrom, w.spoiledBefore = lost, lost+w.spec.Window.Size.Milliseconds()
-	default:
-		_, last := w.grid.holding(lost - 1)
-		_, end := w.grid.bounds(last)
-		w.wholeFrom, w.spoiledBefore = lost, end
+	if w.lostInput() {
+		w.wholeFrom, w.spoiledBefore = w.reachOf(w.lostBefore())
+		w.sureFrom, w.openBefore = w.reachOf(w.doubtedBefore())
 	}
 	if start, added := w.options.Cut.withheldBefore(w.spec.Name); added {
 		w.wholeFrom = max(w.wholeFrom, start)
 	}
+}
+
+// reachOf returns the earliest start of a window that no row before a time can change, and a time after the other panes.
+func (w *windowStep) reachOf(before int64) (start, panesBefore int64) {
+	switch {
+	case before == endOfTime || w.spec.Running() || w.is(app.Count):
+		return endOfTime, endOfTime
+	case before == math.MinInt64:
+		return before, before
+	case w.is(app.Session):
+		return before + w.spec.Window.Size.Milliseconds(), before + w.spec.Window.Size.Milliseconds()
+	case w.is(app.Sliding):
+		return before, before + w.spec.Window.Size.Milliseconds()
+	}
+	_, last := w.grid.holding(before - 1)
+	_, end := w.grid.bounds(last)
+	return before, end
 }
