@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"math/big"
 	"reflect"
+	"regexp"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -23,11 +25,46 @@ func decodeAny(t *testing.T, text []byte) (v any) {
 	return v
 }
 
+// agrees reports whether a value, and all that a path can reach in it, is what the standard decoder read.
+func agrees(v row.Value, standard any) bool {
+	switch want := standard.(type) {
+	case bool:
+		return v == row.Bool(want)
+	case string:
+		return v == row.Text(want)
+	case json.Number:
+		if v.Kind() == row.KindJSON { // only a number beyond the limit keeps its spelling
+			return v.String() == want.String() && (len(want) > row.MaxDigits/2 || longExponent.MatchString(want.String()))
+		}
+		got, isNumber := new(big.Rat).SetString(v.String())
+		exact, _ := new(big.Rat).SetString(want.String())
+		return v.Kind() == row.KindNumber && isNumber && exact != nil && got.Cmp(exact) == 0
+	case []any:
+		for i, element := range append(want, nil) {
+			if !agrees(v.Element(int64(i)), element) {
+				return false
+			}
+		}
+		return strings.HasPrefix(v.String(), "[")
+	case map[string]any:
+		for name, member := range want {
+			if !agrees(v.Member(name), member) {
+				return false
+			}
+		}
+		return strings.HasPrefix(v.String(), "{")
+	}
+	return v.IsNull()
+}
+
+var longExponent = regexp.MustCompile(`[eE][-+]?\d{3}`)
+
 // FuzzDecode holds the decoder to the standard library, after a record that has set its predictions.
 func FuzzDecode(f *testing.F) {
 	for _, seed := range []string{
 		`{"a":1,"b":"x","c":null}`, `{}`, ` {"b" : [1, {"a": 2}] , "a": -0.5e+3 } `, "\ufeff{\"a\":true}", `{"a":1,"a":2}`,
 		`{"\u0061":"\ud83d\ude00 \ud800 \" \\ \/ \b\f\n\r\t long enough for words"}`, `{"a":"Köln, a rather long name"}`, `{"a":1e9999}`,
+		`{"a":123456789012345678.9,"b":[-0,0.10,1E-70,-9223372036854775808,{"x":1,"\u0078":2}]}`,
 		`{"a":1,}`, `{,"a":1}`, `{"a":1 "b":2}`, `{"c":007}`, `{"c":1.}`, `{"c":tru}`, `{"a":"` + "\x01" + `"}`, `{"c":"` + "\xff" + `"}`,
 		`{"c":"\x"}`, `{"a":"\u12"}`, `{"a":1}}`, `{"a":1}{"a":1}`, `[1]`, `null`, ``, `{"a":`, `{"a":1,"b":`, `{"c":[1,]}`, `{"c":{"a"}}`, `{"c":NaN}`,
 	} {
@@ -57,8 +94,8 @@ func FuzzDecode(f *testing.F) {
 			if raw == nil {
 				raw = []byte("null")
 			}
-			if values[i] != row.FromJSON(object).Member(name) || values[i] != row.FromJSON(string(raw)) ||
-				values[i].Kind() != row.KindNumber && !reflect.DeepEqual(decodeAny(t, values[i].AppendJSON(nil)), decodeAny(t, raw)) {
+			if want := decodeAny(t, raw); values[i] != row.FromJSON(object).Member(name) || !agrees(values[i], want) || !agrees(values[i].Canonical(), want) ||
+				!agrees(row.FromJSON(string(values[i].AppendJSON(nil))), want) {
 				t.Fatalf("%q: %s is %s, want %s", data, name, values[i], raw)
 			}
 		}

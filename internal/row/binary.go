@@ -2,7 +2,9 @@ package row
 
 import (
 	"encoding/binary"
+	"strings"
 
+	"weir/internal/jsonscan"
 	"weir/internal/wire"
 )
 
@@ -45,7 +47,7 @@ func (v Value) AppendStored(dst []byte) []byte {
 	return wire.AppendBytes(append(dst, tagJSON), v.s)
 }
 
-// ReadStored reads a stored form. Text points into the reader's buffer.
+// ReadStored reads a stored form, and checks all that a Value's methods rely on. Text points into the reader's buffer.
 func ReadStored(r *wire.Reader) Value {
 	switch tag := r.Byte(); tag {
 	case tagNull:
@@ -57,14 +59,23 @@ func ReadStored(r *wire.Reader) Value {
 			return small(r.Int(), scale)
 		}
 	case tagLargeNumber:
-		return Value{kind: KindNumber, s: View(r.Bytes())}
+		if s := View(r.Bytes()); isWrittenOut(s) {
+			return Value{kind: KindNumber, s: s}
+		}
 	case tagTime:
 		return Time(r.Int())
 	case tagText:
 		return Text(View(r.Bytes()))
 	case tagJSON:
-		return Value{kind: KindJSON, s: View(r.Bytes())}
+		if s := View(r.Bytes()); jsonscan.Made(s, 0) == len(s) {
+			return Value{kind: KindJSON, s: s}
+		}
 	}
 	r.Fail()
 	return Null
+}
+
+// isWrittenOut reports whether fromDecimal could have given a spelling.
+func isWrittenOut(s string) bool {
+	return s != "" && len(s) <= 10*MaxDigits && jsonscan.Number(s, 0) == len(s) && !strings.ContainsAny(s, "eE")
 }
