@@ -38,6 +38,29 @@ func (forgetter) learn()             {}
 func (forgetter) Reset()             {}
 func (forgetter) Image(*paged.Image) {}
 
+// Require has a restore refuse an entry that is not sound, before any order over the table reads it.
+func (t *Table) Require(sound func(entry int) bool) {
+	t.followers = append(t.followers, checker{forgetter: func(int) {}, sound: sound})
+}
+
+type checker struct {
+	forgetter
+	sound func(entry int) bool
+}
+
+func (t *Table) isSound() bool {
+	for _, f := range t.followers {
+		if c, checks := f.(checker); checks {
+			for i := range t.Loaded() {
+				if !c.sound(i) {
+					return false
+				}
+			}
+		}
+	}
+	return true
+}
+
 // Image implements paged.Imager.
 func (s *Shelf) Image(m *paged.Image) {
 	for _, t := range s.tables {
@@ -80,6 +103,9 @@ func (s *Store) Restore(blocks []changelog.Live, shelve func(id string)) error {
 			}
 		}
 		for _, t := range s.shelves[id].tables {
+			if !t.isSound() {
+				return fmt.Errorf("the state of %s: %w", s.step, wire.ErrCorrupt)
+			}
 			for _, f := range t.followers {
 				f.learn()
 			}
