@@ -24,6 +24,19 @@ test:
 reference:
 	go test ./internal/reference -run TestThePageIsCurrent -update
 
+# FLAGS=-replace-fixture writes it again.
+.PHONY: fixture
+fixture:
+	go test ./test -count=1 -timeout 5m -run TestWriteFixture -write-fixture $(FLAGS)
+
+FUZZTIME ?= 45s
+
+.PHONY: fuzz
+fuzz:
+	grep -r --include='*_test.go' -o '^func Fuzz[A-Za-z]*' . | sed 's|/[^/]*:func | |' | while read -r package target; do \
+		go test $$package -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 100x || exit 1; \
+	done
+
 lint: $(TOOLS)/golangci-lint
 	$(TOOLS)/golangci-lint run ./...
 

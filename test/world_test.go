@@ -67,6 +67,11 @@ func newWorldFor(t testing.TB) *world {
 		t.Cleanup(b.Close)
 		config.Brokers = b.Addresses()
 	}
+	return newWorldOn(t, config)
+}
+
+func newWorldOn(t testing.TB, config kafka.Config) *world {
+	t.Helper()
 	w := &world{TB: t, ctx: t.Context(), prefix: "t" + strings.ToLower(rand.Text()[:10]) + "."}
 	var err error
 	w.Cluster, err = kafka.Connect(w.ctx, config)

@@ -1,0 +1,53 @@
+name: specimen
+parallelism: 2
+memory: 4KiB # so that a stop leaves images of the pages
+sources:
+  events: {time: {from: t, delay: 2s, idle: never}}
+  clicks: {time: {from: t, delay: 2s, idle: never}}
+  pings: {time: {from: t, delay: 0s, idle: 200ms}}
+tables:
+  users: {key: [k], time: {from: t}}
+  teams: {key: [team], time: {from: t}}
+streams:
+  tumbling:
+    from: events
+    window: {tumbling: 10s}
+    group_by: [k]
+    select: &all
+      rows: count(*)
+      values: count(v)
+      kinds: count(distinct tag)
+      total: sum(v)
+      huge: sum(big)
+      mean: avg(v)
+      least: min(tag)
+      most: max(_time)
+      spread: round(stddev(v), 6)
+      scatter: round(variance(v), 6)
+      any: bool_or(v > 20)
+      every: bool_and(v > 20)
+      oldest: first(doc)
+      newest: last(v) filter (where v > 1)
+      tags: collect(tag)
+      about: approx_count_distinct(id)
+      median: approx_percentile(v, 0.5)
+    to: {topic: tumbling, provenance: true}
+  hopping: {from: events, window: {hopping: 30s, every: 10s}, group_by: [k], select: *all, to: hopping}
+  cumulate: {from: events, window: {cumulate: 1m, every: 20s}, group_by: [k], select: {n: count(*), tags: count(distinct tag)}, to: cumulate}
+  corrected: {from: events, window: {tumbling: 10s}, late: {do: correct, within: 20s}, group_by: [k], select: {n: count(*)}, to: corrected}
+  session: {from: events, where: t % 16 < 11, window: {session: 4s, max: 20s}, group_by: [k], select: *all, to: session}
+  sliding: {from: clicks, window: {sliding: 15s}, group_by: [k], select: {n: count(*), most: max(v), tags: count(distinct tag)}, to: sliding}
+  quiet: {from: pings, window: {tumbling: 10s}, select: {n: count(*)}, to: quiet}
+  runs: {from: events, window: {count: 5}, group_by: [k], select: {total: sum(v)}, to: runs}
+  running: {from: events, group_by: [k], select: {n: count(*), tags: count(distinct tag)}, to: running}
+  best: {from: events, window: {tumbling: 20s}, group_by: [k], select: {total: sum(v)}, top: {limit: 2, order_by: total desc}, to: best}
+  once: {from: events, dedup: {by: [id], within: 30s}, select: {id: id, tag: tag, trace: "header('trace')"}, to: once}
+  pairs:
+    from: events
+    join: {with: clicks, using: [k], before: 3s, after: 3s, type: full}
+    select: {k: k, id: id, click: clicks.id}
+    to: {topic: pairs, provenance: true}
+  named: {from: events, join: {with: users, using: [k], type: left}, select: {id: id, team: users.team}, to: named}
+  slim: {from: clicks, select: {k: k, doc: doc, at: _time}}
+  whole: {from: slim, join: {with: users, using: [k]}, dedup: {by: [at], within: 10s}, to: whole}
+  staff: {from: users, join: {with: teams, using: [team]}, select: {k: k, team: teams.name}, to: staff}
