@@ -6,7 +6,7 @@ TOOLS := $(or $(WEIR_CACHE),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/weir)/golangc
 # Runs a command on the broker in WEIR_TEST_BROKERS, or else on a real Kafka started for it.
 ON_KAFKA := $(if $(WEIR_TEST_BROKERS),,KAFKA_PORT=$(or $(KAFKA_PORT),29092) test/kafka/broker.sh with)
 
-.PHONY: build demo test lint kafka test-kafka test-rules bench-speed bench-nexmark bench-shapes bench
+.PHONY: build demo test lint kafka test-kafka test-rules bench-speed bench-nexmark bench-shapes bench-scale bench
 
 build:
 	go build -o bin/weir ./cmd/weir
@@ -79,7 +79,10 @@ bench-nexmark: build
 	$(ON_KAFKA) sh -c 'bin/weir bench nexmark --brokers "$$WEIR_TEST_BROKERS" --peer bench/peers/flink/nexmark.yaml --peer bench/peers/flink/nexmark-join.yaml $(FLAGS)'
 
 bench-shapes:
-	$(ON_KAFKA) go test -run '^$$' -bench . -benchtime 1x -timeout 30m ./test
+	$(ON_KAFKA) go test -run '^$$' -bench . -skip 'BenchmarkPartitions$$' -benchtime 1x -timeout 30m ./test
+
+bench-scale:
+	$(ON_KAFKA) go test -run '^$$' -bench 'BenchmarkPartitions$$' -benchtime 1x -timeout 30m ./test
 
 # Peers get shorter backlogs, each with Weir beside it, so that the whole takes under an hour on two cores.
 PEERS := \

@@ -96,13 +96,17 @@ type processes struct {
 }
 
 func (w *world) startProcesses(template string, instances int) processes {
-	weir, err := buildWeir()
-	w.must(err)
+	weir := *benchedWeir
+	if weir == "" {
+		var err error
+		weir, err = buildWeir()
+		w.must(err)
+	}
 	file, running := filepath.Join(w.TempDir(), "app.yaml"), processes{world: w}
 	w.must(os.WriteFile(file, w.text(template), 0o600))
 	for i := range instances {
 		p, err := process.Start([]string{
-			cmp.Or(*benchedWeir, weir), "run", file, "--brokers", strings.Join(w.Cluster.Brokers, ","),
+			weir, "run", file, "--brokers", strings.Join(w.Cluster.Brokers, ","),
 			"--instance", fmt.Sprint("i", i), "--state-dir", w.TempDir(), "--http", "127.0.0.1:0",
 		})
 		w.must(err)
