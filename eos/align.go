@@ -44,7 +44,10 @@ func (p *pacer) noteBacklogs(ends map[Partition]End) {
 	aged := p.surveyed.Sub(p.backlogsSet) > time.Second+2*p.Plan.App.CommitInterval
 	for _, q := range p.peers {
 		// Records in an open transaction cannot be read, so they are not worth waiting for.
-		if q.stable = ends[q.Partition].Stable; first {
+		if end, known := ends[q.Partition]; known {
+			q.stable = end.Stable
+		}
+		if first {
 			q.backlogEnd, q.nextBacklogEnd = q.stable, q.stable
 		} else if aged {
 			q.backlogEnd, q.nextBacklogEnd = q.nextBacklogEnd, q.stable
@@ -61,7 +64,7 @@ func (p *pacer) noteBacklogs(ends map[Partition]End) {
 	}
 }
 
-// noteStalls needs no answer from the broker: a partition with no leader fails every survey.
+// noteStalls needs no answer from the broker: a partition with no leader gives none.
 func (p *pacer) noteStalls() {
 	for _, q := range p.peers {
 		if q.read != q.awaitedAt || !q.awaited && !q.stalled || q.stillSince.IsZero() {

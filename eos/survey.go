@@ -65,7 +65,7 @@ type peer struct {
 	alignment
 }
 
-// survey is the broker's answers. The ends are nil if it gave none.
+// survey is the broker's answers. A partition whose leader gave none has no end.
 type survey struct {
 	offsets map[Partition]Offset
 	ends    map[Partition]End
@@ -174,10 +174,7 @@ func (p *pacer) ask(ctx context.Context, all, others []Partition) survey {
 	if err != nil {
 		return survey{}
 	}
-	ends, err := p.Log.Ends(ctx, all)
-	if err != nil {
-		return survey{}
-	}
+	ends, _ := p.Log.Ends(ctx, all) // one partition with no leader must not hide the others
 	return survey{offsets: offsets, ends: ends}
 }
 
@@ -204,7 +201,7 @@ func (p *pacer) learn(found survey) {
 		}
 		q.quiet.Observe(asked, answered, end.High, q.read)
 	}
-	if found.ends != nil {
+	if len(found.ends) > 0 {
 		p.noteBacklogs(found.ends)
 	}
 	p.noteStalls()
