@@ -70,7 +70,14 @@ test-secured:
 	KAFKA_SECURED=1 KAFKA_PORT=$(or $(KAFKA_PORT),39092) test/kafka/broker.sh with go test -count=1 -parallel 6 -timeout 2m ./test/secured
 
 test-rules:
-	WEIR_TEST_RULES=1 $(ON_KAFKA) go test -count=1 -parallel 3 -timeout 30m -v -run 'Removal|BrokenEngines' ./test/...
+	WEIR_TEST_RULES=1 $(ON_KAFKA) go test -count=1 -parallel 3 -timeout 30m -v -run 'EveryRemoval|BrokenEngines' ./test/...
+
+.PHONY: test-sim test-sim-rules
+test-sim:
+	go test -count=1 -cpu 1 -timeout 0 -v -run FaultsChangeNoResult ./test/sim -seeds $(or $(SEEDS),10000) -first-seed $(or $(FIRST_SEED),0) $(FLAGS)
+
+test-sim-rules:
+	WEIR_TEST_RULES=1 go test -count=1 -timeout 60m -v -run SimulatorCatches ./test/mutate
 
 bench-speed: build
 	$(ON_KAFKA) sh -c 'bin/weir bench speed --brokers "$$WEIR_TEST_BROKERS" $(FLAGS)'

@@ -54,11 +54,6 @@ var ErrInterrupted = errors.New("stopped before the input was drained; run the s
 // ErrOutgrown reports an input that has more partitions than the plan. The app can go on under a new one.
 var ErrOutgrown = errors.New("the plan is out of date")
 
-// TransactionTimeout is how long the broker lets a cycle's transaction stay open.
-func TransactionTimeout(commitInterval time.Duration) time.Duration {
-	return 10*time.Second + 2*commitInterval.Truncate(time.Second)
-}
-
 // Run processes until ctx ends or the drain is complete, and then commits what it has.
 // It recovers from every error but a StopError.
 func (e *Engine) Run(ctx context.Context) error {

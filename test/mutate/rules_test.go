@@ -3,6 +3,7 @@ package mutate
 import (
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -11,11 +12,13 @@ var skipUnmovedOffsets = Edit{"eos/committer.go", "		offsets[t.input] = Offset{"
 	if old, _ := c.Log.Committed(ctx, []Partition{t.input}, false); old[t.input].At == head.Commit.Published { continue }
 	offsets[t.input] = Offset{`}
 
-// removals takes each rule out of the protocol, and names the test that must then fail.
-var removals = []struct {
+// removal takes a rule out of the protocol, and names the test that must then fail.
+type removal struct {
 	name, test string
 	edits      []Edit
-}{
+}
+
+var removals = []removal{
 	{"1 read uncommitted input", "TestRule1ReadsOnly", []Edit{{"internal/kafka/reader.go", "kgo.ReadCommitted()", "kgo.ReadUncommitted()"}}},
 	{"1 drop control records", "TestRule1ReadsOnly", []Edit{{"internal/kafka/reader.go", "kgo.KeepControlRecords(),", ""}}},
 	{"1 skip the commit with nothing polled", "TestRule1CommitsWith", []Edit{skipUnmovedOffsets}},
@@ -34,7 +37,7 @@ var removals = []struct {
 	}},
 	{"7 take a failed commit as done", "TestRule7Infers/not_applied", []Edit{{"eos/committer.go", "err := c.writer.Commit(ctx, offsets); err != nil", "err := c.writer.Commit(ctx, offsets); false"}}},
 	{"7 take a failed commit as aborted", "TestRule7Infers/^applied", []Edit{
-		{"eos/engine.go", "	goal  *drainGoal", "	goal *drainGoal\n	first map[Partition]Offset"},
+		{"eos/engine.go", "type Engine struct {", "type Engine struct {\n	first map[Partition]Offset"},
 		{"eos/recover.go", "	var partitions []Partition", "	if e.first == nil { e.first = offsets }\n	offsets = e.first\n	var partitions []Partition"},
 	}},
 	{"7 fetch unstable offsets", "TestRule7Waits", []Edit{{"eos/recover.go", "g.Assigned, true)", "g.Assigned, false)"}}},
@@ -59,10 +62,11 @@ var removals = []struct {
 	}},
 	{"15 retry EndTxn", "TestRule15ADelayedEndTxn", []Edit{{"internal/kafka/writer.go", "key == kmsg.EndTxn.Int16() || ", ""}}},
 	{"15 retry TxnOffsetCommit", "TestRule15ADelayedOffset", []Edit{{"internal/kafka/writer.go", " || key == kmsg.TxnOffsetCommit.Int16()", ""}}},
+	{"16 write old timestamps", "TestRule16", []Edit{{"internal/kafka/writer.go", "now := time.Now().Truncate(", "now := time.Now().AddDate(-1, 0, 0).Truncate("}}},
 }
 
 func TestEveryRemovalStillApplies(t *testing.T) {
-	for _, r := range removals {
+	for _, r := range slices.Concat(removals, simulatedRemovals()) {
 		if _, err := Overlay("../..", t.TempDir(), r.edits...); err != nil {
 			t.Errorf("%s: %v", r.name, err)
 		}

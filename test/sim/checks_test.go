@@ -13,7 +13,7 @@ import (
 
 // checkCommitted is rule 10. A restore would notice a breach and repair it, so the output would not show one.
 func (p *process) checkCommitted(task eos.Partition, head changelog.Head) {
-	if head.Record == nil {
+	if head.Record == nil || p.disk.corrupted { // a replay may write a damaged head back before it finds out
 		return
 	}
 	entries := p.broker.partition(task).entries

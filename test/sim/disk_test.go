@@ -15,9 +15,10 @@ import (
 
 // disk is a state directory. It outlives its processes.
 type disk struct {
-	copies map[eos.Partition]taskCopy
-	writes []write // oldest first
-	pages  *pagedtest.Disk
+	copies    map[eos.Partition]taskCopy
+	writes    []write // oldest first
+	pages     *pagedtest.Disk
+	corrupted bool
 }
 
 // taskCopy is never changed in place, so it is its own snapshot.
@@ -37,7 +38,7 @@ type write struct {
 func newDisk() *disk { return &disk{copies: map[eos.Partition]taskCopy{}, pages: &pagedtest.Disk{}} }
 
 func (d *disk) clone() *disk {
-	return &disk{copies: maps.Clone(d.copies), writes: slices.Clone(d.writes), pages: d.pages.Clone()}
+	return &disk{copies: maps.Clone(d.copies), writes: slices.Clone(d.writes), pages: d.pages.Clone(), corrupted: d.corrupted}
 }
 
 func (d *disk) tasks() []eos.Partition {
@@ -89,7 +90,7 @@ func (d *disk) corrupt(s *scheduler) {
 		}
 		return b
 	}
-	if s.oneIn(2) {
+	if d.corrupted = true; s.oneIn(2) {
 		d.pages.Damage()
 	}
 	for _, task := range d.tasks() {

@@ -15,9 +15,9 @@ func exposure(c *action) int {
 		return 0
 	case turn, storeWipe:
 		return 1
-	case txnOffsetCommit, endTxn, flush:
+	case txnOffsetCommit, flush:
 		return 12
-	case deleteRecords, fenceDeparted, abortTxn:
+	case endTxn, deleteRecords, fenceDeparted, abortTxn, saveImage:
 		return 30
 	}
 	if !c.process.running {
@@ -33,6 +33,16 @@ type fault struct {
 	name   path
 	strike func(c *action) bool
 }
+
+// longFreeze lets a successor commit, and trim what the recovery was about to read.
+var longFreeze = fault{"long freeze in a recovery", func(c *action) bool {
+	p := c.process
+	if p.running || c.name != listOffsets && c.name != fetch || len(p.processes) < 2 || len(p.group.offsets) == 0 {
+		return false
+	}
+	p.freeze(6 * time.Second)
+	return true
+}}
 
 var faults = []fault{
 	{"crash", func(c *action) bool {
@@ -57,9 +67,10 @@ var faults = []fault{
 		if c.process.oneIn(2) {
 			c.apply()
 		}
-		c.process.freeze()
+		c.process.freeze(c.process.downtime())
 		return true
 	}},
+	longFreeze,
 	{"slow call", func(c *action) bool {
 		p := c.process
 		if p.oneIn(2) {
@@ -130,6 +141,7 @@ var faults = []fault{
 		}
 		// Kafka expires only an empty group's.
 		w.crashAll()
+		c.process.harmDisk()
 		era := w.era
 		w.after(0, "the offsets expire", func() bool { return w.era != era || len(w.group.members) == 0 && len(w.group.pending) == 0 }, func() {
 			if w.era == era {
@@ -186,6 +198,9 @@ func (a *action) delay() bool {
 // harmDisk decides what the instance's next life finds.
 func (p *process) harmDisk() {
 	d, kind := p.disks[p.instance], p.IntN(10)
+	if p.alwaysCorrupt {
+		kind = 8
+	}
 	switch {
 	case kind < 3 || p.processOf(p.instance) != nil:
 	case kind < 5:

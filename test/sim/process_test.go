@@ -133,10 +133,10 @@ func (w *world) downtime() time.Duration {
 	return 11*time.Second + w.upTo(time.Second)
 }
 
-func (p *process) freeze() {
+func (p *process) freeze(pause time.Duration) {
 	p.frozen = true
 	p.group.expireLater(p)
-	p.after(p.downtime(), "thaw", nil, func() {
+	p.after(pause, "thaw", nil, func() {
 		if p.frozen {
 			p.frozen, p.thaws = false, p.thaws+1
 			if m := p.client.membership; m != nil && p.group.validate(p.instance, m.Generation) != nil {

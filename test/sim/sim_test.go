@@ -23,9 +23,10 @@ import (
 const usualSeeds = 600
 
 var (
-	seeds     = flag.Uint64("seeds", usualSeeds, "how many seeds to run")
-	firstSeed = flag.Uint64("first-seed", 0, "the first of them")
-	traced    = flag.Bool("trace", false, "print every step")
+	seeds        = flag.Uint64("seeds", usualSeeds, "how many seeds to run")
+	firstSeed    = flag.Uint64("first-seed", 0, "the first of them")
+	mostFailures = flag.Int("most-failures", 5, "after how many failed seeds to stop")
+	traced       = flag.Bool("trace", false, "print every step")
 )
 
 func TestMain(m *testing.M) {
@@ -35,7 +36,7 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-func simulate(t *testing.T, seed uint64) (w *world) {
+func simulate(t *testing.T, seed uint64, adjust ...func(*world)) (w *world) {
 	var trace io.Writer
 	if *traced {
 		trace = os.Stdout
@@ -46,6 +47,9 @@ func simulate(t *testing.T, seed uint64) (w *world) {
 			var err error
 			if w, err = newWorld(seed, trace); err != nil {
 				t.Fatalf("seed %d: %v", seed, err)
+			}
+			for _, change := range adjust {
+				change(w)
 			}
 			w.run()
 		})
@@ -59,13 +63,12 @@ func report(t *testing.T, seed uint64, w *world) {
 }
 
 func TestFaultsChangeNoResult(t *testing.T) {
-	const mostFailures = 5
 	var total oracle.Tally
 	reached, steps, failures := map[path]int{}, 0, 0
 	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
 		w := simulate(t, seed)
 		if w.failure != nil {
-			if report(t, seed, w); failures == mostFailures-1 || flag.Lookup("test.failfast").Value.String() == "true" {
+			if report(t, seed, w); failures+1 == *mostFailures {
 				return
 			}
 			failures++
@@ -88,6 +91,20 @@ func TestFaultsChangeNoResult(t *testing.T) {
 	for _, p := range paths {
 		if reached[p] == 0 {
 			t.Errorf("no seed reached: %s", p)
+		}
+	}
+}
+
+// TestDamagedDisksChangeNoResult aims at the bytes that a restore could believe unchecked: a
+// block's label, and a commit record once the group's offset for it has expired.
+func TestDamagedDisksChangeNoResult(t *testing.T) {
+	for seed := range uint64(60) {
+		w := simulate(t, seed, func(w *world) {
+			w.faults = slices.DeleteFunc(slices.Clone(faults), func(f fault) bool { return f.name != "crash" && f.name != "expired group offsets" })
+			w.alwaysCorrupt, w.faultsLeft, w.calm, w.instances = true, 10, 150, 1
+		})
+		if w.failure != nil {
+			t.Errorf("seed %d: %v\n%s", seed, w.failure, w.text)
 		}
 	}
 }

@@ -69,9 +69,10 @@ type setting struct {
 	fetchRecords                      int64
 	sessionTimeout, heartbeatInterval time.Duration
 
-	faults     []fault
-	faultsLeft int
-	calm       int // the chance of a fault at a call is its exposure in this
+	faults        []fault
+	faultsLeft    int
+	alwaysCorrupt bool
+	calm          int // the chance of a fault at a call is its exposure in this
 }
 
 func newWorld(seed uint64, trace io.Writer) (*world, error) {
@@ -147,6 +148,9 @@ func (w *world) drawSetting() {
 	}
 	if !w.oneIn(3) {
 		w.faults = append(w.faults, faults[0], faults[0])
+	}
+	if w.oneIn(3) {
+		w.faults = append(w.faults, slices.Repeat([]fault{longFreeze}, 5)...)
 	}
 	w.faultsLeft, w.calm = 1+w.IntN(12), oneOf(s, 40, 100, 250)
 }

@@ -1,0 +1,89 @@
+package mutate
+
+import (
+	"os"
+	"os/exec"
+	"regexp"
+	"slices"
+	"testing"
+)
+
+// alsoSimulated are the removals that edit only what the simulator runs.
+var alsoSimulated = []string{
+	"4 skip unchanged offsets", "5 commit when idle", "6 trust kept tasks",
+	"7 take a failed commit as done", "7 take a failed commit as aborted", "7 fetch unstable offsets",
+	"8 ignore topic ids", "8 skip lost input", "8 ignore moved offsets", "8 start afresh when offsets expire",
+	"12 publish the offset before the panes",
+}
+
+var onlySimulated = []removal{
+	{name: "2 commit output before its commit record", edits: []Edit{{"eos/committer.go", "		case j = <-c.jobs:\n", `		case j = <-c.jobs:
+			if j.cycle == nil && len(j.out.Messages) > 0 {
+				if _, err := c.writer.Flush(ctx); err != nil { return err }
+				if err := c.writer.Commit(ctx, nil); err != nil { return err }
+			}
+`}}},
+	{name: "3 commit after a failed record", edits: []Edit{{"eos/committer.go", "c.writer.Flush(ctx)\n	if err != nil {", "c.writer.Flush(ctx)\n	if false {"}}},
+	{name: "9 stop at the last stable offset", edits: []Edit{
+		{"eos/restore.go", "return r.pointer.Offset + 1", "return min(r.pointer.Offset+1, r.extent.End)"},
+		{"eos/recover.go", " || pointer.Offset >= r.extent.End", ""},
+		{"eos/recover.go", "	var tasks []*task\n", `	ends, err := e.Log.Ends(ctx, partitions)
+			if err != nil { return nil, err }
+			for p, extent := range extents {
+				if _, kept := offsets[p]; kept {
+					log := changelogOf(e.Plan, p)
+					extent = extents[log]
+					extent.End = ends[log].Stable
+					extents[log] = extent
+				}
+			}
+			var tasks []*task
+`},
+		{"eos/restore.go", "r.pointer != nil && !r.pointer.Names(r.ledger.Head())", "r.pointer != nil && r.pointer.Offset < r.extent.End && !r.pointer.Names(r.ledger.Head())"},
+	}},
+	{name: "9 skip the checksum", edits: []Edit{{"changelog/replay.go", "r.ledger.checksum != r.ledger.head.Commit.Checksum", "false"}}},
+	{name: "10 store before the commit", edits: []Edit{{"eos/committer.go", "		offsets[t.input] = Offset{", "		_ = c.Store.Apply(t.changelog, j.cycle.updates[i])\n		offsets[t.input] = Offset{"}}},
+	{name: "11 trim live blocks", edits: []Edit{{"eos/keeper.go", "= c.Oldest", "= c.Oldest + 1"}}},
+	{name: "11 forget blocks before they are copied", edits: []Edit{{"topology/persist.go", "	t.copying = !done\n	return done", "	t.copying = false\n	return true"}}},
+	{name: "13 go on when fenced", edits: []Edit{{"eos/engine.go", "fatal || errors.Is(err, ErrOutgrown)", `fatal && err.Error()[:6] != "FENCED" || errors.Is(err, ErrOutgrown)`}}},
+	{name: "14 leave departed instances", edits: []Edit{{"eos/engine.go", "e.Log.FenceDeparted(ctx, generation)", "error(nil)"}}},
+
+	// internal/kafka keeps these rules, and the simulator does not run it. An edit of its model shows that the rule
+	// is needed and that the faults reach it. Only the tests on real Kafka show that the product keeps it.
+	{name: "1 in the model, read uncommitted records", edits: []Edit{{"test/sim/reader_test.go", "entries[i].committed()", "!entries[i].marker"}}},
+	{name: "6 in the model, take the generation at commit time", edits: []Edit{{"test/sim/writer_test.go", "		if err := w.group.validate(", `
+		if m := w.group.member(w.instance); m != nil { w.generation.ID, w.generation.MemberID = w.group.generation, m.id }
+		if err := w.group.validate(`}}},
+	{name: "15 in the model, retry EndTxn", edits: []Edit{{"test/sim/writer_test.go", "		err = w.end(ctx, endTxn)\n", "		if err = w.end(ctx, endTxn); err == errLost { err = w.end(ctx, endTxn) }\n"}}},
+}
+
+func simulatedRemovals() []removal {
+	all := slices.Clone(onlySimulated)
+	for _, name := range alsoSimulated {
+		all = append(all, removals[slices.IndexFunc(removals, func(r removal) bool { return r.name == name })])
+	}
+	return all
+}
+
+var failedSeed = regexp.MustCompile(`seed \d+ fails .*`)
+
+func TestTheSimulatorCatchesEachRemoval(t *testing.T) {
+	if os.Getenv("WEIR_TEST_RULES") == "" {
+		t.Skip("this builds the simulator once for each rule; run make test-sim-rules")
+	}
+	for _, r := range simulatedRemovals() {
+		t.Run(r.name, func(t *testing.T) {
+			t.Parallel()
+			overlay, err := Overlay("../..", t.TempDir(), r.edits...)
+			if err != nil {
+				t.Fatal(err)
+			}
+			output, _ := exec.Command("go", "test", overlay, "-vet=off", "-count=1", "-cpu=1", "-timeout=30m", "-run", "FaultsChangeNoResult", "weir/test/sim", "-seeds=10000", "-most-failures=1").CombinedOutput()
+			failure := failedSeed.Find(output)
+			if failure == nil {
+				t.Fatalf("no seed failed:\n%.2000s", output)
+			}
+			t.Logf("%.200s", failure)
+		})
+	}
+}
