@@ -78,7 +78,7 @@ func TestTheSimulatorCatchesEachRemoval(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			output, _ := exec.Command("go", "test", overlay, "-vet=off", "-count=1", "-cpu=1", "-timeout=30m", "-run", "FaultsChangeNoResult", "weir/test/sim", "-seeds=10000", "-most-failures=1").CombinedOutput()
+			output, _ := exec.Command("go", "test", overlay, "-vet=off", "-count=1", "-cpu=1", "-timeout=30m", "-run", "FaultsChangeNoResult", "weir/test/sim", "-seeds=2000", "-most-failures=1").CombinedOutput()
 			failure := failedSeed.Find(output)
 			if failure == nil {
 				t.Fatalf("no seed failed:\n%.2000s", output)

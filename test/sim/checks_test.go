@@ -38,7 +38,7 @@ func (w *world) checkNotLeftOpen(p *producer) {
 // caughtUp reports whether the group has committed all that its tasks can read, and has then been quiet.
 func (w *world) caughtUp() bool {
 	const quiet = 1200 * time.Millisecond // more than any interval of the engine's, but for its trimming
-	return time.Since(w.broker.lastEnd) > quiet && time.Since(w.disturbed) > quiet && w.inFlight == 0 && w.broker.settled() && w.steady() &&
+	return time.Since(w.broker.lastEnd) > quiet && time.Since(w.disturbed) > quiet && w.inFlight == 0 && w.broker.settled() && w.steady() && !w.anyFrozen() &&
 		!slices.ContainsFunc(w.tasks, func(task eos.Partition) bool {
 			offset, committed := w.group.offsets[task]
 			return !committed || offset.At != w.broker.partition(task).end()

@@ -138,7 +138,7 @@ func (p *process) freeze(pause time.Duration) {
 	p.group.expireLater(p)
 	p.after(pause, "thaw", nil, func() {
 		if p.frozen {
-			p.frozen, p.thaws = false, p.thaws+1
+			p.frozen, p.thaws, p.disturbed = false, p.thaws+1, time.Now()
 			if m := p.client.membership; m != nil && p.group.validate(p.instance, m.Generation) != nil {
 				p.reach(zombieWoke)
 			}

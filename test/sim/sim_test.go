@@ -65,7 +65,11 @@ func report(t *testing.T, seed uint64, w *world) {
 func TestFaultsChangeNoResult(t *testing.T) {
 	var total oracle.Tally
 	reached, steps, failures := map[path]int{}, 0, 0
-	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
+	// A change to the engine deals the seeds anew, so a path that they happen to miss is given some more.
+	missing := func() bool { return slices.ContainsFunc(paths, func(p path) bool { return reached[p] == 0 }) }
+	ran := uint64(0)
+	for ; ran < *seeds || *seeds == usualSeeds && ran < 4*usualSeeds && missing(); ran++ {
+		seed := *firstSeed + ran
 		w := simulate(t, seed)
 		if w.failure != nil {
 			if report(t, seed, w); failures+1 == *mostFailures {
@@ -78,7 +82,7 @@ func TestFaultsChangeNoResult(t *testing.T) {
 		}
 		steps, total.Exact, total.Undetermined = steps+w.steps, total.Exact+w.tally.Exact, total.Undetermined+w.tally.Undetermined
 	}
-	t.Logf("%d seeds took %d steps; %d results were exact, and %d undetermined", *seeds, steps, total.Exact, total.Undetermined)
+	t.Logf("%d seeds took %d steps; %d results were exact, and %d undetermined", ran, steps, total.Exact, total.Undetermined)
 	for _, p := range slices.Sorted(maps.Keys(reached)) {
 		t.Logf("%9d  %s", reached[p], p)
 	}

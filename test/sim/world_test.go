@@ -150,7 +150,7 @@ func (w *world) drawSetting() {
 		w.faults = append(w.faults, faults[0], faults[0])
 	}
 	if w.oneIn(3) {
-		w.faults = append(w.faults, slices.Repeat([]fault{longFreeze}, 5)...)
+		w.faults = append(w.faults, slices.Repeat([]fault{longFreeze}, 3)...)
 	}
 	w.faultsLeft, w.calm = 1+w.IntN(12), oneOf(s, 40, 100, 250)
 }
@@ -159,6 +159,11 @@ func (w *world) sendHeartbeats() {
 	for _, p := range w.processes {
 		p.client.sendHeartbeat()
 	}
+}
+
+// anyFrozen holds a run up, so that its zombies get to wake.
+func (w *world) anyFrozen() bool {
+	return slices.ContainsFunc(w.processes, func(p *process) bool { return p.frozen })
 }
 
 func (w *world) startAll(m mode) {
@@ -208,9 +213,11 @@ func (w *world) run() {
 	if !w.oneIn(4) {
 		w.startAll(live)
 	}
-	if !w.runUntil("the input is written", w.feed.done) {
+	if !w.runUntil("the input is written", func() bool { return w.feed.done() && !w.anyFrozen() }) {
 		return
 	}
+
+	w.pause(w.upTo(100 * time.Millisecond))
 
 	ending := oneOf(w.scheduler, live, draining, flushing, flushing)
 	if ending != live && !w.drain(ending) {
@@ -226,6 +233,12 @@ func (w *world) run() {
 	if w.judge(); w.failure == nil && w.mode != flushing && w.oneIn(6) {
 		w.damage()
 	}
+}
+
+func (w *world) pause(d time.Duration) {
+	until := time.Now().Add(d)
+	w.after(d, "a pause ends", nil, func() {})
+	w.runUntil("a pause has ended", func() bool { return !time.Now().Before(until) })
 }
 
 // drain takes the word of the first process that says it is done.
