@@ -86,3 +86,49 @@ func TestRowsThatComeDuringACloseAreNotLost(t *testing.T) {
 		t.Errorf("%s", out.Data)
 	}
 }
+
+// One group may have millions of items in its bags, or of parts in a sliding window.
+func TestALargeGroupSpansSmallCommits(t *testing.T) {
+	const rows, pieces, bytesPerPiece = 3000, 10, 512
+	for _, c := range []struct {
+		window string
+		apart  float64 // seconds between rows
+		last   []int   // the rows of the last panes
+	}{
+		{"hopping: 8s, every: 4s", 0, []int{rows, rows + 1, 1}},
+		{"hopping: 8s, every: 2s", 0.001, []int{rows, rows + 1, rows + 1, 1001, 1}},
+		{"cumulate: 8s, every: 4s", 0, []int{rows, rows + 1}},
+		{"session: 2s", 0, []int{rows, 1}},
+		{"count: 3000", 0.001, []int{rows, 1}},
+		{"sliding: 4s", 0.001, []int{rows, 2000 + 1}},
+	} {
+		r := newRecorded(t, "window: {"+c.window+"}, select: {n: count(*), users: count(distinct v)}")
+		var records []row.Record
+		for i := range rows {
+			records = append(records, row.Record{Timestamp: now, Value: fmt.Appendf(nil, `{"v":%d,"t":%.3f}`, i, c.apart*float64(i))})
+		}
+		records = append(records, row.Record{Timestamp: now, Value: fmt.Appendf(nil, `{"v":%d,"t":5}`, rows)})
+		out, largest := &row.Output{}, 0
+		for steps := 0; !r.task.Flushed() || !r.task.Settled(); steps++ {
+			if r.task.LimitWork(pieces); len(records) == 0 {
+				r.task.Flush()
+			}
+			taken, err := r.task.Step(records[:min(len(records), pieces)], now, out)
+			records, largest = records[taken:], max(largest, r.commit())
+			if err == nil && len(records) == 0 && steps%23 == 0 {
+				r.task, err = r.Task(t.Context(), r.plan.Stages[0], 0)
+			}
+			if err != nil {
+				t.Fatal(err)
+			}
+		}
+		if largest > pieces*bytesPerPiece {
+			t.Errorf("%s: one step changed %d bytes", c.window, largest)
+		}
+		if !slices.EqualFunc(out.Messages[max(len(out.Messages)-len(c.last), 0):], c.last, func(m row.Message, n int) bool {
+			return strings.Contains(string(out.Value(m)), fmt.Sprintf(`"n":%d,"users":%[1]d}`, n))
+		}) {
+			t.Errorf("%s: the panes end with %s", c.window, out.Data[max(len(out.Data)-600, 0):])
+		}
+	}
+}

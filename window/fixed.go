@@ -17,9 +17,10 @@ type fixed struct {
 	grid   *grid
 	slider *aggregate.Slider
 
-	closed  int64 // no window that ends at or before this has a pane to come
-	closing bool  // the next one has begun to close, and its bounds are set
-	cursor  int   // among the groups of the first bucket if that is in the window, or else among the slider's
+	closed   int64 // no window that ends at or before this has a pane to come
+	closing  bool  // the next one has begun to close, and its bounds are set
+	cursor   int   // among the groups of the first bucket if that is in the window, or else among the slider's
+	expiring bool  // the slider's group at the cursor has had its pane
 }
 
 func newFixed(b base, w *app.Window) *fixed {
@@ -76,15 +77,17 @@ func (f *fixed) Work() {
 	case f.filling():
 		b := f.sorted[0]
 		i := b.Next(f.cursor)
-		if f.slider.Push(b.Table, i, b.span.Last); f.pass(b.Table, i) {
+		if f.slider.Move(b.Table, i, b.span.Last) && f.pass(b.Table, i) {
 			f.dropFirst()
 		}
 	default:
 		groups := f.slider.Groups
 		i := groups.Next(f.cursor)
-		pane.Key, pane.Err = groups.Key(i), f.slider.Results(pane.Results, i)
-		f.out.Publish()
-		if f.slider.Expire(i, pane.End); f.pass(groups, i) {
+		if !f.expiring {
+			pane.Key, pane.Err = groups.Key(i), f.slider.Results(pane.Results, i)
+			f.out.Publish()
+		}
+		if f.expiring = !f.slider.Expire(i, pane.End); !f.expiring && f.pass(groups, i) {
 			f.closed, f.closing = pane.End, false
 		}
 	}
@@ -102,6 +105,9 @@ func (f *fixed) pass(groups *aggregate.Table, i int) (last bool) {
 
 func (f *fixed) Closing() changelog.Closing {
 	at := changelog.Closing{Closed: f.closed, Cursor: f.cursor, Settled: f.watermark}
+	if f.expiring {
+		at.Cursor = ^f.cursor
+	}
 	if end, ok := f.nextEnd(); ok && end <= f.watermark {
 		at.Settled = end - 1
 	}
@@ -110,6 +116,9 @@ func (f *fixed) Closing() changelog.Closing {
 
 func (f *fixed) Restore(blocks []changelog.Live, at changelog.Closing) error {
 	f.closed, f.cursor = at.Closed, at.Cursor
+	if f.expiring = f.cursor < 0; f.expiring {
+		f.cursor = ^f.cursor
+	}
 	if err := f.restore(blocks); err != nil || f.slider == nil {
 		return err
 	}

@@ -34,6 +34,8 @@ type ordered struct {
 
 // cutter cuts rows into windows. limit is a time before which it has had every row.
 type cutter interface {
+	// makeRoom does a piece of what must come before a row is taken, and reports whether that is complete.
+	makeRoom(time int64, key []byte) bool
 	// take adds a row. If the rows are sorted, lastOfGroup says that its group has no other row of that time to come.
 	take(time int64, key []byte, args []row.Value, lastOfGroup bool)
 	due(limit int64) bool
@@ -131,8 +133,12 @@ func (o *ordered) Work() {
 			return
 		}
 	}
+	key := o.groupOf(o.instant.rows[0])
+	if !o.cutter.makeRoom(o.time, key) {
+		return
+	}
 	i := o.instant.take()
-	_, key, _ := readRow(o.rows.Key(i), o.args)
+	_, _, _ = readRow(o.rows.Key(i), o.args)
 	o.cutter.take(o.time, key, o.args, len(o.instant.rows) == 0 || !bytes.Equal(key, o.groupOf(o.instant.rows[0])))
 	o.rows.Remove(i)
 }

@@ -45,6 +45,9 @@ func (b *base) peekBuckets(g *grid, sorted []*bucket, key []byte, open func(b *b
 
 // peekSlices closes one group's overlapping windows, without paying for the others'.
 func (f *fixed) peekSlices(key []byte) {
+	for ; f.expiring; f.store.Space.Relax() {
+		f.Work()
+	}
 	rest := slices.DeleteFunc(slices.Clone(f.sorted), func(b *bucket) bool {
 		i := b.Find(key)
 		return i < 0 || b == f.sorted[0] && f.filling() && i < f.cursor // it is in the slider
@@ -64,12 +67,16 @@ func (f *fixed) peekSlices(key []byte) {
 			return
 		}
 		for ; len(rest) > 0 && rest[0].span.First <= end; rest = rest[1:] {
-			g = f.slider.Push(rest[0].Table, rest[0].Find(key), rest[0].span.Last)
+			for b := rest[0]; !f.slider.Move(b.Table, b.Find(key), b.span.Last); {
+				f.store.Space.Relax()
+			}
+			g = f.slider.Groups.Find(key)
 		}
 		f.setBounds(f.grid.startOf(end), end, end-1)
 		pane.Key, pane.Err = key, f.slider.Results(pane.Results, g)
-		more = f.out.Publish()
-		f.slider.Expire(g, end)
+		for more = f.out.Publish(); more && !f.slider.Expire(g, end); {
+			f.store.Space.Relax()
+		}
 	}
 }
 

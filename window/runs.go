@@ -18,6 +18,7 @@ type runs struct {
 
 	open    *aggregate.Table
 	recency *state.Recency // which is the order of their last times, and so of their ends
+	closed  int            // a run that has had its final pane, but is not yet gone, or -1
 
 	early   earlyTimer
 	changed *state.Queue // runs that owe an early pane. Some may have closed since
@@ -29,14 +30,14 @@ type runs struct {
 const (
 	startWord = iota
 	lastWord
-	lengthWord
+	lengthWord // 0 once it is closed
 	revisionWord
 	runWords
 )
 
 func newRuns(b *base, w *app.Window) *runs {
 	r := &runs{
-		base: b, gap: w.Size.Milliseconds(), longest: w.Max.Milliseconds(), count: uint64(w.Count),
+		base: b, gap: w.Size.Milliseconds(), longest: w.Max.Milliseconds(), count: uint64(w.Count), closed: -1,
 		open: b.aggregates.NewTable(b.store.Space, runWords), early: earlyTimer{every: w.Early.Milliseconds()},
 	}
 	r.recency, r.changed = r.open.NewRecency(r.last), r.open.NewQueue()
@@ -46,6 +47,8 @@ func newRuns(b *base, w *app.Window) *runs {
 
 func (r *runs) start(i int) int64 { return int64(r.open.Own(i)[startWord]) }
 func (r *runs) last(i int) int64  { return int64(r.open.Own(i)[lastWord]) }
+
+func (*runs) makeRoom(int64, []byte) bool { return true }
 
 func (r *runs) take(time int64, key []byte, args []row.Value, _ bool) {
 	i, added := r.open.Upsert(key)
@@ -73,10 +76,14 @@ func (r *runs) take(time int64, key []byte, args []row.Value, _ bool) {
 
 func (r *runs) due(limit int64) bool {
 	i := r.recency.Oldest()
-	return r.rung || i >= 0 && (limit == watermark.End || r.count == 0 && r.last(i)+r.gap <= limit)
+	return r.closed >= 0 || r.rung || i >= 0 && (limit == watermark.End || r.count == 0 && r.last(i)+r.gap <= limit)
 }
 
 func (r *runs) work() {
+	if r.closed >= 0 {
+		r.dismantle()
+		return
+	}
 	if !r.rung {
 		r.close(r.recency.Oldest())
 		return
@@ -90,8 +97,16 @@ func (r *runs) work() {
 
 func (r *runs) close(i int) {
 	r.publishRun(i, Final)
-	r.recency.Remove(i)
-	r.open.Remove(i)
+	r.open.Own(i)[lengthWord], r.closed = 0, i
+	r.open.MarkDirty(i)
+	r.dismantle()
+}
+
+func (r *runs) dismantle() {
+	if r.open.Dismantle(r.closed) {
+		r.recency.Remove(r.closed)
+		r.closed = -1
+	}
 }
 
 func (r *runs) publishRun(i int, kind Kind) {
@@ -118,6 +133,9 @@ func (r *runs) tick(now int64) int64 {
 
 func (r *runs) restored() error {
 	for i := range r.open.Loaded() {
+		if r.open.Own(i)[lengthWord] == 0 {
+			r.closed = i
+		}
 		if r.early.every > 0 && revision(r.open.Own(i)[revisionWord])&changed != 0 {
 			r.changed.Push(i)
 		}

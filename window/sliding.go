@@ -24,6 +24,12 @@ func newSliding(b *base, w *app.Window) *sliding {
 	return s
 }
 
+// makeRoom expires the group's parts that a row of this time leaves behind.
+func (s *sliding) makeRoom(time int64, key []byte) bool {
+	g := s.slider.Groups.Find(key)
+	return g < 0 || s.slider.Expire(g, time-1)
+}
+
 func (s *sliding) take(time int64, key []byte, args []row.Value, lastOfGroup bool) {
 	i, _ := s.row.Upsert(key)
 	s.row.Add(i, args)
@@ -32,8 +38,6 @@ func (s *sliding) take(time int64, key []byte, args []row.Value, lastOfGroup boo
 	if s.recency.Touch(g, time+s.size); !lastOfGroup {
 		return
 	}
-	s.slider.Expire(g, time-1)
-
 	s.setBounds(time-s.size, time, time)
 	pane := &s.out.Pane
 	pane.Key, pane.Revision, pane.Kind, pane.Err = key, 1, Final, s.slider.Results(pane.Results, g)
@@ -47,9 +51,9 @@ func (s *sliding) due(limit int64) bool {
 }
 
 func (s *sliding) work() {
-	g := s.recency.Oldest()
-	s.recency.Remove(g)
-	s.slider.Expire(g, watermark.End)
+	if g := s.recency.Oldest(); s.slider.Expire(g, watermark.End) {
+		s.recency.Remove(g)
+	}
 }
 
 func (s *sliding) earliestPane() int64 { return watermark.End }

@@ -27,7 +27,7 @@ type Windows interface {
 	Advance(watermark, now int64)
 	// Due reports whether there is Work to do.
 	Due() bool
-	// Work does one small piece of what is due: it changes at most one group, and gives at most one pane.
+	// Work does one small piece of what is due: it changes a few entries of one group, and gives at most one pane.
 	// A commit may come after any piece.
 	Work()
 	// EndCycle gives the panes that are owed to each commit.

@@ -53,10 +53,7 @@ func (t *Table) addToBag(i, bag int, v row.Value, at *rank) {
 // Items yields the name and weight of each item in group i's bags.
 func (t *Table) Items(i int) iter.Seq2[[]byte, uint64] {
 	return func(yield func([]byte, uint64) bool) {
-		if len(t.set.bags) == 0 {
-			return
-		}
-		for m := t.firstItem(i); m >= 0 && yield(t.items.Key(m)[groupBytes:], t.items.Words(m)[weightWord]); {
+		for m := t.firstItem(i); m >= 0 && yield(t.item(m)); {
 			m = int(t.items.Words(m)[nextWord]) - 1
 		}
 	}
@@ -110,18 +107,37 @@ func mostOfEachByte(a, b uint64) (most uint64) {
 	return most
 }
 
-// subtractItems takes the items of group j of from out of group i. Both tables are reversible.
-func (t *Table) subtractItems(i int, from *Table, j int) {
-	for name, weight := range from.Items(j) {
-		m := t.items.Find(t.keyOf(i, name))
-		t.items.MarkDirty(m)
-		if t.items.Words(m)[weightWord] -= weight; t.items.Words(m)[weightWord] == 0 {
-			t.removeItem(m)
-		}
+// subtractItem takes item m of from out of group i. Both tables are reversible.
+func (t *Table) subtractItem(i int, from *Table, m int) {
+	name, weight := from.item(m)
+	own := t.items.Find(t.keyOf(i, name))
+	t.items.MarkDirty(own)
+	if t.items.Words(own)[weightWord] -= weight; t.items.Words(own)[weightWord] == 0 {
+		t.removeItem(own)
 	}
 }
 
-func (t *Table) firstItem(i int) int { return int(t.Words(i)[t.set.chain]) - 1 }
+func (t *Table) item(m int) (name []byte, weight uint64) {
+	return t.items.Key(m)[groupBytes:], t.items.Words(m)[weightWord]
+}
+
+// hasItemsOver reports whether group i has more than n items.
+func (t *Table) hasItemsOver(i, n int) bool {
+	for range t.Items(i) {
+		if n--; n < 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// firstItem returns -1 if there is none. Which is first may change with a restore.
+func (t *Table) firstItem(i int) int {
+	if len(t.set.bags) == 0 {
+		return -1
+	}
+	return int(t.Words(i)[t.set.chain]) - 1
+}
 
 func (t *Table) link(i, m int) {
 	head := &t.Words(i)[t.set.chain]

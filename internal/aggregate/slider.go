@@ -1,8 +1,8 @@
 package aggregate
 
 import (
+	"cmp"
 	"errors"
-	"slices"
 
 	"weir/internal/paged"
 	"weir/internal/row"
@@ -20,7 +20,6 @@ type Slider struct {
 	Groups  *Table
 	parts   *Table
 	scratch *Table
-	back    []int
 }
 
 // The words of a group and of a part. Links are numbers plus one.
@@ -28,12 +27,14 @@ const (
 	headWord = iota
 	frontEndWord
 	tailWord
+	flipWord // while the back becomes the front: the earliest part that holds the scalars of all after it
 	groupWords
 )
 
 const (
 	expiryWord = iota
 	laterWord
+	earlierWord // of any part but the head
 	partWords
 )
 
@@ -60,14 +61,38 @@ func (s *Slider) expiry(part int) int64 { return int64(s.parts.Own(part)[expiryW
 // LastExpiry returns when group g will be empty.
 func (s *Slider) LastExpiry(g int) int64 { return s.expiry(s.link(g, tailWord)) }
 
+// Move is Push a piece at a time, and reports whether it is complete. It uses up group j.
+func (s *Slider) Move(from *Table, j int, expiry int64) (complete bool) {
+	if !from.hasItemsOver(j, pieceEntries) {
+		s.Push(from, j, expiry)
+		return true
+	}
+	g, part, _ := s.place(from.Key(j), expiry)
+	for range pieceEntries {
+		m := from.firstItem(j)
+		name, weight := from.item(m)
+		s.parts.mergeItem(part, name, weight)
+		s.Groups.mergeItem(g, name, weight)
+		from.removeItem(m)
+	}
+	return false
+}
+
+// place finds or adds a group and its part with this expiry, which are about to change.
+func (s *Slider) place(key []byte, expiry int64) (g, part int, inFront bool) {
+	g, _ = s.Groups.Upsert(key)
+	frontEnd := s.link(g, frontEndWord)
+	inFront = frontEnd >= 0 && expiry <= s.expiry(frontEnd)
+	part = s.partAt(g, expiry, inFront)
+	s.parts.MarkDirty(part)
+	s.Groups.MarkDirty(g)
+	return g, part, inFront
+}
+
 // Push adds group j of from to the group with the same key, until expiry. A push that is not
 // the group's latest costs a walk of its parts.
 func (s *Slider) Push(from *Table, j int, expiry int64) (g int) {
-	g, _ = s.Groups.Upsert(from.Key(j))
-	frontEnd := s.link(g, frontEndWord)
-	inFront := frontEnd >= 0 && expiry <= s.expiry(frontEnd)
-	part := s.partAt(g, expiry, inFront)
-
+	g, part, inFront := s.place(from.Key(j), expiry)
 	s.parts.mergeScalars(part, from, j)
 	for name, weight := range from.Items(j) {
 		s.parts.mergeItem(part, name, weight)
@@ -81,8 +106,6 @@ func (s *Slider) Push(from *Table, j int, expiry int64) (g int) {
 	} else {
 		s.Groups.mergeScalars(g, from, j)
 	}
-	s.parts.MarkDirty(part)
-	s.Groups.MarkDirty(g)
 	return g
 }
 
@@ -99,7 +122,7 @@ func (s *Slider) partAt(g int, expiry int64, inFront bool) int {
 	}
 	part := s.parts.Append(nil)
 	own := s.parts.Own(part)
-	own[expiryWord], own[laterWord] = uint64(expiry), uint64(after+1)
+	own[expiryWord], own[laterWord], own[earlierWord] = uint64(expiry), uint64(after+1), uint64(before+1)
 	if before >= 0 {
 		s.parts.Own(before)[laterWord] = uint64(part + 1)
 		s.parts.MarkDirty(before)
@@ -108,50 +131,57 @@ func (s *Slider) partAt(g int, expiry int64, inFront bool) int {
 	}
 	if after < 0 {
 		s.Groups.Own(g)[tailWord] = uint64(part + 1)
-	} else if inFront {
+		return part
+	}
+	s.parts.Own(after)[earlierWord] = uint64(part + 1)
+	if s.parts.MarkDirty(after); inFront {
 		s.parts.mergeScalars(part, s.parts, after)
 	}
 	return part
 }
 
-// Expire removes the parts of group g whose expiry is at or before a time, and the group with its last part.
-func (s *Slider) Expire(g int, through int64) {
-	own := s.Groups.Own(g)
-	if s.LastExpiry(g) <= through {
-		for part := s.link(g, headWord); part >= 0; {
-			later := s.later(part)
-			s.parts.Remove(part)
-			part = later
+// Expire does a piece of removing the parts of group g whose expiry is at or before a time, and the group with its
+// last part. Until it reports that complete, it must be called again before anything else is done with the group.
+func (s *Slider) Expire(g int, through int64) (complete bool) {
+	own, whole := s.Groups.Own(g), s.LastExpiry(g) <= through
+	for range pieceEntries {
+		head := s.link(g, headWord)
+		if s.expiry(head) > through {
+			return true
 		}
-		s.Groups.Remove(g)
-		return
-	}
-	for head := s.link(g, headWord); s.expiry(head) <= through; head = s.link(g, headWord) {
-		if own[frontEndWord] == 0 {
-			s.flip(g)
-		}
-		if own[headWord] == own[frontEndWord] {
-			own[frontEndWord] = 0
-		}
-		own[headWord] = uint64(s.later(head) + 1)
-		s.Groups.subtractItems(g, s.parts, head)
-		s.parts.Remove(head)
 		s.Groups.MarkDirty(g)
+		switch m := s.parts.firstItem(head); {
+		case m >= 0:
+			s.Groups.subtractItem(g, s.parts, m)
+			s.parts.removeItem(m)
+		case head == s.link(g, tailWord):
+			s.parts.Remove(head)
+			s.Groups.Remove(g)
+			return true
+		case own[frontEndWord] == 0 && !whole:
+			s.flip(g)
+		default:
+			if own[headWord] == own[frontEndWord] {
+				own[frontEndWord] = 0
+			}
+			own[headWord] = uint64(s.later(head) + 1)
+			s.parts.Remove(head)
+		}
 	}
+	return false
 }
 
-// flip makes the back the front.
+// flip takes one more part of the back, from its end, towards being the front.
 func (s *Slider) flip(g int) {
-	s.back = s.back[:0]
-	for part := s.link(g, headWord); part >= 0; part = s.later(part) {
-		s.back = append(s.back, part)
+	own := s.Groups.Own(g)
+	done := int(cmp.Or(own[flipWord], own[tailWord])) - 1
+	part := int(s.parts.Own(done)[earlierWord]) - 1
+	s.parts.mergeScalars(part, s.parts, done)
+	s.parts.MarkDirty(part)
+	if own[flipWord] = uint64(part + 1); own[flipWord] == own[headWord] {
+		s.Groups.clearScalars(g)
+		own[frontEndWord], own[flipWord] = own[tailWord], 0
 	}
-	for i, part := range slices.Backward(s.back[:len(s.back)-1]) {
-		s.parts.mergeScalars(part, s.parts, s.back[i+1])
-		s.parts.MarkDirty(part)
-	}
-	s.Groups.clearScalars(g)
-	s.Groups.Own(g)[frontEndWord] = s.Groups.Own(g)[tailWord]
 }
 
 // Results sets the results of group g.

@@ -78,9 +78,26 @@ func (t *Table) Merge(i int, from *Table, j int) {
 	t.MarkDirty(i)
 }
 
-// Remove removes group i.
+// pieceEntries is how many items or parts of a group one piece of work changes.
+// A group may have millions, and a commit must be able to come between them.
+const pieceEntries = 8
+
+// Dismantle removes a piece of group i, and reports whether it is gone. From the first piece on it has no results.
+func (t *Table) Dismantle(i int) (gone bool) {
+	for range pieceEntries {
+		m := t.firstItem(i)
+		if m < 0 {
+			t.Remove(i)
+			return true
+		}
+		t.removeItem(m)
+	}
+	return false
+}
+
+// Remove removes group i, which must be known to be small.
 func (t *Table) Remove(i int) {
-	for len(t.set.bags) > 0 && t.firstItem(i) >= 0 {
+	for t.firstItem(i) >= 0 {
 		t.removeItem(t.firstItem(i))
 	}
 	t.clearScalars(i)
