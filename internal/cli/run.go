@@ -34,6 +34,7 @@ share its partitions. Each needs a state directory of its own.`,
 	flags.BoolVar(&o.Drain, "drain", false, "exit once all that the input holds now is processed and committed")
 	flags.BoolVar(&o.Flush, "flush", false, "with --drain, then close every window; afterwards the app needs a reset")
 	flags.DurationVar(&o.SessionTimeout, "session-timeout", service.DefaultSessionTimeout, "how long a silent instance keeps its tasks")
+	transactionTimeout := flags.Duration("transaction-timeout", 0, "how long a transaction may stay open (default 10s and two commit intervals)")
 	verbose := flags.BoolP("verbose", "v", false, "log every commit")
 	format := textLog
 	flags.Var(&format, "log-format", "how the log on standard error is written")
@@ -54,6 +55,11 @@ share its partitions. Each needs a state directory of its own.`,
 		}
 		if o.App, err = loadApp(cmd, args[0]); err != nil {
 			return err
+		}
+		if flags.Changed("transaction-timeout") {
+			if err := o.App.SetTransactionTimeout(*transactionTimeout); err != nil {
+				return fmt.Errorf("--transaction-timeout %w", err)
+			}
 		}
 		if o.StateDir == "" {
 			if o.StateDir = filepath.Join(".weir", o.App.Name); o.Instance != "" {
