@@ -18,6 +18,8 @@ import (
 type tap struct {
 	// hidden is text that is blotted out of every reply.
 	hidden string
+	// received counts the bytes of all replies.
+	received atomic.Int64
 
 	mu       sync.Mutex
 	rules    []*rule
@@ -67,6 +69,19 @@ func (t *tap) holdAfter(skip int, keys ...kmsg.Key) *rule {
 		return 0, io.EOF
 	}
 	return t.add(r)
+}
+
+// throttle makes each request take as long as it would on a slow link.
+func (t *tap) throttle(bytesPerSecond int, keys ...kmsg.Key) {
+	t.add(&rule{keys: keys, apply: func(c *tappedConn, request []byte) (int, error) {
+		select {
+		case <-time.After(time.Duration(len(request)) * time.Second / time.Duration(bytesPerSecond)):
+			_ = c.SetWriteDeadline(time.Time{})
+			return c.Conn.Write(request)
+		case <-c.closed:
+			return 0, io.EOF
+		}
+	}})
 }
 
 // refuse breaks the connection of each such request until the rule is released.
@@ -185,6 +200,7 @@ func (c *tappedConn) Read(p []byte) (int, error) {
 		if err != nil {
 			return 0, err
 		}
+		c.tap.received.Add(int64(len(reply)))
 		if hidden := c.tap.hidden; hidden != "" {
 			reply = bytes.ReplaceAll(reply, []byte(hidden), bytes.Repeat([]byte("x"), len(hidden)))
 		}
