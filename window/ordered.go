@@ -88,7 +88,7 @@ func (o *ordered) Merge(data []byte) error {
 	r := wire.NewReader(data)
 	for ; r.More(); o.store.Space.Relax() {
 		packed := r.Bytes()
-		time, _, err := readRow(packed, o.args)
+		time, err := o.check(packed)
 		if err != nil {
 			return err
 		}
@@ -143,6 +143,14 @@ func (o *ordered) Work() {
 	o.rows.Remove(i)
 }
 
+// check reads a row from outside, so that no later use of it can fail.
+func (o *ordered) check(packed []byte) (time int64, err error) {
+	if time, _, err = readRow(packed, o.args); err == nil && !o.aggregates.ArePrepared(o.args) {
+		err = wire.ErrCorrupt
+	}
+	return time, err
+}
+
 func (o *ordered) timeOf(i int) int64 {
 	time, _, _ := readRow(o.rows.Key(i), nil)
 	return time
@@ -174,7 +182,7 @@ func (o *ordered) Restore(blocks []changelog.Live, _ changelog.Closing) error {
 		return err
 	}
 	for i := range o.rows.Loaded() {
-		if _, _, err := readRow(o.rows.Key(i), o.args); err != nil {
+		if _, err := o.check(o.rows.Key(i)); err != nil {
 			return err
 		}
 	}

@@ -59,9 +59,10 @@ func (t *Table) Items(i int) iter.Seq2[[]byte, uint64] {
 	}
 }
 
-// MergeItem adds to group i what Items gave. It reports false for a name that this set has no bag for.
+// MergeItem adds to group i what Items gave. It reports false for a name that this set has no bag for, or an impossible weight.
 func (t *Table) MergeItem(i int, name []byte, weight uint64) bool {
-	if !t.set.hasBag(name) {
+	const maxRows = 1 << 40 // far more than one cycle sends, and too few for a total to overflow
+	if !t.set.hasBag(name) || weight == 0 || weight > maxRows && !t.set.aggregates[name[0]].function.keepsMost() {
 		return false
 	}
 	t.mergeItem(i, name, weight)

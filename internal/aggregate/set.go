@@ -125,6 +125,25 @@ func (s *Set) Args() int {
 	return len(s.aggregates)
 }
 
+// ArePrepared reports whether arguments that were read back are ones that Prepare can give.
+func (s *Set) ArePrepared(args []row.Value) bool {
+	for i := range s.aggregates {
+		switch v := args[i]; s.aggregates[i].function {
+		case sum, avg, variance, stddev, percentile:
+			if !v.IsNull() && v.Kind() != row.KindNumber {
+				return false
+			}
+			if v.Size() > 0 { // only a large number can be too large
+				if _, err := s.Prepare(i, v); err != nil {
+					return false
+				}
+			}
+		default:
+		}
+	}
+	return true
+}
+
 // Prepare converts aggregate i's argument to what it keeps. All that can fail happens
 // here, so that a bad row changes no aggregate.
 func (s *Set) Prepare(i int, v row.Value) (row.Value, error) {
