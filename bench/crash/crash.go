@@ -88,6 +88,9 @@ func (b *benchmark) runFaults(ctx context.Context) error {
 		f := judgeFault(scenario.Name, outcome)
 		b.report.Faults = append(b.report.Faults, f)
 		b.rig.Show.Say("%s: %s; %d of %d tries landed, %d panes exact", f.Scenario, f.Verdict, f.Landed, f.Tried, f.Exact)
+		if f.Reason != "" {
+			b.rig.Show.Say("%s", f.Reason)
+		}
 	}
 	return nil
 }

@@ -15,7 +15,7 @@ import (
 	"weir/internal/kafka"
 )
 
-const outageLength = time.Minute
+const outageLength, restartPatience = time.Minute, 10 * time.Minute
 
 // node has the user's program kill, stop or start a broker. One that is down when the trial ends is started.
 func (t *trial) node(verb string, id int32) {
@@ -40,13 +40,36 @@ func (t *trial) metadata() (m kadm.Metadata) {
 }
 
 // awaitInSync waits until every replica is in sync, so that the cluster can lose another broker.
+// How long that takes says nothing of Weir.
 func (t *trial) awaitInSync() {
-	t.until("all replicas are in sync", func(ctx context.Context) (bool, error) {
+	deadline := time.Now().Add(restartPatience)
+	for whole := false; !whole && t.err == nil; t.sleep(5 * poll) {
+		ctx, cancel := context.WithTimeout(t.ctx, askTimeout)
 		m, err := t.cluster.Admin.Metadata(ctx)
-		whole := true
+		cancel()
+		whole = err == nil && len(m.Topics) > 0
 		m.Topics.EachPartition(func(p kadm.PartitionDetail) { whole = whole && p.Err == nil && len(p.ISR) == len(p.Replicas) })
-		return whole, err
-	})
+		if !whole && time.Now().After(deadline) {
+			t.check(fmt.Errorf("not all replicas were in sync within %s; check the brokers and --nodes", restartPatience))
+		}
+	}
+}
+
+// requireReplicas holds the topics that Weir created to the input's number of replicas, which is the cluster's default.
+func (t *trial) requireReplicas() {
+	topics := t.metadata().Topics
+	if t.err != nil {
+		return
+	}
+	want := topics[t.input()].Partitions.NumReplicas()
+	if want < 3 {
+		t.check(fmt.Errorf("new topics have %d replicas; faults of brokers need default.replication.factor=3", want))
+	}
+	for _, topic := range t.plan.Topics {
+		if got := topics[topic.Name].Partitions.NumReplicas(); got != want {
+			t.fail("it created %s with %d replicas, not %d", topic.Name, got, want)
+		}
+	}
 }
 
 // awaitDown waits until a broker no longer takes connections, and the others have dropped it.
@@ -138,8 +161,8 @@ func (t *trial) starveReplicas(int) bool {
 	mark := t.mark(in)
 	t.midTransaction(in, func() { t.node("stop", victim.NodeID) })
 	t.awaitDown(victim)
-	t.awaitLog(in, mark, "NOT_ENOUGH_REPLICAS")
-	t.saw("warned of NOT_ENOUGH_REPLICAS, and went on when the replica was back")
+	t.awaitLog(in, mark, recovering+".*replicas in sync")
+	t.saw("warned that a replica was out of sync, and went on when it was back")
 	t.node("start", victim.NodeID)
 	t.awaitInSync()
 	return true

@@ -135,7 +135,9 @@ func (o *Outcome) wantsMore() bool {
 func (s Scenario) runTrial(ctx context.Context, r *rig.Rig, o Options, outcome *Outcome) error {
 	t := &trial{ctx: ctx, rig: r, Options: o, setup: s.setup, outcome: outcome}
 	defer t.close()
-	t.open(s.needs == needsProxy)
+	if t.open(s.needs == needsProxy); s.needs == needsNodes {
+		t.requireReplicas()
+	}
 	for t.err == nil && outcome.wantsMore() {
 		outcome.Tried++
 		if s.strike(t, outcome.Landed) && t.err == nil {

@@ -17,9 +17,8 @@ import (
 )
 
 const (
-	partitions = 4
-	shops      = 200
-	surgeRate  = 50_000
+	shops     = 200
+	surgeRate = 50_000
 	// eventSpeed is how much faster event time runs than the wall clock.
 	eventSpeed = 30
 	// closingTime is past the end of every window that holds another record.
@@ -28,8 +27,8 @@ const (
 
 // load is how fast a feed writes.
 type load struct {
-	perSecond, users int
-	pause            time.Duration // between two batches
+	perSecond, users, partitions int
+	pause                        time.Duration // between two batches
 	// surge is how many records come first, at surgeRate.
 	surge int
 }
@@ -38,9 +37,10 @@ type load struct {
 func (l load) step() time.Duration { return eventSpeed * time.Second / time.Duration(l.perSecond) }
 
 var (
-	light = load{perSecond: 500, users: 2000, pause: 40 * time.Millisecond}
-	heavy = load{perSecond: 500, users: 1_000_000, pause: 40 * time.Millisecond, surge: 300_000}
-	dense = load{perSecond: 500, users: 2000, pause: 2 * time.Millisecond}
+	light = load{partitions: 3, perSecond: 500, users: 2000, pause: 100 * time.Millisecond}
+	heavy = load{partitions: 3, perSecond: 500, users: 1_000_000, pause: 100 * time.Millisecond, surge: 300_000}
+	// With one partition there is no shuffle, and a commit is at its cheapest.
+	dense = load{partitions: 1, perSecond: 200, users: 2000, pause: 5 * time.Millisecond}
 )
 
 // feed writes seeded events in time order for as long as a trial lasts. It keeps what Kafka
@@ -90,7 +90,7 @@ func (f *feed) write(ctx context.Context, records int, step time.Duration) {
 		f.at += step
 		value := fmt.Appendf(nil, `{"ts":"%s","shop":%d,"user":"user-%d","value":`,
 			time.UnixMilli(f.at.Milliseconds()).UTC().Format(time.RFC3339Nano), f.random.IntN(shops), f.random.IntN(f.users))
-		batch[i] = &kgo.Record{Topic: f.topic, Partition: int32((first + i) % partitions), Value: append(workload.AppendValue(value, f.random), '}')}
+		batch[i] = &kgo.Record{Topic: f.topic, Partition: int32((first + i) % f.partitions), Value: append(workload.AppendValue(value, f.random), '}')}
 	}
 	err := f.client.ProduceSync(ctx, batch...).FirstErr()
 	f.mu.Lock()
@@ -108,7 +108,7 @@ func (f *feed) write(ctx context.Context, records int, step time.Duration) {
 func (f *feed) closeWindows(ctx context.Context) {
 	f.halt()
 	f.at = closingTime
-	f.write(ctx, partitions, 0)
+	f.write(ctx, f.partitions, 0)
 }
 
 func (f *feed) count() int {

@@ -134,7 +134,7 @@ func (t *trial) pin(in *instance) (open kadm.DescribedTransaction) {
 		open, err = t.transaction(ctx, in)
 		return open.State == "Ongoing", err
 	}
-	t.untilEvery(2*time.Millisecond, "instance "+in.id+" is caught with a transaction open", func(ctx context.Context) (bool, error) {
+	t.untilEvery(5*time.Millisecond, "instance "+in.id+" is caught with a transaction open", func(ctx context.Context) (bool, error) {
 		ok, err := isOpen(ctx)
 		if ok {
 			t.signal(in, syscall.SIGSTOP)

@@ -46,7 +46,7 @@ func (t *trial) judge(complete bool) {
 // expectFed recomputes every pane from the feed's own copy of the input.
 func (t *trial) expectFed() (*oracle.Expected, error) {
 	t.feed.close()
-	recomputing, err := oracle.New(t.app, oracle.Options{TempDir: t.dir, Flushed: true, Partitions: map[string]int{t.input(): partitions}})
+	recomputing, err := oracle.New(t.app, oracle.Options{TempDir: t.dir, Flushed: true, Partitions: map[string]int{t.input(): t.load.partitions}})
 	if err != nil {
 		return nil, err
 	}

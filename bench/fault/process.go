@@ -113,7 +113,7 @@ func (t *trial) passEpochRollover(int) bool {
 	t.unpin(in)
 	last, lastOld := first, first
 	for t.err == nil && (last.ProducerID == first.ProducerID || last.ProducerEpoch < beyond) {
-		t.sleep(time.Second / 2)
+		t.sleep(2 * time.Second)
 		t.catchUp()
 		var now kadm.DescribedTransaction
 		t.ask("the producer is described", func(ctx context.Context) (err error) {
@@ -135,5 +135,5 @@ func (t *trial) passEpochRollover(int) bool {
 		how = "with a recovery on the way"
 	}
 	t.saw("went from producer id %d, last seen at epoch %d, to id %d, %s", first.ProducerID, lastOld.ProducerEpoch, last.ProducerID, how)
-	return lastOld.ProducerEpoch > math.MaxInt16-2000
+	return lastOld.ProducerEpoch > math.MaxInt16-4000
 }

@@ -34,7 +34,7 @@ func (t *trial) expireOffsets(try int) bool {
 
 // moveOffsets moves a crashed app's offset, in turn back and forward, and then does what Weir's message says.
 func (t *trial) moveOffsets(try int) bool {
-	in, p := t.running[0], eos.Partition{Topic: t.input(), Index: int32(try % partitions)}
+	in, p := t.running[0], eos.Partition{Topic: t.input(), Index: int32(try % t.load.partitions)}
 	t.killMidTransaction(in)
 	t.evict(in.id)
 	var offsets map[eos.Partition]eos.Offset
@@ -63,7 +63,7 @@ func (t *trial) setOffset(p eos.Partition, at int64) {
 func (t *trial) destroy(message string, damage func()) bool {
 	in := t.running[0]
 	t.until("some panes are written", func(ctx context.Context) (bool, error) {
-		output, err := t.cluster.Frontier(ctx, t.name+"-brief", partitions)
+		output, err := t.cluster.Frontier(ctx, t.name+"-brief", t.load.partitions)
 		return output.Stable > 2*shops, err
 	})
 	t.catchUp()
@@ -77,7 +77,7 @@ func (t *trial) destroy(message string, damage func()) bool {
 func (t *trial) recreate(topic string) {
 	t.do(func() error { return t.cluster.DeleteTopics(t.ctx, topic) })
 	t.ask(topic+" is created again", func(ctx context.Context) error {
-		_, err := t.cluster.Admin.CreateTopic(ctx, partitions, -1, map[string]*string{"retention.ms": new("-1")}, topic)
+		_, err := t.cluster.Admin.CreateTopic(ctx, int32(t.load.partitions), -1, map[string]*string{"retention.ms": new("-1")}, topic)
 		return err
 	})
 }
@@ -117,7 +117,7 @@ func (t *trial) loseInput(try int) bool {
 			t.sleep(poll)
 			t.feed.write(t.ctx, 100, t.load.step())
 		}
-		p := eos.Partition{Topic: t.input(), Index: int32(try % partitions)}
+		p := eos.Partition{Topic: t.input(), Index: int32(try % t.load.partitions)}
 		t.ask(fmt.Sprintf("%s is emptied", p), func(ctx context.Context) error {
 			extents, err := t.cluster.Extents(ctx, []eos.Partition{p})
 			return cmp.Or(err, t.cluster.Trim(ctx, map[eos.Partition]int64{p: extents[p].End}))

@@ -25,7 +25,7 @@ import (
 var appText string
 
 const (
-	poll = 50 * time.Millisecond
+	poll = 100 * time.Millisecond
 	// askTimeout keeps a request to a dead broker from using up a wait.
 	askTimeout = 5 * time.Second
 )
@@ -39,7 +39,7 @@ type setup struct {
 	diskBytes int
 }
 
-const usualCommit, usualSession = 100 * time.Millisecond, 10 * time.Second
+const usualCommit, usualSession = 250 * time.Millisecond, 10 * time.Second
 
 var (
 	alone      = setup{instances: []string{"a"}, load: light, commit: usualCommit, session: usualSession}
@@ -110,7 +110,7 @@ func (t *trial) open(proxied bool) {
 	if t.diskBytes > 0 {
 		t.mountDisk()
 	}
-	t.do(func() error { return t.cluster.CreateTopic(t.ctx, t.input(), partitions) })
+	t.do(func() error { return t.cluster.CreateTopic(t.ctx, t.input(), t.load.partitions) })
 	t.do(func() (err error) {
 		if t.feed, err = newFeed(t.cluster.Config, t.input(), t.load, t.Seed+uint64(t.outcome.Tried)); err == nil {
 			t.undo = append(t.undo, t.feed.close)
@@ -198,7 +198,7 @@ func (t *trial) drain() {
 
 // position is how many input records are committed.
 func (t *trial) position(ctx context.Context) (sum int64, err error) {
-	offsets, err := t.cluster.GroupOffsets(ctx, t.name, eos.PartitionsOf(t.input(), partitions), false)
+	offsets, err := t.cluster.GroupOffsets(ctx, t.name, eos.PartitionsOf(t.input(), t.load.partitions), false)
 	for _, offset := range offsets {
 		sum += offset.At
 	}

@@ -5,17 +5,21 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
+	"golang.org/x/sync/errgroup"
 
 	"weir/eos"
 )
 
-// locate returns the topics of partitions, which must exist, and their leaders' epochs.
+type leader struct{ node, epoch int32 }
+
+// locate returns the topics of partitions, which must exist, and their leaders.
 // With its epoch, a deposed leader refuses rather than give an old end.
-func (c *Cluster) locate(ctx context.Context, partitions []eos.Partition) (map[string]kmsg.MetadataResponseTopic, map[eos.Partition]int32, error) {
+func (c *Cluster) locate(ctx context.Context, partitions []eos.Partition) (map[string]kmsg.MetadataResponseTopic, map[eos.Partition]leader, error) {
 	topics, err := c.describe(ctx, slices.Collect(maps.Keys(byTopic(partitions))))
 	if err != nil {
 		return nil, nil, err
@@ -26,31 +30,45 @@ func (c *Cluster) locate(ctx context.Context, partitions []eos.Partition) (map[s
 			return nil, nil, fmt.Errorf("%s does not exist; if it was deleted, stop the app and start it again", p)
 		}
 	}
-	epochs := map[eos.Partition]int32{}
+	leaders := map[eos.Partition]leader{}
 	for name, t := range topics {
 		for _, p := range t.Partitions {
-			epochs[eos.Partition{Topic: name, Index: p.Partition}] = p.LeaderEpoch
+			leaders[eos.Partition{Topic: name, Index: p.Partition}] = leader{node: p.Leader, epoch: p.LeaderEpoch}
 		}
 	}
-	return topics, epochs, nil
+	return topics, leaders, nil
 }
 
-// Ends implements eos.Log.
+// Ends implements eos.Log. Each leader is asked by itself, so that one that is down or
+// missing hides only its own partitions. With an error it returns the ends that it has.
 func (c *Cluster) Ends(ctx context.Context, partitions []eos.Partition) (map[eos.Partition]eos.End, error) {
-	_, epochs, err := c.locate(ctx, partitions)
+	_, leaders, err := c.locate(ctx, partitions)
 	if err != nil {
 		return nil, err
 	}
-	stable, err := c.listOffsets(ctx, partitions, epochs, latest, readCommitted)
-	if err != nil {
-		return nil, err
+	led := map[int32][]eos.Partition{}
+	for _, p := range partitions {
+		led[leaders[p].node] = append(led[leaders[p].node], p)
 	}
-	high, err := c.listOffsets(ctx, partitions, epochs, latest, readUncommitted)
+	var asking errgroup.Group
+	var mu sync.Mutex
 	ends := map[eos.Partition]eos.End{}
-	for p, at := range high {
-		ends[p] = eos.End{High: at, Stable: stable[p]}
+	for _, partitions := range led {
+		asking.Go(func() error {
+			stable, err := c.listOffsets(ctx, partitions, leaders, latest, readCommitted)
+			if err != nil {
+				return err
+			}
+			high, err := c.listOffsets(ctx, partitions, leaders, latest, readUncommitted)
+			mu.Lock()
+			defer mu.Unlock()
+			for p, at := range high {
+				ends[p] = eos.End{High: at, Stable: stable[p]}
+			}
+			return err
+		})
 	}
-	return ends, err
+	return ends, asking.Wait()
 }
 
 // OffsetsAt implements eos.Log.
@@ -64,15 +82,15 @@ func (c *Cluster) OffsetsAt(ctx context.Context, partitions []eos.Partition, mil
 func (c *Cluster) Extents(ctx context.Context, partitions []eos.Partition) (map[eos.Partition]eos.Extent, error) {
 	ctx, cancel := context.WithTimeout(ctx, adminTimeout)
 	defer cancel()
-	topics, epochs, err := c.locate(ctx, partitions)
+	topics, leaders, err := c.locate(ctx, partitions)
 	if err != nil {
 		return nil, err
 	}
-	starts, err := c.listOffsets(ctx, partitions, epochs, earliest, readUncommitted)
+	starts, err := c.listOffsets(ctx, partitions, leaders, earliest, readUncommitted)
 	if err != nil {
 		return nil, err
 	}
-	ends, err := c.listOffsets(ctx, partitions, epochs, latest, readUncommitted)
+	ends, err := c.listOffsets(ctx, partitions, leaders, latest, readUncommitted)
 	if err != nil {
 		return nil, err
 	}
@@ -90,17 +108,17 @@ const (
 	readUncommitted, readCommitted = 0, 1
 )
 
-func (c *Cluster) listOffsets(ctx context.Context, partitions []eos.Partition, epochs map[eos.Partition]int32, at int64, isolation int8) (map[eos.Partition]int64, error) {
+func (c *Cluster) listOffsets(ctx context.Context, partitions []eos.Partition, leaders map[eos.Partition]leader, at int64, isolation int8) (map[eos.Partition]int64, error) {
 	req := kmsg.NewPtrListOffsetsRequest()
 	req.IsolationLevel = isolation
 	for topic, indexes := range byTopic(partitions) {
 		t := kmsg.ListOffsetsRequestTopic{Topic: topic}
 		for _, index := range indexes {
-			epoch, known := epochs[eos.Partition{Topic: topic, Index: index}]
+			led, known := leaders[eos.Partition{Topic: topic, Index: index}]
 			if !known {
-				epoch = -1
+				led.epoch = -1
 			}
-			t.Partitions = append(t.Partitions, kmsg.ListOffsetsRequestTopicPartition{Partition: index, CurrentLeaderEpoch: epoch, Timestamp: at})
+			t.Partitions = append(t.Partitions, kmsg.ListOffsetsRequestTopicPartition{Partition: index, CurrentLeaderEpoch: led.epoch, Timestamp: at})
 		}
 		req.Topics = append(req.Topics, t)
 	}

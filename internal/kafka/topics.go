@@ -98,8 +98,16 @@ func (c *Cluster) similarTopic(ctx context.Context, name string) string {
 
 // Prepare plans an app, creates the topics that it lacks, and refuses any whose settings would lose state.
 func (c *Cluster) Prepare(ctx context.Context, a *app.App) (*topology.Plan, error) {
-	ctx, cancel := context.WithTimeout(ctx, adminTimeout)
+	limited, cancel := context.WithTimeout(ctx, adminTimeout)
 	defer cancel()
+	plan, err := c.prepare(limited, a)
+	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
+		err = fmt.Errorf("the app's topics were not ready within %s (%w); check that the brokers are healthy, and start again", adminTimeout, err)
+	}
+	return plan, err
+}
+
+func (c *Cluster) prepare(ctx context.Context, a *app.App) (*topology.Plan, error) {
 	for asked := map[string]bool{}; ; {
 		plan, existing, err := c.Plan(ctx, a)
 		if err != nil {
