@@ -101,6 +101,20 @@ PEERS := \
 bench: build
 	$(ON_KAFKA) sh -c 'bin/weir bench crash --brokers "$$WEIR_TEST_BROKERS" --out bench-report $(addprefix --peer bench/peers/,$(PEERS)) $(FLAGS)'
 
+# Every fault on three brokers: Kafka 4 under each transaction version, and Kafka 3.9. Then the disk's under a small memory budget.
+ON_CLUSTER := KAFKA_PORT=$(or $(KAFKA_PORT),29100) test/kafka/cluster.sh with
+strike = sh -c 'bin/weir bench crash --brokers "$$WEIR_TEST_BROKERS" --nodes "$$WEIR_TEST_NODES" --toxiproxy "$$WEIR_TEST_TOXIPROXY" --kills 4 --patience 3m $(1) $(FLAGS)'
+
+.PHONY: faults soak
+faults: build
+	KAFKA_TRANSACTION_VERSION=2 $(ON_CLUSTER) $(call strike,--scenario faults)
+	KAFKA_TRANSACTION_VERSION=1 $(ON_CLUSTER) $(call strike,--scenario faults)
+	KAFKA_VERSION=3.9.2 $(ON_CLUSTER) $(call strike,--scenario faults)
+	$(ON_KAFKA) $(call strike,--scenario restoring --scenario full-disk --scenario corrupt-disk --memory 4MiB)
+
+soak: build
+	$(ON_KAFKA) $(call strike,--scenario epoch-rollover)
+
 .PHONY: test-console
 test-console:
 	WEIR_TEST_CONSOLE=1 go test -count=1 -timeout 5m -run Browser ./test/console

@@ -20,9 +20,7 @@ import (
 	"weir/test/mutate"
 )
 
-// benchmark runs one scenario on a short backlog. Kills can miss on a busy machine, so a run
-// that found nothing bad, and not what is wanted either, is repeated with another seed.
-func benchmark(t *testing.T, weir string, scenario crash.Scenario, records, partitions int, want crash.Verdict) crash.Run {
+func openRig(t *testing.T) *rig.Rig {
 	t.Helper()
 	var brokers []string
 	if named := os.Getenv("WEIR_TEST_BROKERS"); named != "" {
@@ -32,7 +30,17 @@ func benchmark(t *testing.T, weir string, scenario crash.Scenario, records, part
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer r.Close()
+	t.Cleanup(r.Close)
+	return r
+}
+
+func subject(weir string) crash.Entry { return crash.Entry{Product: product.Weir(weir, 6*time.Second)} }
+
+// benchmark runs one scenario on a short backlog. Kills can miss on a busy machine, so a run
+// that found nothing bad, and not what is wanted either, is repeated with another seed.
+func benchmark(t *testing.T, weir string, scenario crash.Scenario, records, partitions int, want crash.Verdict) crash.Run {
+	t.Helper()
+	r := openRig(t)
 	const tries = 5
 	for seed := uint64(1); ; seed++ {
 		report, err := crash.Benchmark(t.Context(), r, crash.Options{
@@ -89,6 +97,25 @@ func TestBenchNeverPassesARunThatNoKillHit(t *testing.T) {
 // endNow makes a writer commit what it has, with no offsets.
 const endNow = `_ = w.client.Flush(ctx); _ = w.client.EndTransaction(ctx, kgo.TryCommit); w.open = false`
 
+var forgetsItsWindows = mutate.Edit{File: "window/fixed.go", Old: "f.closed, f.cursor = at.Closed, at.Cursor", New: "f.closed, blocks = at.Closed, nil"}
+
+func buildBroken(t *testing.T, edits ...mutate.Edit) string {
+	t.Helper()
+	dir := t.TempDir()
+	overlay, err := mutate.Overlay("..", dir, edits...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if os.Getenv("WEIR_TEST_RULES") == "" {
+		t.Skip("the edits still apply; make test-rules builds and runs each")
+	}
+	weir := filepath.Join(dir, "weir")
+	if output, err := exec.Command("go", "build", overlay, "-o", weir, "weir/cmd/weir").CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, output)
+	}
+	return weir
+}
+
 func TestBenchCatchesBrokenEngines(t *testing.T) {
 	for _, c := range []struct {
 		name     string
@@ -105,9 +132,7 @@ func TestBenchCatchesBrokenEngines(t *testing.T) {
 			// So that every cycle has panes, whenever the kill comes.
 			{File: "eos/session.go", Old: "s.inFlight == nil && !now.Before(due))", New: "s.inFlight == nil && !now.Before(due) && (s.sentBytes > 0 || now.Sub(due) > time.Second/2))"},
 		}, crash.NotExactlyOnce, func(r crash.Run) bool { return r.Duplicated > 0 && r.Wrong+r.Missing == 0 }},
-		{"forgets its windows", crash.LostDisk, []mutate.Edit{
-			{File: "window/fixed.go", Old: "f.closed, f.cursor = at.Closed, at.Cursor", New: "f.closed, blocks = at.Closed, nil"},
-		}, crash.NotExactlyOnce, func(r crash.Run) bool { return r.Missing > 0 && len(r.Examples) > 0 }},
+		{"forgets its windows", crash.LostDisk, []mutate.Edit{forgetsItsWindows}, crash.NotExactlyOnce, func(r crash.Run) bool { return r.Missing > 0 && len(r.Examples) > 0 }},
 		{"cannot restore", crash.Random, []mutate.Edit{
 			{File: "changelog/replay.go", Old: "r.ledger.checksum != r.ledger.head.Commit.Checksum", New: "r.ledger.head.Record != nil"},
 		}, crash.NeverRecovered, func(r crash.Run) bool { return strings.Contains(r.Reason, "checksum") }},
@@ -116,18 +141,7 @@ func TestBenchCatchesBrokenEngines(t *testing.T) {
 		}, crash.NotExactlyOnce, func(r crash.Run) bool { return r.Extra > 0 && r.Missing > 0 && strings.Contains(r.Reason, "no crash") }},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			dir := t.TempDir()
-			overlay, err := mutate.Overlay("..", dir, c.edits...)
-			if err != nil {
-				t.Fatal(err)
-			}
-			if os.Getenv("WEIR_TEST_RULES") == "" {
-				t.Skip("the edits still apply; make test-rules builds and runs each")
-			}
-			weir := filepath.Join(dir, "weir")
-			if output, err := exec.Command("go", "build", overlay, "-o", weir, "weir/cmd/weir").CombinedOutput(); err != nil {
-				t.Fatalf("%v: %s", err, output)
-			}
+			weir := buildBroken(t, c.edits...)
 			if run := benchmark(t, weir, c.scenario, shortBacklog, 1, c.want); run.Verdict != c.want || !c.shows(run) {
 				t.Errorf("want %s, got %+v", c.want, run)
 			}

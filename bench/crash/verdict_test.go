@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"weir/bench/audit"
+	"weir/bench/fault"
 	"weir/bench/oracle"
 )
 
@@ -47,5 +48,24 @@ func TestEachFigureIsTheWorseSeeds(t *testing.T) {
 	}
 	if result.Figures != want || *result.Replays != 1 {
 		t.Errorf("got  %+v\nwant %+v", result.Figures, want)
+	}
+}
+
+func TestVerdictsOnFaults(t *testing.T) {
+	clean := found(oracle.Tally{Expected: 5, Exact: 5}, 0)
+	for name, c := range map[string]struct {
+		fault.Outcome
+		want Verdict
+	}{
+		"landed":             {fault.Outcome{Planned: 2, Tried: 3, Landed: 2, Findings: clean}, ExactlyOnce},
+		"landed too seldom":  {fault.Outcome{Planned: 2, Tried: 9, Landed: 1, Findings: clean}, Inconclusive},
+		"nothing to judge":   {fault.Outcome{Planned: 1, Tried: 1, Landed: 1}, Inconclusive},
+		"stuck":              {fault.Outcome{Planned: 1, Tried: 1, Failure: "stuck", Findings: clean}, NeverRecovered},
+		"a pane lost":        {fault.Outcome{Planned: 1, Tried: 1, Landed: 1, Findings: found(oracle.Tally{Exact: 4, Missing: 1}, 0)}, NotExactlyOnce},
+		"stuck, and a wrong": {fault.Outcome{Planned: 1, Tried: 1, Failure: "stuck", Findings: found(oracle.Tally{Wrong: 1}, 0)}, NotExactlyOnce},
+	} {
+		if got := judgeFault("some", c.Outcome).Verdict; got != c.want {
+			t.Errorf("%s: %s, want %s", name, got, c.want)
+		}
 	}
 }

@@ -15,12 +15,12 @@ const healthTimeout = time.Second
 
 // withAilment adds to a timeout what is wrong with the app's partitions, if the cluster tells. The client
 // retries NOT_ENOUGH_REPLICAS and a missing leader in silence, so the timeout is all that would show.
-func (l *Log) withAilment(ctx context.Context) error {
+func (l *Log) withAilment(ctx context.Context, patience time.Duration) error {
 	cause := context.Cause(ctx)
 	if !errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		return cause
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), healthTimeout)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
 	defer cancel()
 	var names []string
 	for _, t := range l.plan.Topics {

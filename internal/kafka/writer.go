@@ -146,7 +146,7 @@ func (w *writer) Write(ctx context.Context, out *row.Output, done func()) error 
 	select {
 	case slab = <-w.slabs:
 	case <-ctx.Done():
-		return w.log.withAilment(ctx)
+		return w.log.withAilment(ctx, healthTimeout)
 	}
 	if cap(slab) < len(out.Messages) {
 		slab = make([]kgo.Record, len(out.Messages)+len(out.Messages)/4)
@@ -212,7 +212,7 @@ func (w *writer) failure() error {
 
 func (w *writer) Flush(ctx context.Context) (map[eos.Partition]int64, error) {
 	if w.client.Flush(ctx) != nil {
-		w.fail(w.log.withAilment(ctx))
+		w.fail(w.log.withAilment(ctx, healthTimeout))
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
