@@ -39,7 +39,7 @@ type setup struct {
 	diskBytes int
 }
 
-const usualCommit, usualSession = 250 * time.Millisecond, 10 * time.Second
+const usualCommit, usualSession = 500 * time.Millisecond, 10 * time.Second
 
 var (
 	alone      = setup{instances: []string{"a"}, load: light, commit: usualCommit, session: usualSession}

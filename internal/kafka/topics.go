@@ -23,6 +23,8 @@ import (
 
 const (
 	adminTimeout = 30 * time.Second
+	// prepareTimeout lets a busy cluster create a thousand partitions.
+	prepareTimeout = 4 * adminTimeout
 	// stateMessageBytes has room for a block that ends with the largest possible group or row.
 	stateMessageBytes = 16 << 20
 	clusterDefault    = -1 // as a replication factor
@@ -98,17 +100,17 @@ func (c *Cluster) similarTopic(ctx context.Context, name string) string {
 
 // Prepare plans an app, creates the topics that it lacks, and refuses any whose settings would lose state.
 func (c *Cluster) Prepare(ctx context.Context, a *app.App) (*topology.Plan, error) {
-	limited, cancel := context.WithTimeout(ctx, adminTimeout)
+	limited, cancel := context.WithTimeout(ctx, prepareTimeout)
 	defer cancel()
 	plan, err := c.prepare(limited, a)
 	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
-		err = fmt.Errorf("the app's topics were not ready within %s (%w); check that the brokers are healthy, and start again", adminTimeout, err)
+		err = fmt.Errorf("the app's topics were not ready in time (%w); check that the brokers are healthy, and start again", err)
 	}
 	return plan, err
 }
 
 func (c *Cluster) prepare(ctx context.Context, a *app.App) (*topology.Plan, error) {
-	for asked := map[string]bool{}; ; {
+	for asked, tries := map[string]bool{}, 0; ; tries++ {
 		plan, existing, err := c.Plan(ctx, a)
 		if err != nil {
 			return nil, toUseInputs(a, err, "Write")
@@ -125,7 +127,7 @@ func (c *Cluster) prepare(ctx context.Context, a *app.App) (*topology.Plan, erro
 				}
 			}
 		}
-		if wait.For(ctx, retryPause) != nil {
+		if wait.For(ctx, min(backoff(tries/2), 250*time.Millisecond)) != nil {
 			return nil, fmt.Errorf("the topic %s did not appear: %w", lacking[0].Name, ctx.Err())
 		}
 	}
