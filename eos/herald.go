@@ -1,7 +1,6 @@
 package eos
 
 import (
-	"slices"
 	"time"
 
 	"weir/internal/row"
@@ -12,16 +11,17 @@ import (
 // in its own cycle. The others only show progress, and wait until a lazyInterval has passed.
 type herald struct {
 	*topology.Announcer
+	tasks   []*task
 	eager   bool
 	lastAll time.Time
 	// owing is a task that must commit although it may not have moved, as a transaction needs an offset (rule 4).
-	owing, first *task
+	owing *task
 }
 
 func newHerald(tasks []*task, eager bool) *herald {
-	h, inner := &herald{eager: eager}, make([]*topology.Task, len(tasks))
-	for i, t := range slices.Backward(tasks) {
-		inner[i], h.first = t.Task, t
+	h, inner := &herald{tasks: tasks, eager: eager}, make([]*topology.Task, len(tasks))
+	for i, t := range tasks {
+		inner[i] = t.Task
 	}
 	h.Announcer = topology.NewAnnouncer(inner)
 	return h
@@ -30,11 +30,15 @@ func newHerald(tasks []*task, eager bool) *herald {
 // announce follows the cuts of a cycle.
 func (h *herald) announce(out *row.Output, now time.Time) {
 	all := h.eager || now.Sub(h.lastAll) >= lazyInterval
+	// With all input idle, no cycle will come that a held rise could join. It would cost a commit of its own.
+	for _, t := range h.tasks {
+		all, t.drifted = all || t.drifted, false
+	}
 	if all {
 		h.lastAll = now
 	}
 	if h.owing = nil; h.Announce(out, all) {
-		h.owing = h.first
+		h.owing = h.tasks[0]
 	}
 }
 

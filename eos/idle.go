@@ -34,7 +34,7 @@ func (p *pacer) raiseIdle() {
 				delete(q.drifts, s.Name)
 			}
 			if idle && q.task.Raise(s, to) {
-				q.task.changed = true
+				q.task.changed, q.task.drifted = true, q.task.drifted || merged.AllIdle()
 			}
 			p.following = p.following || idle && !merged.AllIdle()
 		}

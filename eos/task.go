@@ -26,6 +26,7 @@ type task struct {
 
 	flushAt int64 // the offset at which the input is declared finished, or -1
 	changed bool  // since the last cut
+	drifted bool  // since the last cut, its watermark rose while all input was idle
 	out     *row.Output
 }
 
