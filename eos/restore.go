@@ -110,6 +110,10 @@ func (e *Engine) conclude(ctx context.Context, r *restore) error {
 	if r.err == nil && r.pointer != nil && !r.pointer.Names(r.ledger.Head()) {
 		r.err = fmt.Errorf("offset %d is not the commit record that the group names", r.pointer.Offset)
 	}
+	// The checksum covers only blocks, so a commit record is believed if the group names it or the changelog gave it.
+	if r.err == nil && r.pointer == nil && r.local.seeded != 0 && r.local.seeded == r.ledger.Head().Commit.Sequence {
+		r.err = errors.New("the group has no offset to check its commit record against")
+	}
 	switch {
 	case r.err == nil:
 		return nil
