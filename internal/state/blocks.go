@@ -12,7 +12,8 @@ import (
 // A removed entry has the length 0, and nothing after it.
 
 // BlockBytes is the size at which a block is ended. Its last entry may pass it.
-const BlockBytes = 256 << 10
+// Pebble reuses its buffers only for values under 256 KiB.
+const BlockBytes = 224 << 10
 
 // Codec is the stored form of entries whose words are more than numbers.
 type Codec interface {

@@ -2,6 +2,7 @@ package store
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -15,18 +16,21 @@ type snapshot struct {
 	store *Store
 	task  eos.Partition
 	of    *pebble.Snapshot
+	// blocks is kept between reads, which mostly go forward, and often within one of its pages.
+	blocks *pebble.Iterator
 }
 
 // Snapshot implements eos.Store.
 func (s *Store) Snapshot(task eos.Partition) (taken eos.Snapshot, _ error) {
 	err := s.use(func() error {
-		taken = snapshot{store: s, task: task, of: s.db.NewSnapshot()}
+		taken = &snapshot{store: s, task: task, of: s.db.NewSnapshot()}
+		s.reading.Store(taken, nil)
 		return nil
 	})
 	return taken, err
 }
 
-func (s snapshot) Load() (offset int64, commit []byte, labels [][]byte, err error) {
+func (s *snapshot) Load() (offset int64, commit []byte, labels [][]byte, err error) {
 	err = s.store.use(func() error {
 		headKey := key(s.task, headTag)
 		it, err := s.of.NewIter(&pebble.IterOptions{LowerBound: headKey, UpperBound: key(s.task, labelTag+1)})
@@ -46,22 +50,35 @@ func (s snapshot) Load() (offset int64, commit []byte, labels [][]byte, err erro
 	return offset, commit, labels, err
 }
 
-func (s snapshot) Block(id changelog.BlockID) (record []byte, err error) {
-	err = s.store.use(func() error {
-		value, held, err := s.of.Get(blockKey(s.task, blockTag, id))
-		if err != nil {
-			return err
+func (s *snapshot) Block(id changelog.BlockID) (record []byte, _ error) {
+	err := s.store.use(func() (err error) {
+		if s.blocks == nil {
+			if s.blocks, err = s.of.NewIter(&pebble.IterOptions{LowerBound: key(s.task, blockTag), UpperBound: key(s.task, blockTag+1)}); err != nil {
+				return err
+			}
 		}
+		if wanted := blockKey(s.task, blockTag, id); !s.blocks.SeekGE(wanted) || !bytes.Equal(s.blocks.Key(), wanted) {
+			return cmp.Or(s.blocks.Error(), pebble.ErrNotFound)
+		}
+		value, err := s.blocks.ValueAndErr()
 		record = bytes.Clone(value)
-		return held.Close()
+		return err
 	})
 	return record, err
 }
 
-func (s snapshot) Close() {
+func (s *snapshot) Close() {
 	s.store.closing.RLock()
 	defer s.store.closing.RUnlock()
 	if !s.store.closed {
-		_ = s.of.Close() // has no error to give
+		s.release()
 	}
+}
+
+func (s *snapshot) release() {
+	if s.blocks != nil {
+		_ = s.blocks.Close() // repeats the error of a read
+	}
+	_ = s.of.Close() // has no error to give
+	s.store.reading.Delete(s)
 }

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"math"
 	"os"
 	"sync"
 	"time"
@@ -34,77 +35,94 @@ const (
 	endTag   = 0xff
 )
 
+// The store's memory is three memtables: one that fills, one on its way to disk, and one for reuse.
 const (
-	// memTableBytes is also the most changelog that a restart replays on top of the store.
-	memTableBytes = 16 << 20
+	// memTableBytes is also about the most changelog that a restart replays on top of the store.
+	memTableBytes = 8 << 20
+	flushBytes    = memTableBytes - 2*batchBytes - memTableBytes/16
 	batchBytes    = 512 << 10
-	retryPause    = 200 * time.Millisecond
+	// entryBytes is about what a memtable takes for an entry beyond its key and value.
+	entryBytes = 64
+	// Values from blobBytes up are written once, to files of their own. Compactions move only their keys.
+	blobBytes  = 4 << 10
+	retryPause = 200 * time.Millisecond
 )
 
 // Store implements eos.Store. If its disk fails it warns, and from then on holds nothing.
 type Store struct {
-	db     *pebble.DB
+	db     *pebble.DB // nil if it has failed from the start
 	dir    string
 	logger *slog.Logger
 
 	closing sync.RWMutex // a look-up may outlive the engine, and a closed Pebble panics
 	closed  bool
+	reading sync.Map // the open snapshots
 	failing sync.Once
 	failed  chan struct{}
+
+	writing   sync.Mutex
+	unflushed int
+	flushed   <-chan struct{} // the last memtable, or nil
 }
 
 // Open opens the store in dir, and starts an empty one if what is there cannot be opened.
-func Open(dir string, logger *slog.Logger) (_ *Store, err error) {
-	s := &Store{dir: dir, logger: logger, failed: make(chan struct{})}
-	if s.db, err = pebble.Open(dir, s.options()); err != nil {
-		logger.Warn("the local state is damaged; restoring from the changelog", "cause", err)
-		if err = os.RemoveAll(dir); err == nil {
-			s.db, err = pebble.Open(dir, s.options())
-		}
+func Open(dir string, logger *slog.Logger) (*Store, error) { return openOn(vfs.Default, dir, logger) }
+
+func openOn(fs vfs.FS, dir string, logger *slog.Logger) (*Store, error) {
+	s, err := attempt(fs, dir, logger)
+	if err == nil {
+		return s, nil
 	}
-	if err != nil {
+	logger.Warn("the local state is damaged; restoring from the changelog", "cause", err)
+	if err = os.RemoveAll(dir); err != nil {
 		return nil, fmt.Errorf("cannot open the local state in %s: %w", dir, err)
 	}
-	return s, s.dropOtherFormats()
+	if s, err = attempt(fs, dir, logger); err != nil {
+		s.fail(err)
+	}
+	return s, nil
 }
 
-// dropOtherFormats frees the room of what a later version stored, which no key of this one can reach.
-func (s *Store) dropOtherFormats() error {
-	later := []byte{version + 1}
-	it, err := s.db.NewIter(&pebble.IterOptions{LowerBound: later})
-	if err != nil {
-		return err
-	}
-	if it.First() {
-		s.logger.Warn("the local state has the format of a later Weir; restoring from the changelog", "format", it.Key()[0], "known", version)
-		err = s.db.DeleteRange(later, []byte{0xff, 0xff}, pebble.NoSync)
-	}
-	_ = it.Close() // damage shows when a task is read
-	return err
+func attempt(fs vfs.FS, dir string, logger *slog.Logger) (s *Store, err error) {
+	s = &Store{dir: dir, logger: logger, failed: make(chan struct{})}
+	s.db, err = pebble.Open(dir, s.options(fs))
+	return s, err
 }
 
-func (s *Store) options() *pebble.Options {
+func (s *Store) options(fs vfs.FS) *pebble.Options {
 	o := &pebble.Options{
-		FS: unsyncedFS{vfs.Default}, DisableWAL: true, MemTableSize: memTableBytes,
+		FS: unsyncedFS{FS: fs, fail: s.fail}, DisableWAL: true, MemTableSize: memTableBytes,
 		FormatMajorVersion: pebble.FormatValueSeparation, Logger: pebbleLogger{s.logger},
+		// A writer that Pebble has stopped waits for ever on a full disk. So commit does the waiting.
+		MemTableStopWritesThreshold: math.MaxInt16, L0StopWritesThreshold: math.MaxInt16,
+		FlushDelayDeleteRange: 10 * time.Second, // so that a wipe frees the disk of an idle store
 		EventListener: &pebble.EventListener{
-			BackgroundError: s.fail,
+			BackgroundError: func(cause error) {
+				s.fail(cause)
+				time.Sleep(retryPause) // Pebble would retry without one
+			},
 			// The default ends the process. Here the read fails, and the task is restored from the changelog.
 			DataCorruption: func(pebble.DataCorruptionInfo) {},
 		},
+	}
+	o.Experimental.ValueSeparationPolicy = func() pebble.ValueSeparationPolicy {
+		// Blocks die in about the order that they came, so a file seldom has to be written again to free its room.
+		return pebble.ValueSeparationPolicy{
+			Enabled: true, MinimumSize: blobBytes, MaxBlobReferenceDepth: math.MaxInt32,
+			RewriteMinimumAge: time.Minute, TargetGarbageRatio: 0.5,
+		}
 	}
 	// Most blocks are dead within seconds, so compressing them is wasted.
 	o.ApplyCompressionSettings(func() pebble.DBCompressionSettings { return pebble.DBCompressionNone })
 	return o
 }
 
-// fail takes the store out of use. Pebble would retry without pause, and then block every write.
+// fail takes the store out of use.
 func (s *Store) fail(cause error) {
 	s.failing.Do(func() {
 		s.logger.Warn("cannot write the local state, so going on without it; the next start will restore from the changelog", "cause", cause)
 		close(s.failed)
 	})
-	time.Sleep(retryPause)
 }
 
 func (s *Store) hasFailed() bool {
@@ -120,7 +138,12 @@ func (s *Store) hasFailed() bool {
 func (s *Store) Close() error {
 	s.closing.Lock()
 	defer s.closing.Unlock()
-	s.closed = true
+	if s.closed = true; s.db == nil {
+		return os.RemoveAll(s.dir)
+	}
+	for open := range s.reading.Range {
+		open.(*snapshot).release()
+	}
 	flushed, err := s.db.AsyncFlush()
 	if err == nil {
 		select {
@@ -168,12 +191,32 @@ func (s *Store) Apply(task eos.Partition, u changelog.Update) error {
 			if err != nil {
 				return err
 			}
-			return b.Commit(pebble.NoSync)
+			return s.commit(b)
 		})
 		if err != nil || len(rest) == 0 {
 			return err
 		}
 	}
+}
+
+// commit writes a batch, and waits if that fills a memtable before the last one is on disk.
+func (s *Store) commit(b *pebble.Batch) (err error) {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	s.unflushed += b.Len() + entryBytes*int(b.Count())
+	if err := b.Commit(pebble.NoSync); err != nil || s.unflushed < flushBytes {
+		return err
+	}
+	if s.flushed != nil {
+		select {
+		case <-s.flushed:
+		case <-s.failed:
+			return eos.ErrNoStore
+		}
+	}
+	s.unflushed = 0
+	s.flushed, err = s.db.AsyncFlush()
+	return err
 }
 
 func moveHead(b *pebble.Batch, task eos.Partition, u changelog.Update) (err error) {
