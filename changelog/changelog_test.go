@@ -145,3 +145,17 @@ func TestAStrangersMetadataIsNotALaterFormat(t *testing.T) {
 		t.Errorf("a stranger's metadata: %t, %v", ours, err)
 	}
 }
+
+func TestDamageToAnyByteOfALabelIsFound(t *testing.T) {
+	log, _ := history()
+	s := saved(t, log, 0, 2)
+	label := s.blocks[BlockID{Sequence: 1}].Label
+	for i := range label {
+		var r Replay
+		label[i] ^= 1
+		if r.Seed(s.head.Offset, s.head.Record, [][]byte{label}) == nil && r.Verify() == nil {
+			t.Errorf("byte %d goes unchecked", i)
+		}
+		label[i] ^= 1
+	}
+}

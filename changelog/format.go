@@ -9,6 +9,8 @@ import (
 	"encoding/binary"
 	"encoding/json"
 
+	"github.com/zeebo/xxh3"
+
 	"weir/internal/wire"
 	"weir/watermark"
 )
@@ -45,8 +47,8 @@ type Delta struct {
 	Dropped  []Bucket // applied before Blocks
 	Blocks   []Block
 	Progress Progress
-	// Copied says that every live entry has been written again since Ledger.BeginCopy.
-	Copied bool
+	// CopiedFrom says that every live entry has been written again from this commit on. It is 0 unless the cycle completes a copy.
+	CopiedFrom uint64
 }
 
 // Progress is the part of a task's state that is small enough to be in every commit record.
@@ -62,6 +64,17 @@ type Progress struct {
 	// StateBytes estimates the stored size of the task's state, and PeakBytes the most that it has been.
 	StateBytes int `json:"state_bytes,omitempty"`
 	PeakBytes  int `json:"peak_bytes,omitempty"`
+	// Copying is set while the state is being written again, so that a restart does not begin that anew.
+	Copying *Cursor `json:"copying,omitempty"`
+}
+
+// Cursor is the first entry that a copy has yet to write.
+type Cursor struct {
+	From  uint64 `json:"from"` // the copy's first commit
+	Step  string `json:"step"`
+	Shelf []byte `json:"shelf"`
+	Table int    `json:"table"`
+	Entry int    `json:"entry"`
 }
 
 // Reading is how far a source has come in one partition.
@@ -204,13 +217,15 @@ func encodeBlock(id BlockID, at origin, b Block) []byte {
 }
 
 // label is all that a ledger knows of a block. It is stored as the block's record with the hash for its data.
+// The hash of the rest is mixed into that, so damage to any byte fails the commit's checksum.
 type label struct {
 	bucket Bucket
 	liveBlock
 }
 
 func (l label) encode() []byte {
-	return encodeBlock(l.id, l.at, Block{Bucket: l.bucket, Data: binary.BigEndian.AppendUint64(nil, l.hash)})
+	head := encodeBlock(l.id, l.at, Block{Bucket: l.bucket})
+	return binary.BigEndian.AppendUint64(head, l.hash^xxh3.Hash(head))
 }
 
 func decodeLabel(stored []byte) (label, error) {
@@ -218,7 +233,8 @@ func decodeLabel(stored []byte) (label, error) {
 	if err != nil || len(b.Data) != 8 {
 		return label{}, cmp.Or(err, wire.ErrCorrupt)
 	}
-	return label{b.Bucket, liveBlock{id: id, at: at, hash: binary.BigEndian.Uint64(b.Data)}}, nil
+	hash := binary.BigEndian.Uint64(b.Data) ^ xxh3.Hash(stored[:len(stored)-8])
+	return label{b.Bucket, liveBlock{id: id, at: at, hash: hash}}, nil
 }
 
 func kindOf(record []byte) (byte, error) {

@@ -7,16 +7,23 @@ import (
 	"github.com/zeebo/xxh3"
 )
 
-// copySlack is how much dead changelog is tolerated whatever the state's size.
-const copySlack = 4 << 20
+// A copy begins when the changelog holds copyAtPercent of the live state. It adds that state once
+// more, and the changes meanwhile, which are a CopyPace'th of it. In all that is under three times the state.
+const (
+	copyAtPercent = 160
+	// CopyPace is how many bytes of old state a copy must write for each that has changed.
+	CopyPace = 4
+	// copySlack is how much dead changelog is tolerated whatever the state's size.
+	copySlack = 4 << 20
+)
 
 // Ledger knows which of a task's blocks are live. The zero Ledger is a new task's.
 type Ledger struct {
 	head     Head
 	live     map[Bucket][]liveBlock // oldest first
 	checksum uint64
-	copyFrom uint64 // the first commit of the copy under way, or 0
-	slack    int64  // if not 0, in place of copySlack
+	copiedAt int64 // what the changelog had taken when the last copy ended, if that was since the restore
+	slack    int64 // if not 0, in place of copySlack
 }
 
 type liveBlock struct {
@@ -54,7 +61,7 @@ func (l *Ledger) NewestHashes() (hashes []uint64) {
 // Append encodes a cycle. Its Head lacks the offset, which Committed must supply before the next Append.
 func (l *Ledger) Append(d Delta, at Position) Update {
 	last := l.head.Commit
-	c := Commit{Sequence: last.Sequence + 1, Position: at, Progress: d.Progress, Base: last.Base}
+	c := Commit{Sequence: last.Sequence + 1, Position: at, Progress: d.Progress, Base: max(last.Base, d.CopiedFrom)}
 	start := origin{written: last.Written + int64(len(l.head.Record))}
 	if l.head.Record != nil {
 		start.offset = l.head.Offset + 1
@@ -65,9 +72,6 @@ func (l *Ledger) Append(d Delta, at Position) Update {
 			c.Dropped = append(c.Dropped, droppedBucket{Stream: b.Stream, ID: []byte(b.ID)})
 		}
 	}
-	if d.Copied {
-		c.Base, l.copyFrom = l.copyFrom, 0
-	}
 
 	u := Update{Delete: l.retire(c)}
 	for i, b := range d.Blocks {
@@ -76,6 +80,9 @@ func (l *Ledger) Append(d Delta, at Position) Update {
 		added := label{b.Bucket, liveBlock{id: id, at: start, hash: xxh3.Hash(record)}}
 		l.add(added)
 		u.Put, c.Written = append(u.Put, Stored{ID: id, Label: added.encode(), Record: record}), c.Written+int64(len(record))
+	}
+	if d.CopiedFrom != 0 {
+		l.copiedAt = c.Written
 	}
 	c.Oldest, c.Checksum = l.oldest(start).offset, l.checksum
 	l.head = Head{Offset: -1, Record: encodeCommit(c), Commit: c}
@@ -89,15 +96,12 @@ func (l *Ledger) Committed(offset int64) { l.head.Offset = offset }
 // LimitSlack makes a copy begin after fewer dead bytes. A simulator uses it to reach one with a small state.
 func (l *Ledger) LimitSlack(bytes int) { l.slack = int64(bytes) }
 
-// BeginCopy reports whether the changelog has grown so far past the live state that the
-// task should write that state again, starting with the next Append.
-func (l *Ledger) BeginCopy(liveBytes int) bool {
-	written := l.head.Commit.Written
-	if l.copyFrom != 0 || written-l.oldest(origin{offset: l.head.Offset, written: written}).written <= 2*int64(liveBytes)+cmp.Or(l.slack, copySlack) {
-		return false
-	}
-	l.copyFrom = l.head.Commit.Sequence + 1
-	return true
+// NeedsCopy reports whether the changelog has grown so far past the live state that the task should write that state again.
+func (l *Ledger) NeedsCopy(liveBytes int) bool {
+	live, slack, written := int64(liveBytes), cmp.Or(l.slack, copySlack), l.head.Commit.Written
+	needed := written - l.oldest(origin{offset: l.head.Offset, written: written}).written
+	// liveBytes is an estimate. If it is too low, one copy must still not follow on the heels of another.
+	return needed > live*copyAtPercent/100+slack && written-l.copiedAt > live/CopyPace+slack
 }
 
 func (l *Ledger) oldest(otherwise origin) origin {

@@ -10,16 +10,24 @@ import (
 	"weir/window"
 )
 
-// copyBytes is how much old state one cycle writes again, per step, beyond what it changed.
+// copyBytes is how much old state one cycle writes again, beyond what its changes call for.
 const copyBytes = 4 << 20
 
 // PendingBytes estimates what a Cut would add to the transaction.
-func (t *Task) PendingBytes() (size int) {
-	for _, k := range t.steps {
-		size += k.store.DirtyBytes()
+func (t *Task) PendingBytes() int {
+	size := t.dirtyBytes()
+	if t.copying != nil {
+		size *= 1 + changelog.CopyPace
 	}
 	for _, s := range t.senders {
 		size += s.held()
+	}
+	return size
+}
+
+func (t *Task) dirtyBytes() (size int) {
+	for _, k := range t.steps {
+		size += k.store.DirtyBytes()
 	}
 	return size
 }
@@ -47,10 +55,11 @@ func (t *Task) Cut(out *row.Output, ledger *changelog.Ledger, at changelog.Posit
 	t.EndCycle(out)
 	size := t.stateBytes()
 	t.peakBytes = max(t.peakBytes, size)
-	d := changelog.Delta{Copied: t.copyForward(ledger, size), Progress: changelog.Progress{
+	d := changelog.Delta{Progress: changelog.Progress{
 		Sources: map[string]changelog.Reading{}, Steps: map[string]changelog.Closing{},
 		Counts: t.Counts(), Flushed: t.flushed, StateBytes: size, PeakBytes: t.peakBytes,
 	}}
+	t.copyForward(&d, ledger, size)
 	for _, s := range t.sources {
 		d.Progress.Sources[s.Name] = s.reading()
 	}
@@ -68,22 +77,41 @@ func (t *Task) Cut(out *row.Output, ledger *changelog.Ledger, at changelog.Posit
 }
 
 // copyForward writes long-lived state again a slice at a time, when the ledger asks for it.
-func (t *Task) copyForward(ledger *changelog.Ledger, liveBytes int) (done bool) {
-	if !t.copying {
-		if !ledger.BeginCopy(liveBytes) {
-			return false
-		}
+func (t *Task) copyForward(d *changelog.Delta, ledger *changelog.Ledger, liveBytes int) {
+	budget := t.work * (copyBytes / stepWork)
+	switch {
+	case t.copying != nil:
+		budget += changelog.CopyPace * t.dirtyBytes()
+	case ledger.NeedsCopy(liveBytes): // PendingBytes has left no room for more in this cycle
+		t.copying = &changelog.Cursor{From: ledger.Head().Commit.Sequence + 1}
 		for _, k := range t.steps {
 			k.store.BeginCopy()
 		}
+	default:
+		return
 	}
-	done = true
 	for _, k := range t.steps {
-		// A copy that is slower than the changes would let the changelog grow to many times the state.
-		done = k.store.Copy(t.work*(copyBytes/stepWork)+k.store.DirtyBytes()) && done
+		before := k.store.DirtyBytes()
+		if !k.store.Copy(budget) {
+			at := k.store.CopyCursor()
+			at.From = t.copying.From
+			t.copying, d.Progress.Copying = &at, &at
+			return
+		}
+		budget -= k.store.DirtyBytes() - before
 	}
-	t.copying = !done
-	return done
+	d.CopiedFrom, t.copying = t.copying.From, nil
+}
+
+// resumeCopy goes on with a copy that the same app began.
+func (t *Task) resumeCopy(at *changelog.Cursor) {
+	if i := slices.IndexFunc(t.steps, func(k *keyed) bool { return k.name == at.Step }); i >= 0 {
+		t.copying = at
+		t.steps[i].store.ResumeCopy(*at)
+		for _, k := range t.steps[i+1:] {
+			k.store.BeginCopy()
+		}
+	}
 }
 
 // SaveImage saves the pages of a task that is Settled, and has not changed since its last Cut.
@@ -127,6 +155,9 @@ func (t *Task) Restore(c changelog.Commit, blocks []changelog.Live, now int64) e
 				return err
 			}
 		}
+	}
+	if p.Copying != nil && t.plan.Stores(c) {
+		t.resumeCopy(p.Copying)
 	}
 	if t.receiver != nil && p.Senders != nil {
 		t.receiver.heard.Restore(p.Senders)

@@ -40,7 +40,8 @@ type Task struct {
 	schemas  schema.Known
 
 	work                  int
-	flushed, copying      bool
+	flushed               bool
+	copying               *changelog.Cursor // nil unless the state is being written again
 	peakBytes, unmeasured int
 
 	// Set for the length of a call.
