@@ -223,6 +223,9 @@ func (e *Engine) finish(r *restore, edit *topology.Edit) (*task, error) {
 	if edit != nil {
 		history = edit.History
 	}
+	if head.Record == nil {
+		e.noteStoreError(e.memory().Discard(spaceName(r.changelog))) // from before a reset
+	}
 	space := e.memory().Open(spaceName(r.changelog))
 	t := &task{
 		Task: e.Plan.NewTaskAfter(history, stage, r.input.Index, space), space: space,

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"weir/changelog"
@@ -16,7 +17,7 @@ const (
 	// sweepDelay spares the copy of a task that has moved away only for a rolling restart.
 	sweepDelay = 10 * time.Minute
 	// standbySaveInterval lets most blocks die in memory. A standby also saves when it ends.
-	standbySaveInterval = 5 * time.Second
+	standbySaveInterval = 2 * time.Second
 	standbyFirstBackoff = 100 * time.Millisecond
 	standbyLastBackoff  = time.Minute
 )
@@ -39,15 +40,19 @@ func (e *Engine) tendCopies(ctx context.Context, assigned []Partition) {
 	}
 }
 
-// sweep removes all copies but those of some tasks.
+// sweep removes the copies, pages and images of all tasks but some.
 func (e *Engine) sweep(kept []Partition) error {
+	var names []string
+	for _, input := range kept {
+		names = append(names, spaceName(changelogOf(e.Plan, input)))
+	}
 	stored, err := e.Store.Tasks()
 	for _, log := range stored {
-		if err == nil && !slices.ContainsFunc(kept, func(input Partition) bool { return changelogOf(e.Plan, input) == log }) {
+		if err == nil && !slices.Contains(names, spaceName(log)) {
 			err = e.Store.Wipe(log)
 		}
 	}
-	return err
+	return errors.Join(e.memory().Keep(names), err)
 }
 
 // standby keeps the local copies of others' tasks level with their changelogs.
@@ -55,10 +60,13 @@ func (e *Engine) sweep(kept []Partition) error {
 type standby struct {
 	*Engine
 	inputs []Partition
+
+	imagedTo  map[Partition]int64 // by input, what the changelog had taken at the last image
+	nextImage time.Time
 }
 
 func (e *Engine) standBy(ctx context.Context, inputs []Partition) {
-	s := &standby{Engine: e, inputs: inputs}
+	s := &standby{Engine: e, inputs: inputs, imagedTo: map[Partition]int64{}}
 	for backoff := standbyFirstBackoff; len(s.inputs) > 0; backoff = min(2*backoff, standbyLastBackoff) {
 		began := time.Now()
 		err := s.follow(ctx)
@@ -96,33 +104,63 @@ func (s *standby) follow(ctx context.Context) (err error) {
 	defer reader.Close()
 	defer func() { err = errors.Join(err, s.save(copies)) }()
 
-	for unsaved, saved := 0, time.Now(); ; {
+	var polling sync.WaitGroup
+	defer polling.Wait()
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	fetches := make(chan []Batch)
+	polling.Go(func() { stop(pollInto(ctx, reader, fetches)) })
+	ticker := time.NewTicker(standbySaveInterval)
+	defer ticker.Stop()
+	for err == nil {
+		select {
+		case batches := <-fetches:
+			began := time.Now()
+			if err = s.takeAll(copies, batches); err == nil {
+				// It rests as long as it worked, or waited for the disk, which leaves both to the instance's own tasks.
+				err = wait.For(ctx, time.Since(began))
+			}
+		case <-ticker.C:
+			if err = s.save(copies); err == nil {
+				s.saveImage(ctx, copies)
+			}
+		case <-ctx.Done():
+			err = context.Cause(ctx)
+		}
+	}
+	return err
+}
+
+func pollInto(ctx context.Context, reader Reader, fetches chan<- []Batch) error {
+	for {
 		batches, err := reader.Poll(ctx)
 		if err != nil {
 			return err
 		}
-		began := time.Now()
-		for _, b := range batches {
-			if r := copies[b.Partition]; err == nil {
-				unsaved -= r.replay.UnsavedBytes()
-				if err = s.take(r, b); err != nil {
-					delete(copies, b.Partition)
-				}
-				unsaved += r.replay.UnsavedBytes()
-			}
-			b.Release()
+		select {
+		case fetches <- batches:
+		case <-ctx.Done():
+			return nil
 		}
-		if err == nil && (unsaved > cmp.Or(s.Bounds.UnsavedBytes, unsavedBytes) || began.Sub(saved) > standbySaveInterval) {
-			err, unsaved, saved = s.save(copies), 0, began
-		}
-		if err == nil {
-			// It rests as long as it worked, or waited for the disk, which leaves both to the instance's own tasks.
-			err = wait.For(ctx, time.Since(began))
-		}
-		if err != nil {
+	}
+}
+
+func (s *standby) takeAll(copies map[Partition]*restore, batches []Batch) error {
+	for _, b := range batches {
+		err := s.take(copies[b.Partition], b)
+		if b.Release(); err != nil {
+			delete(copies, b.Partition)
 			return err
 		}
 	}
+	unsaved := 0
+	for _, r := range copies {
+		unsaved += r.replay.UnsavedBytes()
+	}
+	if unsaved > cmp.Or(s.Bounds.UnsavedBytes, unsavedBytes) {
+		return s.save(copies)
+	}
+	return nil
 }
 
 // open returns the restores by changelog. They have no pointer, as they have no end.

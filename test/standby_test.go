@@ -124,6 +124,7 @@ func BenchmarkTakeover(b *testing.B) {
 					w.produce(records...)
 				}
 				heir.awaitLevel(a)
+				time.Sleep(20 * time.Second) // for the standby's image
 				b.ReportMetric(heir.takeOver(other), "replayed")
 				after := heir.scrape()
 				b.ReportMetric(1000*after.sum("weir_last_recovery_duration_seconds"), "restore-ms")

@@ -17,6 +17,7 @@ import (
 	"weir/app"
 	"weir/changelog"
 	"weir/eos"
+	"weir/internal/paged"
 )
 
 // maxScrapes bounds the requests that are answered at once.
@@ -24,9 +25,10 @@ const maxScrapes = 8
 
 // Metrics implements eos.Observer.
 type Metrics struct {
-	app   *app.App
-	ready func() bool
-	ends  endCache
+	app    *app.App
+	ready  func() bool
+	ends   endCache
+	memory func() paged.Usage
 
 	commitSeconds              prometheus.Histogram
 	recoverySeconds            prometheus.Gauge
@@ -53,12 +55,12 @@ type task struct {
 type Ends func(context.Context, []eos.Partition) (map[eos.Partition]eos.End, error)
 
 // New returns the metrics of an instance that holds no task yet.
-func New(a *app.App, ends Ends, ready func() bool) *Metrics {
+func New(a *app.App, ends Ends, ready func() bool, memory func() paged.Usage) *Metrics {
 	counter := func(name, help string) prometheus.Counter {
 		return prometheus.NewCounter(prometheus.CounterOpts{Name: name, Help: help})
 	}
 	return &Metrics{
-		app: a, ready: ready, ends: endCache{ask: ends},
+		app: a, ready: ready, memory: memory, ends: endCache{ask: ends},
 		commitSeconds: prometheus.NewHistogram(prometheus.HistogramOpts{
 			Name: "weir_commit_duration_seconds", Help: "Time from a transaction's last write until the broker confirmed its commit.",
 			Buckets: []float64{.0025, .005, .01, .025, .05, .1, .25, .5, 1, 2.5, 5, 10},
@@ -79,9 +81,26 @@ func (m *Metrics) Handler() http.Handler {
 		registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 		prometheus.WrapRegistererWith(prometheus.Labels{"app": m.app.Name}, registry).
 			MustRegister(newCollector(m), m.commitSeconds, m.recoverySeconds, m.aborts, m.failures, m.replayed)
+		prometheus.WrapRegistererWith(prometheus.Labels{"app": m.app.Name}, registry).MustRegister(m.memorySeries()...)
 		return promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: maxScrapes})
 	})
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { build().ServeHTTP(w, r) })
+}
+
+func (m *Metrics) memorySeries() []prometheus.Collector {
+	gauge := func(name, help string, of func(paged.Usage) int64) prometheus.Collector {
+		return prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help}, func() float64 { return float64(of(m.memory())) })
+	}
+	counter := func(name, help string, of func(paged.Usage) int64) prometheus.Collector {
+		return prometheus.NewCounterFunc(prometheus.CounterOpts{Name: name, Help: help}, func() float64 { return float64(of(m.memory())) })
+	}
+	return []prometheus.Collector{
+		gauge("weir_memory_budget_bytes", "The memory that the pages of state may take.", func(u paged.Usage) int64 { return u.Budget }),
+		gauge("weir_pages_bytes", "All pages of state, in memory or on disk.", func(u paged.Usage) int64 { return u.Total }),
+		gauge("weir_pages_resident_bytes", "The pages of state that are in memory.", func(u paged.Usage) int64 { return u.Resident }),
+		counter("weir_pages_read_bytes_total", "Pages read back from disk.", func(u paged.Usage) int64 { return u.Read }),
+		counter("weir_pages_written_bytes_total", "Pages written to disk, for the budget or for an image.", func(u paged.Usage) int64 { return u.Written }),
+	}
 }
 
 // Assigned implements eos.Observer.

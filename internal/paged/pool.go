@@ -6,6 +6,7 @@ package paged
 
 import (
 	"cmp"
+	"context"
 	"io"
 	"math"
 	"math/rand/v2"
@@ -36,6 +37,8 @@ type Disk interface {
 	SetImage(name string, image []byte) error
 	// Remove removes both.
 	Remove(name string) error
+	// Keep removes all names but these.
+	Keep(names []string) error
 }
 
 // File holds pages.
@@ -62,6 +65,7 @@ type Pool struct {
 	options Options
 	budget  int64 // in pages
 	spaces  []*Space
+	asked   func() error // to stop; nil unless the pool is aside
 
 	resident, pages atomic.Int64
 	reads, writes   atomic.Int64
@@ -82,6 +86,15 @@ func NewPool(o Options) *Pool {
 	}
 	p.options.Seed = cmp.Or(o.Seed, rand.Uint64())
 	return p
+}
+
+// Aside returns a pool on the same disk, for spaces of other names. It may be called at any time.
+// Their work stops, with an error for Catch, when ctx ends or a page cannot be written.
+func (p *Pool) Aside(ctx context.Context, budget int64) *Pool {
+	var unwritten error
+	aside := NewPool(Options{Budget: budget, Disk: p.options.Disk, Seed: p.options.Seed, Warn: func(err error) { unwritten = err }})
+	aside.asked = func() error { return cmp.Or(unwritten, ctx.Err()) }
+	return aside
 }
 
 // Unlimited returns a space that stays in memory, and need not be closed.
@@ -115,6 +128,14 @@ func (p *Pool) Discard(name string) error {
 		return nil
 	}
 	return p.options.Disk.Remove(name)
+}
+
+// Keep is Discard for all names but these. It may be called at any time, if they include the open spaces'.
+func (p *Pool) Keep(names []string) error {
+	if p.options.Disk == nil {
+		return nil
+	}
+	return p.options.Disk.Keep(names)
 }
 
 // Balance meets the budget at the cost of the spaces that hold most.

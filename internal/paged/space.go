@@ -40,7 +40,17 @@ func (s *Space) Relax() {
 	}
 }
 
+// StopIfAsked ends the work on a space of a pool that is aside, as Relax does.
+func (s *Space) StopIfAsked() {
+	if s.pool.asked != nil {
+		if err := s.pool.asked(); err != nil {
+			panic(lostPage{err})
+		}
+	}
+}
+
 func (s *Space) relax() {
+	s.StopIfAsked()
 	s.settle()
 	s.tense = false
 	excess := s.pool.excess()

@@ -9,6 +9,7 @@ import (
 	"weir/internal/console"
 	"weir/internal/kafka"
 	"weir/internal/metrics"
+	"weir/internal/paged"
 	"weir/internal/store"
 	"weir/internal/web"
 	"weir/topology"
@@ -27,7 +28,7 @@ type endpoints struct {
 }
 
 // serve only warns if it cannot listen: two instances on one host share the default address.
-func serve(o Options, cluster *kafka.Cluster, local eos.Store, pages store.Pages) *endpoints {
+func serve(o Options, cluster *kafka.Cluster, local eos.Store, pages store.Pages, memory *paged.Pool) *endpoints {
 	e := &endpoints{cluster: cluster, store: local, pages: pages}
 	if o.HTTP == "" {
 		return e
@@ -40,7 +41,7 @@ func serve(o Options, cluster *kafka.Cluster, local eos.Store, pages store.Pages
 	e.server.Open("/healthz", http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") }))
 	e.server.Open("/readyz", http.HandlerFunc(e.answerReady))
 	console.New(cluster, o.App).Mount(e.server)
-	measured := metrics.New(o.App, cluster.Ends, e.ready.Load)
+	measured := metrics.New(o.App, cluster.Ends, e.ready.Load, memory.Usage)
 	e.observer = measured
 	e.server.Open("/metrics", measured.Handler())
 	e.mountLookups(o.Logger)

@@ -81,15 +81,15 @@ func Run(ctx context.Context, o Options) (map[string]changelog.Counts, error) {
 		return nil, err
 	}
 
-	endpoints := serve(o, cluster, local, dir.Pages())
+	memory := newMemory(o, dir.Pages())
+	defer memory.Close()
+	endpoints := serve(o, cluster, local, dir.Pages(), memory)
 	defer endpoints.close()
 	o.Logger.Info("starting", "app", o.App.Name, "instance", o.Instance, "state_dir", o.StateDir, limits.InForce())
 	formats, err := openFormats(ctx, o)
 	if formats == nil {
 		return nil, err
 	}
-	memory := newMemory(o, dir.Pages())
-	defer memory.Close()
 	var log *kafka.Log
 	defer func() { log.Leave() }()
 	for {

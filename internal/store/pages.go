@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/zeebo/xxh3"
 
@@ -68,6 +69,22 @@ func (p Pages) SetImage(name string, image []byte) error {
 // Remove implements paged.Disk.
 func (p Pages) Remove(name string) error {
 	return errors.Join(p.SetImage(name, nil), removeIfThere(p.path(name, ".pages")))
+}
+
+// Keep implements paged.Disk.
+func (p Pages) Keep(names []string) (err error) {
+	kept := map[string]bool{}
+	for _, name := range names {
+		kept[p.path(name, "")] = true
+	}
+	entries, _ := os.ReadDir(string(p)) // there is none until a page is written
+	for _, entry := range entries {
+		path := filepath.Join(string(p), entry.Name())
+		if stem := strings.TrimSuffix(path, ".new"); !entry.IsDir() && !kept[strings.TrimSuffix(stem, filepath.Ext(stem))] {
+			err = errors.Join(err, removeIfThere(path))
+		}
+	}
+	return err
 }
 
 func removeIfThere(path string) error {

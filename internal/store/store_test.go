@@ -8,15 +8,18 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
+	"syscall"
 	"testing"
+	"time"
 
-	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"weir/changelog"
 	"weir/eos"
 )
 
-func open(t *testing.T, dir string) *Store {
+func open(t testing.TB, dir string) *Store {
 	t.Helper()
 	s, err := Open(dir, slog.New(slog.DiscardHandler))
 	if err != nil {
@@ -87,20 +90,54 @@ func TestASnapshotOutlastsAWipe(t *testing.T) {
 	}
 }
 
-func TestALaterFormatIsNamedAndDropped(t *testing.T) {
-	dir, later := t.TempDir(), append([]byte{version + 1}, key(eos.Partition{Topic: "c"}, headTag)[1:]...)
-	s := open(t, dir)
-	if err := errors.Join(s.db.Set(later, []byte("\x02head"), pebble.NoSync), s.Close()); err != nil {
-		t.Fatal(err)
+// fullDisk refuses writes to some files while it is full.
+type fullDisk struct {
+	vfs.FS
+	files string
+	full  *atomic.Bool
+}
+
+type fullFile struct {
+	vfs.File
+	full *atomic.Bool
+}
+
+func (d fullDisk) Create(name string, category vfs.DiskWriteCategory) (vfs.File, error) {
+	f, err := d.FS.Create(name, category)
+	if err == nil && strings.Contains(d.PathBase(name), d.files) {
+		f = fullFile{f, d.full}
 	}
-	var log strings.Builder
-	s, err := Open(dir, slog.New(slog.NewTextHandler(&log, nil)))
-	if err != nil {
-		t.Fatal(err)
+	return f, err
+}
+
+func (f fullFile) Write(p []byte) (int, error) {
+	if f.full.Load() {
+		time.Sleep(100 * time.Millisecond) // until the writer waits for it
+		return 0, syscall.ENOSPC
 	}
-	defer s.Close()
-	if _, _, err := s.db.Get(later); !errors.Is(err, pebble.ErrNotFound) || !strings.Contains(log.String(), "format=2") {
-		t.Errorf("%v; the log has %q", err, log.String())
+	return f.File.Write(p)
+}
+
+func TestAFullDiskEndsOnlyTheStore(t *testing.T) {
+	for _, c := range []struct {
+		files  string
+		atOpen bool
+	}{{".blob", false}, {".sst", false}, {"MANIFEST", false}, {"", true}} {
+		disk := fullDisk{FS: vfs.Default, files: c.files, full: &atomic.Bool{}}
+		disk.full.Store(c.atOpen)
+		s, err := openOn(disk, filepath.Join(t.TempDir(), "store"), slog.New(slog.DiscardHandler))
+		if err != nil {
+			t.Fatal(err)
+		}
+		disk.full.Store(true)
+		for i := uint64(0); i < 3*memTableBytes>>18 && err == nil; i++ {
+			u := update(1, i)
+			u.Put[0].Record = make([]byte, 1<<18)
+			err = s.Apply(eos.Partition{Topic: "c"}, u)
+		}
+		if closing := s.Close(); !errors.Is(err, eos.ErrNoStore) || closing != nil {
+			t.Errorf("%+v: a write gave %v, and closing %v", c, err, closing)
+		}
 	}
 }
 
@@ -122,6 +159,20 @@ func TestAFailedDiskBlocksNothing(t *testing.T) {
 	}
 	if err := s.Close(); err != nil {
 		t.Error(err)
+	}
+}
+
+func TestPagesKeepOnlyWhatIsNamed(t *testing.T) {
+	pages, long := Pages(t.TempDir()), strings.Repeat("x.", 120)
+	for _, name := range []string{"a.c-1", "a.c-10", long} {
+		f, err := pages.Open(name, false)
+		if err != nil || errors.Join(f.Close(), pages.SetImage(name, []byte("image"))) != nil {
+			t.Fatal(name, err)
+		}
+	}
+	err := pages.Keep([]string{"a.c-1", long})
+	if left, _ := os.ReadDir(string(pages)); len(left) != 4 || pages.Image("a.c-10") != nil || err != nil {
+		t.Errorf("%v are left, %v", left, err)
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"maps"
+	"slices"
 	"sync"
 
 	"weir/internal/paged"
@@ -100,6 +101,15 @@ func (d *Disk) Remove(name string) error {
 	defer d.mu.Unlock()
 	delete(d.images, name)
 	delete(d.files, name)
+	return nil
+}
+
+// Keep implements paged.Disk.
+func (d *Disk) Keep(names []string) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	maps.DeleteFunc(d.images, func(name string, _ []byte) bool { return !slices.Contains(names, name) })
+	maps.DeleteFunc(d.files, func(name string, _ *file) bool { return !slices.Contains(names, name) })
 	return nil
 }
 
