@@ -3,23 +3,15 @@ package store
 import (
 	"fmt"
 	"log/slog"
-	"strings"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 )
 
 // unsyncedFS takes the disk's latency out of every start. What a power cut then damages fails a checksum.
-type unsyncedFS struct {
-	vfs.FS
-	fail func(error)
-}
+type unsyncedFS struct{ vfs.FS }
 
 func (fs unsyncedFS) Create(name string, category vfs.DiskWriteCategory) (vfs.File, error) {
-	f, err := unsynced(fs.FS.Create(name, category))
-	if err == nil && strings.HasPrefix(fs.PathBase(name), "MANIFEST") {
-		f = manifestFile{File: f, fail: fs.fail}
-	}
-	return f, err
+	return unsynced(fs.FS.Create(name, category))
 }
 
 func (fs unsyncedFS) OpenDir(name string) (vfs.File, error) { return unsynced(fs.FS.OpenDir(name)) }
@@ -36,19 +28,6 @@ type unsyncedFile struct{ vfs.File }
 func (unsyncedFile) Sync() error                { return nil }
 func (unsyncedFile) SyncData() error            { return nil }
 func (unsyncedFile) SyncTo(int64) (bool, error) { return true, nil }
-
-// manifestFile keeps a failed write from Pebble, which would end the process.
-type manifestFile struct {
-	vfs.File
-	fail func(error)
-}
-
-func (f manifestFile) Write(p []byte) (int, error) {
-	if _, err := f.File.Write(p); err != nil {
-		f.fail(err)
-	}
-	return len(p), nil
-}
 
 type pebbleLogger struct{ *slog.Logger }
 

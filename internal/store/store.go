@@ -91,7 +91,7 @@ func attempt(fs vfs.FS, dir string, logger *slog.Logger) (s *Store, err error) {
 
 func (s *Store) options(fs vfs.FS) *pebble.Options {
 	o := &pebble.Options{
-		FS: unsyncedFS{FS: fs, fail: s.fail}, DisableWAL: true, MemTableSize: memTableBytes,
+		FS: manifestFS{unsyncedFS{fs}, s.fail}, DisableWAL: true, MemTableSize: memTableBytes,
 		FormatMajorVersion: pebble.FormatValueSeparation, Logger: pebbleLogger{s.logger},
 		// A writer that Pebble has stopped waits for ever on a full disk. So commit does the waiting.
 		MemTableStopWritesThreshold: math.MaxInt16, L0StopWritesThreshold: math.MaxInt16,
