@@ -64,6 +64,12 @@ func NewInterval(spec *app.Join, store *state.Store, counts *changelog.Counts, e
 		_, to := j.reach(readSided(j.kept.Key(i)))
 		return to
 	})
+	for _, t := range []*state.Table{j.kept, j.inbox.entries} {
+		t.Require(func(i int) bool {
+			s := readSided(t.Key(i))
+			return len(s.key) > 0 && s.side() <= app.Right
+		})
+	}
 	store.Shelve("", j.kept)
 	return j
 }
