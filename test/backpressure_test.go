@@ -133,7 +133,7 @@ func TestAHeldOutputStopsAClose(t *testing.T) {
 	w := newWorldFor(t)
 	a, tap := w.setUp(edited(sums, "total: sum(v)", fmt.Sprintf(`pad: "'%s'"`, strings.Repeat("x", paneBytes))), 1), newTap()
 	w.must(a.SetTransactionTimeout(3 * patience))
-	w.feedKeys(panes, func(k int) string { return fmt.Sprint(k) })
+	w.feedOnePerKey(panes, func(k int) string { return fmt.Sprint(k) })
 	w.drain(a, how{})
 
 	before, held := heap(), tap.hold(kmsg.Produce)
@@ -199,7 +199,7 @@ func (w *world) readOf(a *app.App, topic string) int64 {
 func TestASlowBrokerGetsSmallerTransactions(t *testing.T) {
 	w := newWorld(t)
 	a, tap := w.setUp(sums, 1), newTap()
-	w.feedKeys(4000, func(int) string { return `"` + noise(500) + `"` })
+	w.feedOnePerKey(4000, func(int) string { return `"` + noise(500) + `"` })
 	w.drain(a, how{})
 	w.must(a.SetTransactionTimeout(1500 * time.Millisecond))
 	tap.throttle(1_000_000, kmsg.Produce)

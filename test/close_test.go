@@ -17,8 +17,8 @@ import (
 
 var closedPanes = flag.Int("panes", 5_000_000, "how many panes BenchmarkALargeClose closes at once")
 
-// feedKeys writes one record of second 7 for each key. Its value is the key's number.
-func (w *world) feedKeys(keys int, spell func(k int) string) {
+// feedOnePerKey writes one record of second 7 for each key. Its value is the key's number.
+func (w *world) feedOnePerKey(keys int, spell func(k int) string) {
 	w.Helper()
 	var records []*kgo.Record
 	for k := range keys {
@@ -68,7 +68,7 @@ func BenchmarkALargeClose(b *testing.B) {
 				w, each := newWorldFor(b), len(c.bounds)
 				a, keys := w.setUp(edited(sums, "{tumbling: 10s}", c.window), 1), *closedPanes/each
 				w.must(a.SetTransactionTimeout(5 * time.Second))
-				w.feedKeys(keys, func(k int) string { return fmt.Sprint(k) })
+				w.feedOnePerKey(keys, func(k int) string { return fmt.Sprint(k) })
 				in := w.start(a, how{})
 				awaitRead := func(offset int) {
 					for w.readOf(a, "events") < int64(offset) {
