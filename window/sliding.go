@@ -20,6 +20,7 @@ type sliding struct {
 func newSliding(b *base, w *app.Window) *sliding {
 	s := &sliding{base: b, size: w.Size.Milliseconds(), row: b.aggregates.NewTable(b.store.Space, 0), slider: b.aggregates.NewSlider(b.store.Space)}
 	s.recency = s.slider.Groups.NewRecency(s.slider.LastExpiry)
+	s.slider.Groups.Require(s.slider.HasParts)
 	b.store.Shelve("", s.slider.Tables()...)
 	return s
 }

@@ -58,6 +58,9 @@ func (s *Slider) link(g, word int) int  { return int(s.Groups.Own(g)[word]) - 1 
 func (s *Slider) later(part int) int    { return int(s.parts.Own(part)[laterWord]) - 1 }
 func (s *Slider) expiry(part int) int64 { return int64(s.parts.Own(part)[expiryWord]) }
 
+// HasParts reports whether LastExpiry can be asked of a group that was read back.
+func (s *Slider) HasParts(g int) bool { return s.parts.Has(s.link(g, tailWord)) }
+
 // LastExpiry returns when group g will be empty.
 func (s *Slider) LastExpiry(g int) int64 { return s.expiry(s.link(g, tailWord)) }
 
