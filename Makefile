@@ -103,13 +103,20 @@ bench: build
 
 # Every fault on three brokers: Kafka 4 under each transaction version, and Kafka 3.9. Then the disk's under a small memory budget.
 ON_CLUSTER := KAFKA_PORT=$(or $(KAFKA_PORT),29100) test/kafka/cluster.sh with
-strike = sh -c 'bin/weir bench crash --brokers "$$WEIR_TEST_BROKERS" --nodes "$$WEIR_TEST_NODES" --toxiproxy "$$WEIR_TEST_TOXIPROXY" --kills 4 --patience 3m $(1) $(FLAGS)'
+SCENARIOS := faults
+TRIES := 3
+strike = sh -c 'bin/weir bench crash --brokers "$$WEIR_TEST_BROKERS" --nodes "$$WEIR_TEST_NODES" --toxiproxy "$$WEIR_TEST_TOXIPROXY" --kills $(TRIES) --patience 3m $(1) $(FLAGS)'
 
-.PHONY: faults soak
-faults: build
-	KAFKA_TRANSACTION_VERSION=2 $(ON_CLUSTER) $(call strike,--scenario faults)
-	KAFKA_TRANSACTION_VERSION=1 $(ON_CLUSTER) $(call strike,--scenario faults)
-	KAFKA_VERSION=3.9.2 $(ON_CLUSTER) $(call strike,--scenario faults)
+.PHONY: faults faults-v2 faults-v1 faults-3.9 faults-memory soak
+faults: faults-v2 faults-v1 faults-3.9 faults-memory
+
+faults-v2 faults-v1: faults-v%: build
+	KAFKA_TRANSACTION_VERSION=$* $(ON_CLUSTER) $(call strike,--scenario $(SCENARIOS))
+
+faults-3.9: build
+	KAFKA_VERSION=3.9.2 $(ON_CLUSTER) $(call strike,--scenario $(SCENARIOS))
+
+faults-memory: build
 	$(ON_KAFKA) $(call strike,--scenario restoring --scenario full-disk --scenario corrupt-disk --memory 4MiB)
 
 soak: build

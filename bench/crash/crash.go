@@ -79,7 +79,13 @@ func Benchmark(ctx context.Context, r *rig.Rig, o Options) (*Report, error) {
 	return b.report, err
 }
 
-func (b *benchmark) runFaults(ctx context.Context) error {
+func (b *benchmark) runFaults(ctx context.Context) (err error) {
+	if len(b.Faults) == 0 {
+		return nil
+	}
+	if b.report.Config.TransactionVersion, err = fault.TransactionVersion(ctx, b.rig); err != nil {
+		return err
+	}
 	for _, scenario := range b.Faults {
 		outcome, err := scenario.Run(ctx, b.rig, b.FaultOptions)
 		if err != nil {

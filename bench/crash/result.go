@@ -41,6 +41,8 @@ type Report struct {
 
 // Config is what the benchmark was asked for.
 type Config struct {
+	// TransactionVersion is the cluster's, and is asked for only with faults.
+	TransactionVersion    int      `json:"transaction_version,omitempty"`
 	Workload              string   `json:"workload"`
 	Keys                  int      `json:"keys"`
 	Partitions            int      `json:"partitions"`

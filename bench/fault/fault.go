@@ -64,7 +64,7 @@ var Scenarios = []Scenario{
 	{Name: "cut", needs: needsProxy, setup: pair, strike: (*trial).cutConnections},
 	{Name: "black-hole", needs: needsProxy, setup: pair, strike: (*trial).swallowTraffic},
 	{Name: "latency", needs: needsProxy, setup: pair, strike: (*trial).delayTraffic},
-	{Name: "lost-reply", needs: needsProxy, setup: alone, strike: (*trial).loseCommitReply},
+	{Name: "lost-reply", needs: needsProxy, setup: longTransactions, strike: (*trial).loseCommitReply},
 	{Name: "freeze", setup: patientGroup, strike: (*trial).freeze},
 	{Name: "same-id", setup: alone, strike: (*trial).startTwin},
 	{Name: "restoring", setup: largeState, strike: (*trial).killRestore},
@@ -158,6 +158,22 @@ func (s Scenario) runTrial(ctx context.Context, r *rig.Rig, o Options, outcome *
 		t.judge(!s.final && outcome.Failure == "")
 	}
 	return cmp.Or(ctx.Err(), t.err)
+}
+
+// TransactionVersion is the cluster's. One that names none has version 1.
+func TransactionVersion(ctx context.Context, r *rig.Rig) (int, error) {
+	brokers, err := r.Cluster.Admin.ApiVersions(ctx)
+	for _, b := range brokers {
+		if b.Err != nil {
+			return 0, b.Err
+		}
+		for _, feature := range b.Raw().FinalizedFeatures {
+			if feature.Name == "transaction.version" {
+				return max(int(feature.MaxVersionLevel), 1), nil
+			}
+		}
+	}
+	return 1, err
 }
 
 func (t *trial) saw(format string, args ...any) {

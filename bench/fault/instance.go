@@ -29,10 +29,10 @@ func (t *trial) start(id string) *instance { return t.startIn(id, filepath.Join(
 func (t *trial) startIn(id, dir string) *instance {
 	in := &instance{id: id, dir: dir}
 	t.do(func() (err error) {
-		in.Process, err = process.Start([]string{
+		in.Process, err = process.Start(append([]string{
 			t.Weir, "run", t.appFile(), "--brokers", t.brokers, "--instance", id, "--state-dir", dir,
 			"--session-timeout", t.session.String(), "--http", "127.0.0.1:0",
-		})
+		}, t.flags...))
 		if err == nil {
 			t.running = append(t.running, in)
 		}

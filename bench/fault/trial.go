@@ -35,6 +35,7 @@ type setup struct {
 	instances       []string
 	load            load
 	commit, session time.Duration
+	flags           []string
 	// diskBytes, if it is set, puts the state directory on a file system of that size.
 	diskBytes int
 }
@@ -48,7 +49,9 @@ var (
 	smallDisk  = setup{instances: []string{"a"}, load: heavy, commit: usualCommit, session: usualSession, diskBytes: 256 << 20}
 	// In patientGroup a frozen instance stays a member, so only its transaction's timeout fences it.
 	patientGroup = setup{instances: []string{"a"}, load: light, commit: usualCommit, session: 5 * time.Minute}
-	rapidCommits = setup{instances: []string{"a"}, load: dense, commit: time.Millisecond, session: usualSession}
+	// In longTransactions a commit fits its timeout although each of its requests is held up.
+	longTransactions = setup{instances: []string{"a"}, load: light, commit: usualCommit, session: time.Minute, flags: []string{"--transaction-timeout", "1m"}}
+	rapidCommits     = setup{instances: []string{"a"}, load: dense, commit: time.Millisecond, session: usualSession}
 )
 
 // trial is one app under one kind of fault. After its first error its steps do nothing,

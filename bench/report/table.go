@@ -96,7 +96,7 @@ func sections(r *crash.Report) (list []section) {
 		list = append(list, section{backlogTitle(b), tables(b)})
 	}
 	if len(r.Faults) > 0 {
-		list = append(list, section{"A steady feed", []table{faultTable(r)}})
+		list = append(list, section{fmt.Sprintf("A steady feed, under transaction version %d", r.Config.TransactionVersion), []table{faultTable(r)}})
 	}
 	return list
 }
