@@ -5,25 +5,34 @@ import (
 	"os/exec"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 )
 
 // alsoSimulated are the removals that edit only what the simulator runs.
 var alsoSimulated = []string{
-	"4 skip unchanged offsets", "5 commit when idle", "6 trust kept tasks",
+	"5 commit when idle",
 	"7 take a failed commit as done", "7 take a failed commit as aborted", "7 fetch unstable offsets",
 	"8 ignore topic ids", "8 skip lost input", "8 ignore moved offsets", "8 start afresh when offsets expire",
 	"12 publish the offset before the panes",
 }
 
 var onlySimulated = []removal{
-	{name: "2 commit output before its commit record", edits: []Edit{{"eos/committer.go", "		case j = <-c.jobs:\n", `		case j = <-c.jobs:
-			if j.cycle == nil && len(j.out.Messages) > 0 {
-				if _, err := c.writer.Flush(ctx); err != nil { return err }
-				if err := c.writer.Commit(ctx, nil); err != nil { return err }
+	{name: "2 commit output before its commit record", edits: []Edit{
+		{"eos/committer.go", "	for j.cycle == nil {\n", "	early := map[Partition]int64{}\n	for j.cycle == nil {\n"},
+		{"eos/committer.go", "		case j = <-c.jobs:\n", `		case j = <-c.jobs:
+			if j.cycle == nil && len(j.out.Messages) > 0 && size > 0 {
+				stored, err := c.writer.Flush(ctx)
+				if err == nil { err = c.writer.Commit(ctx, nil) }
+				if err != nil { return err }
+				for p, at := range stored { early[p] = at }
 			}
-`}}},
+`},
+		{"eos/committer.go", "= stored[t.changelog]", "= max(stored[t.changelog], early[t.changelog])"},
+	}},
+	{name: "4 skip unchanged offsets", edits: []Edit{{skipUnmovedOffsets.File, skipUnmovedOffsets.Old, strings.Replace(skipUnmovedOffsets.New, "; old[", "; len(old) > 0 && old[", 1)}}},
 	{name: "3 commit after a failed record", edits: []Edit{{"eos/committer.go", "c.writer.Flush(ctx)\n	if err != nil {", "c.writer.Flush(ctx)\n	if false {"}}},
+	{name: "6 trust kept tasks", edits: []Edit{{"eos/recover.go", " && r.pointer.Names(kept.ledger.Head())", ""}}},
 	{name: "9 stop at the last stable offset", edits: []Edit{
 		{"eos/restore.go", "return r.pointer.Offset + 1", "return min(r.pointer.Offset+1, r.extent.End)"},
 		{"eos/recover.go", " || pointer.Offset >= r.extent.End", ""},
@@ -51,9 +60,7 @@ var onlySimulated = []removal{
 	// internal/kafka keeps these rules, and the simulator does not run it. An edit of its model shows that the rule
 	// is needed and that the faults reach it. Only the tests on real Kafka show that the product keeps it.
 	{name: "1 in the model, read uncommitted records", edits: []Edit{{"test/sim/reader_test.go", "entries[i].committed()", "!entries[i].marker"}}},
-	{name: "6 in the model, take the generation at commit time", edits: []Edit{{"test/sim/writer_test.go", "		if err := w.group.validate(", `
-		if m := w.group.member(w.instance); m != nil { w.generation.ID, w.generation.MemberID = w.group.generation, m.id }
-		if err := w.group.validate(`}}},
+	{name: "6 in the model, rejoin at commit time", edits: []Edit{{"test/sim/writer_test.go", "w.group.validate(w.instance, w.generation)", "error(nil)"}}},
 	{name: "15 in the model, retry EndTxn", edits: []Edit{{"test/sim/writer_test.go", "		err = w.end(ctx, endTxn)\n", "		if err = w.end(ctx, endTxn); err == errLost { err = w.end(ctx, endTxn) }\n"}}},
 }
 
@@ -78,7 +85,7 @@ func TestTheSimulatorCatchesEachRemoval(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			output, _ := exec.Command("go", "test", overlay, "-vet=off", "-count=1", "-cpu=1", "-timeout=30m", "-run", "FaultsChangeNoResult", "weir/test/sim", "-seeds=2000", "-most-failures=1").CombinedOutput()
+			output, _ := exec.Command("go", "test", overlay, "-vet=off", "-count=1", "-cpu=1", "-timeout=30m", "-run", "FaultsChangeNoResult", "weir/test/sim", "-seeds=10000", "-most-failures=1").CombinedOutput()
 			failure := failedSeed.Find(output)
 			if failure == nil {
 				t.Fatalf("no seed failed:\n%.2000s", output)

@@ -144,6 +144,9 @@ func (b *broker) endTxn(p *producer, epoch int, commit bool) error {
 	case b.version2:
 		p.epoch++
 	}
+	if commit {
+		b.checkWhole(p)
+	}
 	b.decide(p, commit)
 	return nil
 }
@@ -159,7 +162,7 @@ func (b *broker) decide(p *producer, commit bool) {
 			return
 		}
 		p.markers++
-		b.after(b.upTo(oneOf(b.scheduler, 5*time.Millisecond, 5*time.Millisecond, 60*time.Millisecond)), "marker", nil, func() { p.markers--; marker() })
+		b.after(b.upTo(oneOf(b.scheduler, 5*time.Millisecond, 5*time.Millisecond, b.slowestMarker)), "marker", nil, func() { p.markers--; marker() })
 	}
 	for _, partition := range txn.partitions {
 		write(func() { partition.mark(txn) })

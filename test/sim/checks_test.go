@@ -22,6 +22,13 @@ func (p *process) checkCommitted(task eos.Partition, head changelog.Head) {
 	}
 }
 
+// checkWhole is rules 2 and 15. Half a transaction shows in the output only if a second fault takes the other half.
+func (w *world) checkWhole(p *producer) {
+	if !slices.ContainsFunc(w.group.pending, func(pending pendingOffsets) bool { return pending.txn == p.open }) {
+		w.failf("a transaction of %s commits without its offsets", p.id)
+	}
+}
+
 // checkNotLeftOpen is rule 14, for a transaction that times out: an undisturbed generation without its owner would have aborted it.
 func (w *world) checkNotLeftOpen(p *producer) {
 	g := w.group

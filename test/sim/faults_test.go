@@ -184,7 +184,14 @@ func (a *action) delay() bool {
 	}
 	w := a.process.world
 	w.inFlight++
-	w.after(oneOf(w.scheduler, w.upTo(30*time.Millisecond), w.downtime()), "a delayed "+a.name+" arrives", a.ready, func() {
+	delay, ready := oneOf(w.scheduler, w.upTo(30*time.Millisecond), w.downtime()), a.ready
+	if a.name == endTxn && w.oneIn(2) {
+		// Its worst moment is during the next transaction.
+		p, latest := a.process.producer, time.Now().Add(time.Second)
+		meant := p.open
+		delay, ready = 0, func() bool { return p.settled() && (p.open != nil && p.open != meant || time.Now().After(latest)) }
+	}
+	w.after(delay, "a delayed "+a.name+" arrives", ready, func() {
 		w.inFlight, w.disturbed = w.inFlight-1, time.Now()
 		if err := a.do(); a.name == endTxn && err == nil {
 			w.reach(delayedEndTxnCommits)

@@ -67,6 +67,7 @@ type setting struct {
 	bounds                            eos.Bounds
 	memory                            int64 // 0 for no budget
 	fetchRecords                      int64
+	slowestMarker                     time.Duration
 	sessionTimeout, heartbeatInterval time.Duration
 
 	faults        []fault
@@ -137,6 +138,9 @@ func (w *world) drawSetting() {
 	s := w.scheduler
 	w.instances, w.fetchRecords = oneOf(s, 1, 2, 2, 3), oneOf[int64](s, 10, 40, 200)
 	w.sessionTimeout, w.heartbeatInterval = oneOf(s, 100*time.Millisecond, 400*time.Millisecond), oneOf(s, 5*time.Millisecond, 80*time.Millisecond)
+	if w.slowestMarker = 60 * time.Millisecond; w.oneIn(10) {
+		w.slowestMarker = 2 * time.Second
+	}
 	w.bounds = eos.Bounds{
 		SendBytes: oneOf(s, 0, 2000), SoftCycleBytes: oneOf(s, 0, 0, 4000), HardCycleBytes: oneOf(s, 0, 6000),
 		UnsavedBytes: oneOf(s, 0, 1, 500), Work: oneOf(s, 0, 20, 4), CopySlack: oneOf(s, 0, 1), Cores: 1,
