@@ -46,7 +46,7 @@ var removals = []removal{
 	{"8 ignore moved offsets", "TestRule8Stops/moved", []Edit{{"eos/recover.go", "committed && offset.At != at.Published", "false"}}},
 	{"8 start afresh when offsets expire", "TestRule8Expired", []Edit{{"eos/restore.go", "	return r.extent.End", "	return 0"}}},
 	{"9 stop at the last stable offset", "TestRule9RestoresPast", []Edit{
-		{"internal/kafka/offsets.go", "ends, err := c.listOffsets(ctx, partitions, epochs, latest, readUncommitted)", "ends, err := c.listOffsets(ctx, partitions, epochs, latest, readCommitted)"},
+		{"internal/kafka/offsets.go", "ends, err := c.listOffsets(ctx, partitions, leaders, latest, readUncommitted)", "ends, err := c.listOffsets(ctx, partitions, leaders, latest, readCommitted)"},
 		{"eos/recover.go", " || pointer.Offset >= r.extent.End", ""},
 		{"eos/restore.go", "return r.pointer.Offset + 1", "return r.extent.End"},
 	}},

@@ -53,7 +53,7 @@ var onlySimulated = []removal{
 	{name: "9 skip the checksum", edits: []Edit{{"changelog/replay.go", "r.ledger.checksum != r.ledger.head.Commit.Checksum", "false"}}},
 	{name: "10 store before the commit", edits: []Edit{{"eos/committer.go", "		offsets[t.input] = Offset{", "		_ = c.Store.Apply(t.changelog, j.cycle.updates[i])\n		offsets[t.input] = Offset{"}}},
 	{name: "11 trim live blocks", edits: []Edit{{"eos/keeper.go", "= c.Oldest", "= c.Oldest + 1"}}},
-	{name: "11 forget blocks before they are copied", edits: []Edit{{"topology/persist.go", "	t.copying = !done\n	return done", "	t.copying = false\n	return true"}}},
+	{name: "11 forget blocks before they are copied", edits: []Edit{{"topology/persist.go", "if !k.store.Copy(budget) {", "if !k.store.Copy(budget) && false {"}}},
 	{name: "13 go on when fenced", edits: []Edit{{"eos/engine.go", "fatal || errors.Is(err, ErrOutgrown)", `fatal && err.Error()[:6] != "FENCED" || errors.Is(err, ErrOutgrown)`}}},
 	{name: "14 leave departed instances", edits: []Edit{{"eos/engine.go", "e.Log.FenceDeparted(ctx, generation)", "error(nil)"}}},
 
