@@ -104,7 +104,7 @@ bench: build
 # Every fault on three brokers: Kafka 4 under each transaction version, and Kafka 3.9. Then the disk's under a small memory budget.
 ON_CLUSTER := KAFKA_PORT=$(or $(KAFKA_PORT),29100) test/kafka/cluster.sh with
 SCENARIOS := faults
-TRIES := 3
+TRIES := 4
 strike = sh -c 'bin/weir bench crash --brokers "$$WEIR_TEST_BROKERS" --nodes "$$WEIR_TEST_NODES" --toxiproxy "$$WEIR_TEST_TOXIPROXY" --kills $(TRIES) --patience 3m $(1) $(FLAGS)'
 
 .PHONY: faults faults-v2 faults-v1 faults-3.9 faults-memory soak
