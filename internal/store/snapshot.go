@@ -16,6 +16,7 @@ type snapshot struct {
 	store *Store
 	task  eos.Partition
 	of    *pebble.Snapshot
+	fresh bool // all of it was written by this process
 	// blocks is kept between reads, which mostly go forward, and often within one of its pages.
 	blocks *pebble.Iterator
 }
@@ -23,15 +24,25 @@ type snapshot struct {
 // Snapshot implements eos.Store.
 func (s *Store) Snapshot(task eos.Partition) (taken eos.Snapshot, _ error) {
 	err := s.use(func() error {
-		taken = &snapshot{store: s, task: task, of: s.db.NewSnapshot()}
+		_, fresh := s.wiped.Load(task)
+		taken = &snapshot{store: s, task: task, fresh: fresh, of: s.db.NewSnapshot()}
 		s.reading.Store(taken, nil)
 		return nil
 	})
 	return taken, err
 }
 
+var errSuspect = errors.New("another part of the local store is damaged")
+
+func (s *snapshot) use(f func() error) error {
+	if s.store.damaged.Load() && !s.fresh {
+		return errSuspect
+	}
+	return s.store.use(f)
+}
+
 func (s *snapshot) Load() (offset int64, commit []byte, labels [][]byte, err error) {
-	err = s.store.use(func() error {
+	err = s.use(func() error {
 		headKey := key(s.task, headTag)
 		it, err := s.of.NewIter(&pebble.IterOptions{LowerBound: headKey, UpperBound: key(s.task, labelTag+1)})
 		if err != nil {
@@ -51,7 +62,7 @@ func (s *snapshot) Load() (offset int64, commit []byte, labels [][]byte, err err
 }
 
 func (s *snapshot) Block(id changelog.BlockID) (record []byte, _ error) {
-	err := s.store.use(func() (err error) {
+	err := s.use(func() (err error) {
 		if s.blocks == nil {
 			if s.blocks, err = s.of.NewIter(&pebble.IterOptions{LowerBound: key(s.task, blockTag), UpperBound: key(s.task, blockTag+1)}); err != nil {
 				return err

@@ -12,6 +12,7 @@ import (
 	"math"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -60,6 +61,11 @@ type Store struct {
 	failing sync.Once
 	failed  chan struct{}
 
+	// Pebble spends seconds on each damaged block, looking for the flipped bit. So after the first,
+	// only the tasks that have been wiped since the store was opened are read.
+	damaged atomic.Bool
+	wiped   sync.Map // of eos.Partition
+
 	writing   sync.Mutex
 	unflushed int
 	flushed   <-chan struct{} // the last memtable, or nil
@@ -102,7 +108,7 @@ func (s *Store) options(fs vfs.FS) *pebble.Options {
 				time.Sleep(retryPause) // Pebble would retry without one
 			},
 			// The default ends the process. Here the read fails, and the task is restored from the changelog.
-			DataCorruption: func(pebble.DataCorruptionInfo) {},
+			DataCorruption: func(pebble.DataCorruptionInfo) { s.damaged.Store(true) },
 		},
 	}
 	o.Experimental.ValueSeparationPolicy = func() pebble.ValueSeparationPolicy {
@@ -231,6 +237,7 @@ func moveHead(b *pebble.Batch, task eos.Partition, u changelog.Update) (err erro
 
 // Wipe implements eos.Store.
 func (s *Store) Wipe(task eos.Partition) error {
+	s.wiped.Store(task, nil)
 	return s.use(func() error { return s.db.DeleteRange(key(task, 0), key(task, endTag), pebble.NoSync) })
 }
 
