@@ -22,3 +22,12 @@ func (p *slicePool[T]) put(s []T) {
 		p.classes[bits.Len(uint(cap(s)))-1].Put(&s)
 	}
 }
+
+// grow returns s, or a copy of it, with room for n more.
+func (p *slicePool[T]) grow(s []T, n int) []T {
+	if len(s)+n <= cap(s) {
+		return s
+	}
+	defer p.put(s)
+	return append(p.get(len(s)+n), s...)
+}

@@ -1,120 +1,265 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
 	"time"
 
-	"github.com/klauspost/compress/s2"
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"weir/eos"
-	"weir/internal/row"
+	"weir/internal/wait"
 )
 
-// ReadOptions are the settings of a direct consumer of committed records (rule 1).
-// Its records must be recycled.
-func ReadOptions(from map[eos.Partition]int64) []kgo.Opt {
-	offsets := map[string]map[int32]kgo.Offset{}
-	for p, at := range from {
-		if offsets[p.Topic] == nil {
-			offsets[p.Topic] = map[int32]kgo.Offset{}
-		}
-		offsets[p.Topic][p.Index] = kgo.NewOffset().At(at)
-	}
-	return []kgo.Opt{
-		kgo.ConsumePartitions(offsets),
-		kgo.FetchIsolationLevel(kgo.ReadCommitted()),
-		kgo.KeepControlRecords(), // or the position could never pass a transaction's marker
-		kgo.ConsumeResetOffset(kgo.NoResetOffset()),
-		kgo.FetchMaxWait(100 * time.Millisecond),
-		// Each partition that waits for a slower one keeps a few fetches.
-		kgo.FetchMaxPartitionBytes(int32(min(max(4<<20/max(len(from), 1), 32<<10), 512<<10))),
-		kgo.FetchMaxBytes(4 << 20),
-		kgo.WithPools(&fetchPool{}),
-	}
+// reader fetches committed records from their leaders (rule 1). It never resets an offset.
+// Each broker has one fetch at a time, and no other until that has been polled.
+type reader struct {
+	client   *kgo.Client
+	maxBytes int32 // per partition
+	stop     context.CancelFunc
+	polled   chan polled
+	wake     chan struct{}
+
+	mu      sync.Mutex
+	cursors map[eos.Partition]*cursor
+	busy    map[int32]bool // brokers
+	lost    bool           // some cursor has no leader
 }
 
-type reader struct{ client *kgo.Client }
+type polled struct {
+	batches []eos.Batch
+	err     error
+}
+
+type cursor struct {
+	asked
+	node           int32
+	held, fetching bool
+	missingSince   time.Time
+}
 
 // NewReader implements eos.Log.
 func (c *Cluster) NewReader(from map[eos.Partition]int64) (eos.Reader, error) {
-	client, err := c.NewClient(ReadOptions(from)...)
-	return reader{client}, err
-}
-
-// Close does not wait for the fetch that is on its way, which would add its wait to every recovery.
-func (r reader) Close() { go r.client.Close() }
-
-func (r reader) Hold(p eos.Partition, held bool) {
-	if partition := (map[string][]int32{p.Topic: {p.Index}}); held {
-		r.client.PauseFetchPartitions(partition)
-	} else {
-		r.client.ResumeFetchPartitions(partition)
-	}
-}
-
-var rowRecords slicePool[row.Record]
-
-func (r reader) Poll(ctx context.Context) (batches []eos.Batch, err error) {
-	fetches := r.client.PollFetches(ctx)
-	if ctx.Err() != nil {
-		return nil, context.Cause(ctx)
-	}
-	fetches.EachError(func(topic string, partition int32, cause error) {
-		err = errors.Join(err, classify("reading "+eos.Partition{Topic: topic, Index: partition}.String(), needing(cause, onTopic("Read", topic))))
-	})
+	client, err := c.NewClient()
 	if err != nil {
 		return nil, err
 	}
-
-	fetches.EachPartition(func(p kgo.FetchTopicPartition) {
-		if len(p.Records) == 0 {
-			return
-		}
-		records := appendRecords(rowRecords.get(len(p.Records)), p.Records)
-		batches = append(batches, eos.Batch{
-			Partition: eos.Partition{Topic: p.Topic, Index: p.Partition}, Records: records, Next: p.Records[len(p.Records)-1].Offset + 1,
-			Release: func() {
-				rowRecords.put(records)
-				for _, r := range p.Records {
-					r.Recycle()
-				}
-			},
-		})
-	})
-	return batches, nil
+	ctx, stop := context.WithCancel(context.Background())
+	r := &reader{
+		client: client, maxBytes: partitionBytes(len(from)), stop: stop, polled: make(chan polled), wake: make(chan struct{}, 1),
+		cursors: map[eos.Partition]*cursor{}, busy: map[int32]bool{}, lost: len(from) > 0,
+	}
+	for p, offset := range from {
+		r.cursors[p] = &cursor{asked: asked{offset: offset}, node: noLeader}
+	}
+	go r.run(ctx)
+	return r, nil
 }
 
-func appendRecords(dst []row.Record, records []*kgo.Record) []row.Record {
-	for _, r := range records {
-		if r.Attrs.IsControl() {
+// Close does not wait for the fetch that is on its way, which would add its wait to every recovery.
+func (r *reader) Close() { r.stop() }
+
+func (r *reader) Poll(ctx context.Context) ([]eos.Batch, error) {
+	select {
+	case p := <-r.polled:
+		return p.batches, p.err
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+}
+
+func (r *reader) Hold(p eos.Partition, held bool) {
+	r.change(func() {
+		if c := r.cursors[p]; c != nil {
+			c.held = held
+		}
+	})
+}
+
+func (r *reader) change(apply func()) {
+	r.mu.Lock()
+	apply()
+	r.mu.Unlock()
+	select {
+	case r.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (r *reader) deliver(ctx context.Context, p polled) {
+	select {
+	case r.polled <- p:
+	case <-ctx.Done():
+	}
+}
+
+func (r *reader) run(ctx context.Context) {
+	var working sync.WaitGroup
+	defer r.client.Close()
+	defer working.Wait()
+	sessions, locating, tries, last := map[int32]*fetchSession{}, false, 0, time.Time{}
+	for ctx.Err() == nil {
+		r.mu.Lock()
+		if r.lost && !locating {
+			if tries++; time.Since(last) > 2*time.Second {
+				tries = 0
+			}
+			r.lost, locating, last = false, true, time.Now()
+			pause := time.Duration(min(tries, 1)) * backoff(tries)
+			working.Go(func() {
+				if err := cmp.Or(wait.For(ctx, pause), r.findLeaders(ctx)); err != nil {
+					r.deliver(ctx, polled{err: err})
+				}
+				r.change(func() { locating = false })
+			})
+		}
+		for node, wanted := range r.claim() {
+			session := cmp.Or(sessions[node], &fetchSession{})
+			sessions[node] = session
+			working.Go(func() { r.fetch(ctx, node, session, wanted) })
+		}
+		r.mu.Unlock()
+		select {
+		case <-r.wake:
+		case <-ctx.Done():
+		}
+	}
+}
+
+// claim returns what to ask of each broker that is free.
+func (r *reader) claim() map[int32]map[eos.Partition]asked {
+	wanted := map[int32]map[eos.Partition]asked{}
+	for p, c := range r.cursors {
+		if c.node == noLeader || c.held || c.fetching || r.busy[c.node] {
 			continue
 		}
-		record := row.Record{Offset: r.Offset, Timestamp: r.Timestamp.UnixMilli(), Key: r.Key, Value: r.Value}
-		for _, h := range r.Headers {
-			record.Headers = append(record.Headers, row.Header{Name: h.Key, Value: h.Value})
+		if wanted[c.node] == nil {
+			wanted[c.node] = map[eos.Partition]asked{}
 		}
-		dst = append(dst, record)
+		wanted[c.node][p], c.fetching = c.asked, true
 	}
-	return dst
+	for node := range wanted {
+		r.busy[node] = true
+	}
+	return wanted
 }
 
-// fetchPool lets a client reuse the memory of recycled records.
-type fetchPool struct {
-	records slicePool[kgo.Record]
-	bytes   slicePool[byte]
+func readError(p eos.Partition, cause error) error {
+	return classify("reading "+p.String(), needing(cause, onTopic("Read", p.Topic)))
 }
 
-func (p *fetchPool) GetRecords(n int) []kgo.Record   { return p.records.get(n) }
-func (p *fetchPool) PutRecords(records []kgo.Record) { p.records.put(records) }
-func (p *fetchPool) PutDecompressBytes(b []byte)     { p.bytes.put(b) }
-
-func (p *fetchPool) GetDecompressBytes(compressed []byte, codec kgo.CompressionCodecType) []byte {
-	const usualRatio, mostRatio = 4, 32
-	size := usualRatio * len(compressed)
-	if exact, err := s2.DecodedLen(compressed); codec == kgo.CodecSnappy && err == nil && exact > len(compressed)/2 && exact < mostRatio*len(compressed) {
-		size = exact
+// findLeaders returns only the errors that asking again would not cure.
+func (r *reader) findLeaders(ctx context.Context) (err error) {
+	names := map[string]bool{}
+	for p := range r.cursors {
+		names[p.Topic] = true
 	}
-	return p.bytes.get(size)
+	topics, failed := locate(ctx, r.client, slices.Collect(maps.Keys(names)))
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for p, c := range r.cursors {
+		if c.node != noLeader {
+			continue
+		}
+		topic := topics[p.Topic]
+		cause := cmp.Or(failed, topic.err)
+		if !isMissing(cause) {
+			c.missingSince = time.Time{}
+		} else if c.missingSince.IsZero() {
+			c.missingSince = time.Now()
+		}
+		switch {
+		case !passing(cause), isMissing(cause) && time.Since(c.missingSince) > missingPatience:
+			err = cmp.Or(err, readError(p, cause))
+		case cause == nil && c.topicID != [16]byte{} && c.topicID != topic.id:
+			err = cmp.Or(err, fmt.Errorf("the topic %s has a new id", p.Topic))
+		case cause == nil:
+			to := topic.leaderOf(p.Index)
+			c.topicID, c.node, c.epoch = topic.id, to.node, to.epoch
+		}
+		r.lost = r.lost || c.node == noLeader
+	}
+	return err
+}
+
+func (r *reader) fetch(ctx context.Context, node int32, session *fetchSession, wanted map[eos.Partition]asked) {
+	var got polled
+	var moved []eos.Partition
+	switch resp, err := r.ask(ctx, node, session, wanted); {
+	case err == nil:
+		got, moved = unpack(resp, wanted)
+	case passing(err):
+		moved = slices.Collect(maps.Keys(wanted))
+	default:
+		got.err = classify("fetching", err)
+	}
+	if len(got.batches) > 0 || got.err != nil {
+		r.deliver(ctx, got)
+	}
+	r.change(func() {
+		for _, b := range got.batches {
+			r.cursors[b.Partition].offset = b.Next
+		}
+		for _, p := range moved {
+			r.cursors[p].node, r.lost = noLeader, true
+		}
+		for p := range wanted {
+			r.cursors[p].fetching = false
+		}
+		r.busy[node] = false
+	})
+}
+
+func (r *reader) ask(ctx context.Context, node int32, session *fetchSession, wanted map[eos.Partition]asked) (*kmsg.FetchResponse, error) {
+	resp, err := session.request(wanted, r.maxBytes).RequestWith(ctx, r.client.Broker(int(node)))
+	if err == nil {
+		err = kerr.ErrorForCode(resp.ErrorCode)
+	}
+	if err != nil {
+		session.restart()
+		return nil, err
+	}
+	session.answered(resp.SessionID, wanted)
+	return resp, nil
+}
+
+// unpack also returns the partitions whose leader must be looked for again. It gives no batches with an error.
+func unpack(resp *kmsg.FetchResponse, wanted map[eos.Partition]asked) (got polled, moved []eos.Partition) {
+	for _, t := range resp.Topics {
+		name := t.Topic
+		for p, ask := range wanted {
+			if name == "" && ask.topicID == t.TopicID {
+				name = p.Topic
+				break
+			}
+		}
+		for i := range t.Partitions {
+			p := eos.Partition{Topic: name, Index: t.Partitions[i].Partition}
+			ask, ok := wanted[p]
+			switch err := kerr.ErrorForCode(t.Partitions[i].ErrorCode); {
+			case !ok:
+			case err == nil:
+				if b, err := decode(p, ask.offset, &t.Partitions[i]); b.Next > ask.offset {
+					got.batches = append(got.batches, b)
+				} else if err != nil {
+					got.err = errors.Join(got.err, readError(p, err))
+				}
+			case passing(err) && !errors.Is(err, kerr.CorruptMessage):
+				moved = append(moved, p)
+			default:
+				got.err = errors.Join(got.err, readError(p, err))
+			}
+		}
+	}
+	if got.err != nil {
+		got.batches = nil
+	}
+	return got, moved
 }

@@ -1,52 +1,38 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"math"
 	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
-	"github.com/twmb/franz-go/pkg/kmsg"
-	"github.com/twmb/franz-go/pkg/kversion"
+	"golang.org/x/sync/semaphore"
 
 	"weir/eos"
 	"weir/internal/row"
 )
 
 const (
-	// outputBatchBytes is just under a broker's default limit.
-	outputBatchBytes = 1_040_000
-	// unacknowledgedOutputs bounds what the client buffers. The client's own bound costs a goroutine per blocked record.
-	unacknowledgedOutputs = 32
-	abortTimeout          = time.Second
+	abortTimeout = time.Second
+	// growthCheck is how often a writer looks for partitions that were added to its topics.
+	growthCheck = time.Minute
 )
 
-// writer is a transactional producer for one generation.
+// writer is a transactional producer for one generation. It speaks the protocol itself, so as to write whole batches.
 type writer struct {
+	lanes
 	log        *Log
 	generation eos.Generation
 	client     *kgo.Client
-	version2   bool // of the transaction protocol
+	id         string // the transactional one
+	version2   bool   // of the transaction protocol
 	open       bool
-	slabs      chan []kgo.Record
-
-	mu     sync.Mutex
-	failed error
-	stored map[eos.Partition]int64
-}
-
-// WriteOptions are the settings of a producer that bounds its own buffering.
-func WriteOptions() []kgo.Opt {
-	return []kgo.Opt{
-		kgo.RecordPartitioner(kgo.BasicConsistentPartitioner(partitioner)),
-		kgo.ProducerBatchCompression(kgo.SnappyCompression()),
-		kgo.MaxBufferedRecords(math.MaxInt32),
-		kgo.ProducerLinger(5 * time.Millisecond),
-	}
+	located    time.Time
+	enlisted   map[eos.Partition]bool // in the open transaction, under version 1
+	stop       func()                 // the sender, and waits for it
 }
 
 // NewWriter implements eos.Log.
@@ -57,239 +43,104 @@ func (l *Log) NewWriter(ctx context.Context, g eos.Generation) (eos.Writer, erro
 	if err != nil {
 		return nil, classify("asking for the transaction version", err)
 	}
-	// Rule 15. Version 5 adds the group to the transaction by itself, which only transaction version 2 can.
-	versions, offsetCommitVersion := kversion.Stable(), int16(4)
-	if version2 {
-		offsetCommitVersion = 5
-	}
-	versions.SetMaxKeyVersion(kmsg.TxnOffsetCommit.Int16(), offsetCommitVersion)
-
-	client, err := l.NewClient(append(WriteOptions(),
-		kgo.TransactionalID(TransactionalID(l.group, l.instance)),
-		kgo.TransactionTimeout(l.plan.App.TransactionTimeout()),
-		kgo.MaxVersions(versions),
-		kgo.RetryTimeoutFn(retryTimeout),
-		kgo.ProducerBatchMaxBytesFn(l.batchBytes),
-	)...)
+	client, err := l.NewClient(kgo.MaxVersions(versionsFor(version2)), kgo.RetryTimeoutFn(retryTimeout))
 	if err != nil {
 		return nil, err
 	}
-	if err := retry(ctx, func() error { _, _, err := client.ProducerID(ctx); return err }); err != nil {
+	w := &writer{log: l, generation: g, client: client, id: TransactionalID(l.group, l.instance), version2: version2, enlisted: map[eos.Partition]bool{}}
+	for _, t := range l.plan.Topics {
+		w.topics = append(w.topics, topicLanes{name: t.Name, holdsState: t.HoldsState(), placeKey: kgo.StickyKeyPartitioner(nil).ForTopic(t.Name)})
+	}
+	var topics map[string]located
+	if err = retry(ctx, func() error { return w.claimID(ctx) }); err == nil {
+		topics, err = w.locate(ctx)
+	}
+	if err != nil {
 		client.Close()
 		return nil, classify("starting a transactional producer", l.needing(err))
 	}
-	w := &writer{
-		log: l, generation: g, client: client, version2: version2,
-		slabs: make(chan []kgo.Record, unacknowledgedOutputs), stored: map[eos.Partition]int64{},
+	w.sender = &sender{
+		client: client, id: w.id, enlist: w.enlist, room: semaphore.NewWeighted(unsentBytes), wake: make(chan struct{}, 1), topics: topics,
+		queues: map[eos.Partition][]sealed{}, stored: map[eos.Partition]int64{},
 	}
-	for range unacknowledgedOutputs {
-		w.slabs <- nil
-	}
+	var sending sync.WaitGroup
+	life, end := context.WithCancel(context.Background())
+	sending.Go(func() { w.sender.run(life) })
+	w.stop = func() { end(); sending.Wait() }
 	return w, nil
 }
 
-func (l *Log) hasTransactionVersion2(ctx context.Context) (bool, error) {
-	req := kmsg.NewPtrApiVersionsRequest()
-	req.ClientSoftwareName, req.ClientSoftwareVersion = "weir", "1"
-	resp, err := req.RequestWith(ctx, l.client)
-	if err != nil {
-		return false, err
+func (w *writer) locate(ctx context.Context) (map[string]located, error) {
+	var names []string
+	for _, t := range w.topics {
+		names = append(names, t.name)
 	}
-	for _, feature := range resp.FinalizedFeatures {
-		if feature.Name == "transaction.version" {
-			return feature.MaxVersionLevel >= 2, nil
+	found, err := locate(ctx, w.client, names)
+	for i := range w.topics {
+		w.topics[i].learn(found[w.topics[i].name])
+	}
+	w.located = time.Now()
+	return found, err
+}
+
+func (w *writer) Write(ctx context.Context, out *row.Output, done func()) (err error) {
+	defer done()
+	if !w.open && time.Since(w.located) > growthCheck {
+		_, _ = w.locate(ctx) // the partitions that it knows will do
+	}
+	for _, m := range out.Messages {
+		to := w.laneOf(m, out.Key(m))
+		if w.open = true; to == nil {
+			to, err = w.awaitLane(ctx, m, out.Key(m))
 		}
-	}
-	return false, kerr.ErrorForCode(resp.ErrorCode)
-}
-
-// retryTimeout keeps the client from sending an unanswered commit request again (rule 15).
-// Under version 1 the first copy could arrive during the next transaction, and commit half of
-// it or move its offsets back. Recovery bumps the epoch instead.
-func retryTimeout(key int16) time.Duration {
-	if key == kmsg.EndTxn.Int16() || key == kmsg.TxnOffsetCommit.Int16() {
-		return time.Nanosecond
-	}
-	return adminTimeout
-}
-
-func (l *Log) batchBytes(topic string) int32 {
-	if i := l.plan.TopicIndex(topic); i >= 0 && l.plan.Topics[i].HoldsState() {
-		return stateMessageBytes - 1024
-	}
-	return outputBatchBytes
-}
-
-// partitioner places keys as the Java client does, and null keys where the task said.
-func partitioner(topic string) func(*kgo.Record, int) int {
-	java := kgo.StickyKeyPartitioner(nil).ForTopic(topic)
-	return func(r *kgo.Record, partitions int) int {
-		if r.Key == nil || partitions == 1 {
-			return int(r.Partition) % partitions
+		if err == nil {
+			err = w.add(ctx, to, out, m)
 		}
-		return java.Partition(r, partitions)
-	}
-}
-
-func (w *writer) Write(ctx context.Context, out *row.Output, done func()) error {
-	if err := w.failure(); err != nil || len(out.Messages) == 0 {
-		done()
-		return err
-	}
-	if !w.open {
-		if err := w.client.BeginTransaction(); err != nil {
-			return classify("beginning a transaction", err)
-		}
-		w.open = true
-	}
-	var slab []kgo.Record
-	select {
-	case slab = <-w.slabs:
-	case <-ctx.Done():
-		return w.log.withAilment(ctx, healthTimeout)
-	}
-	if cap(slab) < len(out.Messages) {
-		slab = make([]kgo.Record, len(out.Messages)+len(out.Messages)/4)
-	}
-
-	waiting := len(out.Messages) // the client calls promises one at a time
-	promise := func(r *kgo.Record, err error) {
-		// Rule 3: after a failed record, Flush and EndTransaction still return nil.
 		if err != nil {
-			err = w.log.needing(err, onTopic("Write", r.Topic))
-			w.fail(classify("writing to the topic "+r.Topic, err))
-		}
-		if waiting--; waiting == 0 {
-			done()
-			w.slabs <- slab
-		}
-	}
-	// Rule 16: wall time, or retention would delete a backfill at once.
-	now := time.Now().Truncate(time.Millisecond)
-	for i, m := range out.Messages {
-		topic := &w.log.plan.Topics[m.Topic]
-		slab[i] = kgo.Record{Topic: topic.Name, Partition: m.Partition, Key: out.Key(m), Value: out.Value(m), Timestamp: now}
-		if m.HasHeaders() {
-			for _, h := range out.Headers(m) {
-				slab[i].Headers = append(slab[i].Headers, kgo.RecordHeader{Key: h.Name, Value: h.Value})
-			}
-		}
-		if topic.HoldsState() {
-			w.client.Produce(context.Background(), &slab[i], w.placed(m.Partition, promise))
-		} else {
-			w.client.Produce(context.Background(), &slab[i], promise)
+			return w.explain(err)
 		}
 	}
 	return nil
 }
 
-// placed wraps the promise of a record whose partition and offset matter.
-func (w *writer) placed(partition int32, promise func(*kgo.Record, error)) func(*kgo.Record, error) {
-	return func(r *kgo.Record, err error) {
-		if err == nil && r.Partition != partition {
-			err = fmt.Errorf("partition %d is not known yet", partition)
+// awaitLane waits for a topic or partition that is so new that some broker did not know it.
+func (w *writer) awaitLane(ctx context.Context, m row.Message, key []byte) (to *lane, err error) {
+	ctx, cancel := context.WithTimeout(ctx, missingPatience)
+	defer cancel()
+	name := w.topics[m.Topic].name
+	err = retry(ctx, func() error {
+		found, err := w.locate(ctx)
+		if to = w.laneOf(m, key); to != nil {
+			return nil
 		}
-		w.mu.Lock()
-		w.stored[eos.Partition{Topic: r.Topic, Index: r.Partition}] = r.Offset
-		w.mu.Unlock()
-		promise(r, err)
-	}
+		return writeError(name, cmp.Or(err, found[name].err, error(kerr.UnknownTopicOrPartition)))
+	})
+	return to, err
 }
 
-func (w *writer) fail(err error) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.failed == nil {
-		w.failed = err
+func (w *writer) explain(err error) error {
+	if refused, ok := errors.AsType[*refusedWrite](err); ok && !passing(err) {
+		return classify("writing to the topic "+refused.topic, w.log.needing(refused.cause, onTopic("Write", refused.topic)))
 	}
-}
-
-func (w *writer) failure() error {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return w.failed
+	return classify("writing", w.log.needing(err))
 }
 
 func (w *writer) Flush(ctx context.Context) (map[eos.Partition]int64, error) {
-	if w.client.Flush(ctx) != nil {
-		w.fail(w.log.withAilment(ctx, healthTimeout))
+	if err := w.sealAll(ctx); err != nil {
+		return nil, w.explain(err)
 	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	stored := w.stored
-	w.stored = map[eos.Partition]int64{}
-	return stored, w.failed
-}
-
-func (w *writer) Commit(ctx context.Context, offsets map[eos.Partition]eos.Offset) error {
-	// Rule 5: the client would send no EndTxn for it, and report success.
-	if !w.open {
-		return errors.New("a transaction must hold a record")
-	}
-	// Rule 15: under version 2 the epoch changes at every commit, so it is never kept.
-	id, epoch, err := w.client.ProducerID(ctx)
-	if err == nil && !w.version2 {
-		err = retry(ctx, func() error { return w.addGroup(ctx, id, epoch) })
-	}
-	if err == nil {
-		err = retry(ctx, func() error { return w.commitOffsets(ctx, id, epoch, offsets) })
-	}
-	if err != nil {
-		return classify("committing offsets", w.log.needing(err))
-	}
-	if err := w.client.EndTransaction(ctx, kgo.TryCommit); err != nil {
-		return classify("ending a transaction", w.log.needing(err))
-	}
-	w.open = false
-	return nil
-}
-
-func (w *writer) addGroup(ctx context.Context, id int64, epoch int16) error {
-	req := kmsg.NewPtrAddOffsetsToTxnRequest()
-	req.TransactionalID, req.ProducerID, req.ProducerEpoch, req.Group = TransactionalID(w.log.group, w.log.instance), id, epoch, w.log.group
-	resp, err := req.RequestWith(ctx, w.client)
-	if err != nil {
-		return err
-	}
-	return kerr.ErrorForCode(resp.ErrorCode)
-}
-
-func (w *writer) commitOffsets(ctx context.Context, id int64, epoch int16, offsets map[eos.Partition]eos.Offset) error {
-	req := kmsg.NewPtrTxnOffsetCommitRequest()
-	req.TransactionalID, req.ProducerID, req.ProducerEpoch = TransactionalID(w.log.group, w.log.instance), id, epoch
-	// Rule 6: the generation under which these tasks were restored, never a later one.
-	req.Group, req.Generation, req.MemberID, req.InstanceID = w.log.group, w.generation.ID, w.generation.MemberID, &w.log.instance
-	topics := map[string][]kmsg.TxnOffsetCommitRequestTopicPartition{}
-	for p, offset := range offsets {
-		topics[p.Topic] = append(topics[p.Topic], kmsg.TxnOffsetCommitRequestTopicPartition{
-			Partition: p.Index, Offset: offset.At, LeaderEpoch: -1, Metadata: &offset.Metadata,
-		})
-	}
-	for topic, partitions := range topics {
-		req.Topics = append(req.Topics, kmsg.TxnOffsetCommitRequestTopic{Topic: topic, Partitions: partitions})
-	}
-	resp, err := req.RequestWith(ctx, w.client)
-	if err != nil {
-		return err
-	}
-	for _, t := range resp.Topics {
-		for _, p := range t.Partitions {
-			if err := kerr.ErrorForCode(p.ErrorCode); err != nil {
-				return needing(err, onTopic("Read", t.Topic))
-			}
-		}
-	}
-	return nil
+	stored, err := w.sender.flush(ctx)
+	return stored, w.explain(err)
 }
 
 // Close tries to abort what is open, so that readers need not wait for the next producer or the timeout.
 func (w *writer) Close() {
-	if w.open {
-		ctx, cancel := context.WithTimeout(context.Background(), abortTimeout)
-		defer cancel()
-		if w.client.AbortBufferedRecords(ctx) == nil {
-			_ = w.client.EndTransaction(ctx, kgo.TryAbort)
-		}
+	ctx, cancel := context.WithTimeout(context.Background(), abortTimeout)
+	defer cancel()
+	// Under version 1 an abort keeps the epoch, so a batch that came after it could begin a transaction that nobody ends.
+	mayAbort := w.open && (w.version2 || w.sender.settles(ctx))
+	if w.stop(); mayAbort {
+		_ = retry(ctx, func() error { return w.end(ctx, false) })
 	}
 	w.client.Close()
 }

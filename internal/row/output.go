@@ -63,6 +63,9 @@ func (o *Output) AddHeader(name string, value []byte) {
 	o.Messages[len(o.Messages)-1].end = uint32(len(o.Data))
 }
 
+// Bytes is the size of the message's key, value and headers.
+func (m Message) Bytes() int { return int(m.end - m.start) }
+
 // HasHeaders reports whether Headers would give any.
 func (m Message) HasHeaders() bool { return m.end > m.valueEnd }
 

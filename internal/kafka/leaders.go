@@ -1,0 +1,69 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// located is what a broker knows of a topic.
+type located struct {
+	err     error
+	id      [16]byte
+	leaders []leader // by partition
+}
+
+type leader struct{ node, epoch int32 }
+
+const noLeader = -1
+
+// missingPatience is how long a topic may be unknown before that is an error. A new one, or a broker that is starting, takes a moment.
+const missingPatience = 3 * time.Second
+
+func (t located) leaderOf(partition int32) leader {
+	if int(partition) >= len(t.leaders) {
+		return leader{noLeader, -1}
+	}
+	return t.leaders[partition]
+}
+
+func locate(ctx context.Context, client *kgo.Client, topics []string) (map[string]located, error) {
+	req := kmsg.NewPtrMetadataRequest()
+	for i := range topics {
+		req.Topics = append(req.Topics, kmsg.MetadataRequestTopic{Topic: &topics[i]})
+	}
+	resp, err := req.RequestWith(ctx, client)
+	if err != nil {
+		return nil, err
+	}
+	found := map[string]located{}
+	for _, name := range topics {
+		found[name] = located{err: kerr.UnknownTopicOrPartition}
+	}
+	for _, t := range resp.Topics {
+		topic := located{err: kerr.ErrorForCode(t.ErrorCode), id: t.TopicID, leaders: make([]leader, len(t.Partitions))}
+		for _, p := range t.Partitions {
+			if p.Partition >= 0 && int(p.Partition) < len(topic.leaders) {
+				topic.leaders[p.Partition] = leader{p.Leader, p.LeaderEpoch}
+			}
+		}
+		if t.Topic != nil {
+			found[*t.Topic] = topic
+		}
+	}
+	return found, nil
+}
+
+// passing reports whether an error may go away by itself. One that is not Kafka's answer is the network's.
+func passing(err error) bool {
+	answer, answered := errors.AsType[*kerr.Error](err)
+	return !answered || answer.Retriable || answer == kerr.ConcurrentTransactions
+}
+
+func isMissing(err error) bool {
+	return errors.Is(err, kerr.UnknownTopicOrPartition) || errors.Is(err, kerr.UnknownTopicID)
+}
