@@ -36,9 +36,9 @@ func largeState(rest, memory string) string {
 	return "name: @app\nmemory: " + memory + "\nsources: {events: {topic: @events, time: {from: t, delay: 1s}}}\n" + rest
 }
 
-// feedKeys writes the records from one number up to another. Two in three have a new key, and
+// feedGrowingKeys writes the records from one number up to another. Two in three have a new key, and
 // the third repeats any that came before. For a join, the new ones are the table's.
-func (w *world) feedKeys(a *app.App, from, to int) {
+func (w *world) feedGrowingKeys(a *app.App, from, to int) {
 	random := rand.New(rand.NewPCG(uint64(from), 0))
 	var records []*kgo.Record
 	for i := from; i < to; i++ {
@@ -61,12 +61,12 @@ func TestStateOverTheBudgetIsExactThroughARestart(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			w := newWorld(t)
 			a, dir := w.setUp(largeState(c.rest, "64KiB"), 1), t.TempDir()
-			w.feedKeys(a, 0, 9000)
+			w.feedGrowingKeys(a, 0, 9000)
 			w.drain(a, how{dir: dir})
 			if size := w.stateBytes(a); size < 10*a.Memory {
 				t.Fatalf("the state is only %d bytes", size)
 			}
-			w.feedKeys(a, 9000, 12_000)
+			w.feedGrowingKeys(a, 9000, 12_000)
 			if log := w.drain(a, how{dir: dir, flush: true}).logged(); !strings.Contains(log, "image=true") {
 				t.Fatal("the restart did not begin from an image")
 			}
@@ -122,13 +122,13 @@ func holdLargeState(b *testing.B, text string) {
 		b.Fatal(p.Output())
 	}
 
-	w.feedKeys(a, 0, records)
+	w.feedGrowingKeys(a, 0, records)
 	first := start()
 	awaitUsed(first, records, 250*time.Millisecond)
 	first.Kill()
 	state := w.stateBytes(a)
 
-	w.feedKeys(a, records, records+3)
+	w.feedGrowingKeys(a, records, records+3)
 	second := start()
 	awaitUsed(second, records+3, 20*time.Millisecond)
 	restart := time.Since(second.Started)

@@ -13,7 +13,7 @@ import (
 
 const healthTimeout = time.Second
 
-// withAilment adds to a timeout what is wrong with the app's partitions, if the cluster tells. The client
+// withAilment adds to a timeout what is wrong with the app's partitions, if the cluster tells. The sender
 // retries NOT_ENOUGH_REPLICAS and a missing leader in silence, so the timeout is all that would show.
 func (l *Log) withAilment(ctx context.Context, patience time.Duration) error {
 	cause := context.Cause(ctx)

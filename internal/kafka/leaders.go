@@ -17,8 +17,6 @@ type located struct {
 	leaders []leader // by partition
 }
 
-type leader struct{ node, epoch int32 }
-
 const noLeader = -1
 
 // missingPatience is how long a topic may be unknown before that is an error. A new one, or a broker that is starting, takes a moment.
@@ -31,7 +29,8 @@ func (t located) leaderOf(partition int32) leader {
 	return t.leaders[partition]
 }
 
-func locate(ctx context.Context, client *kgo.Client, topics []string) (map[string]located, error) {
+// lookUp asks through a client that is to speak to the leaders, which so learns of the brokers.
+func lookUp(ctx context.Context, client *kgo.Client, topics []string) (map[string]located, error) {
 	req := kmsg.NewPtrMetadataRequest()
 	for i := range topics {
 		req.Topics = append(req.Topics, kmsg.MetadataRequestTopic{Topic: &topics[i]})

@@ -161,7 +161,7 @@ func (r *reader) findLeaders(ctx context.Context) (err error) {
 	for p := range r.cursors {
 		names[p.Topic] = true
 	}
-	topics, failed := locate(ctx, r.client, slices.Collect(maps.Keys(names)))
+	topics, failed := lookUp(ctx, r.client, slices.Collect(maps.Keys(names)))
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for p, c := range r.cursors {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -47,26 +46,22 @@ type sender struct {
 	wake   chan struct{}
 	topics map[string]located // only for run
 
-	mu      sync.Mutex
-	queues  map[eos.Partition][]sealed
-	stored  map[eos.Partition]int64
-	trouble error // why the last round must be repeated
-	failed  error
+	mu     sync.Mutex
+	queues map[eos.Partition][]sealed
+	stored map[eos.Partition]int64
+	failed error
 }
 
 var sealedBytes slicePool[byte]
 
 func (s *sender) await(ctx context.Context, weight int64) error {
-	err := s.room.Acquire(ctx, weight)
+	if err := s.room.Acquire(ctx, weight); err != nil {
+		return err
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	switch {
-	case s.failed != nil && err == nil:
+	if s.failed != nil {
 		s.room.Release(weight)
-	case err != nil && s.trouble != nil:
-		return fmt.Errorf("%w: %w", context.Cause(ctx), s.trouble)
-	case err != nil:
-		return context.Cause(ctx)
 	}
 	return s.failed
 }
@@ -107,7 +102,7 @@ func (s *sender) settles(ctx context.Context) bool { return s.room.Acquire(ctx, 
 
 // run ends with ctx, or with the first batch that is refused for good (rule 3).
 func (s *sender) run(ctx context.Context) {
-	var since time.Time // of the trouble
+	var missingSince time.Time
 	for tries := 0; ; {
 		round := s.heads()
 		if len(round) == 0 {
@@ -123,22 +118,21 @@ func (s *sender) run(ctx context.Context) {
 			err = s.produce(ctx, round)
 		}
 		if !isMissing(err) {
-			since = time.Now()
+			missingSince = time.Time{}
+		} else if missingSince.IsZero() {
+			missingSince = time.Now()
 		}
-		if ctx.Err() != nil || !passing(err) || time.Since(since) > missingPatience && !since.IsZero() {
+		if ctx.Err() != nil || !passing(err) || isMissing(err) && time.Since(missingSince) > missingPatience {
 			s.fail(cmp.Or(err, ctx.Err()))
 			return
 		}
-		s.mu.Lock()
-		s.trouble = err
-		s.mu.Unlock()
-		if since = cmp.Or(since, time.Now()); err == nil {
+		if err == nil {
 			tries = 0
 			continue
 		}
 		_ = wait.For(ctx, min(backoff(tries/4), 100*time.Millisecond))
 		if tries++; !errors.Is(err, kerr.ConcurrentTransactions) {
-			if topics, err := locate(ctx, s.client, slices.Collect(maps.Keys(s.topics))); err == nil {
+			if topics, err := lookUp(ctx, s.client, slices.Collect(maps.Keys(s.topics))); err == nil {
 				s.topics = topics
 			}
 		}

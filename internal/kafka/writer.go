@@ -75,7 +75,7 @@ func (w *writer) locate(ctx context.Context) (map[string]located, error) {
 	for _, t := range w.topics {
 		names = append(names, t.name)
 	}
-	found, err := locate(ctx, w.client, names)
+	found, err := lookUp(ctx, w.client, names)
 	for i := range w.topics {
 		w.topics[i].learn(found[w.topics[i].name])
 	}
@@ -97,7 +97,7 @@ func (w *writer) Write(ctx context.Context, out *row.Output, done func()) (err e
 			err = w.add(ctx, to, out, m)
 		}
 		if err != nil {
-			return w.explain(err)
+			return w.explain(ctx, err)
 		}
 	}
 	return nil
@@ -118,7 +118,10 @@ func (w *writer) awaitLane(ctx context.Context, m row.Message, key []byte) (to *
 	return to, err
 }
 
-func (w *writer) explain(err error) error {
+func (w *writer) explain(ctx context.Context, err error) error {
+	if err != nil && ctx.Err() != nil {
+		return w.log.withAilment(ctx, healthTimeout)
+	}
 	if refused, ok := errors.AsType[*refusedWrite](err); ok && !passing(err) {
 		return classify("writing to the topic "+refused.topic, w.log.needing(refused.cause, onTopic("Write", refused.topic)))
 	}
@@ -127,10 +130,10 @@ func (w *writer) explain(err error) error {
 
 func (w *writer) Flush(ctx context.Context) (map[eos.Partition]int64, error) {
 	if err := w.sealAll(ctx); err != nil {
-		return nil, w.explain(err)
+		return nil, w.explain(ctx, err)
 	}
 	stored, err := w.sender.flush(ctx)
-	return stored, w.explain(err)
+	return stored, w.explain(ctx, err)
 }
 
 // Close tries to abort what is open, so that readers need not wait for the next producer or the timeout.
