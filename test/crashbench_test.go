@@ -95,7 +95,6 @@ func TestBenchNeverPassesARunThatNoKillHit(t *testing.T) {
 }
 
 // endNow makes a writer commit what it has, with no offsets.
-const endNow = `_ = w.client.Flush(ctx); _ = w.client.EndTransaction(ctx, kgo.TryCommit); w.open = false`
 
 var forgetsItsWindows = mutate.Edit{File: "window/fixed.go", Old: "f.closed, f.cursor = at.Closed, at.Cursor", New: "f.closed, blocks = at.Closed, nil"}
 
@@ -126,9 +125,11 @@ func TestBenchCatchesBrokenEngines(t *testing.T) {
 	}{
 		{"commits its output and its offsets separately", crash.Committing, []mutate.Edit{
 			{File: "eos/session.go", Old: "		update := t.Cut(", New: "_ = s.send(ctx, t)\n		update := t.Cut("},
-			{File: "internal/kafka/writer.go", Old: "	if !w.open {\n		if err := w.client.Begin", New: "if w.open && w.log.plan.Topics[out.Messages[0].Topic].HoldsState() && !w.state {" + endNow + "}\n" +
-				"w.state = w.log.plan.Topics[out.Messages[0].Topic].HoldsState()\n	if !w.open {\n		if err := w.client.Begin"},
-			{File: "internal/kafka/writer.go", Old: "	failed error", New: "	failed error\n	state bool"},
+			{File: "internal/kafka/writer.go", Old: "		to := w.laneOf(", New: `
+				if w.open && w.topics[m.Topic].holdsState && !w.state { _, _ = w.Flush(ctx); _ = w.end(ctx, true) }
+				w.state = w.topics[m.Topic].holdsState
+				to := w.laneOf(`},
+			{File: "internal/kafka/writer.go", Old: "	log        *Log", New: "	log *Log\n	state bool"},
 			// So that every cycle has panes, whenever the kill comes.
 			{File: "eos/session.go", Old: "s.inFlight == nil && !now.Before(due))", New: "s.inFlight == nil && !now.Before(due) && (s.sentBytes > 0 || now.Sub(due) > time.Second/2))"},
 		}, crash.NotExactlyOnce, func(r crash.Run) bool { return r.Duplicated > 0 && r.Wrong+r.Missing == 0 }},

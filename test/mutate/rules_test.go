@@ -19,15 +19,19 @@ type removal struct {
 }
 
 var removals = []removal{
-	{"1 read uncommitted input", "TestRule1ReadsOnly", []Edit{{"internal/kafka/reader.go", "kgo.ReadCommitted()", "kgo.ReadUncommitted()"}}},
-	{"1 drop control records", "TestRule1ReadsOnly", []Edit{{"internal/kafka/reader.go", "kgo.KeepControlRecords(),", ""}}},
+	{"1 read uncommitted input", "TestRule1ReadsOnly", []Edit{{"internal/kafka/fetch.go", "fetchBytes, readCommitted", "fetchBytes, readUncommitted"}}},
+	{"1 drop control records", "TestRule1ReadsOnly", []Edit{{"internal/kafka/fetch.go", "	return eos.Batch{Partition: p,", `
+		if r.Next = from; len(records) > 0 { r.Next = records[len(records)-1].Offset + 1 }
+		return eos.Batch{Partition: p,`}}},
 	{"1 skip the commit with nothing polled", "TestRule1CommitsWith", []Edit{skipUnmovedOffsets}},
-	{"1 reset a lost offset", "TestRule8Stops/retention_live=true", []Edit{{"internal/kafka/reader.go", "kgo.NoResetOffset()", "kgo.NewOffset().AtStart()"}}},
-	{"3 ignore promises", "TestRule3", []Edit{{"internal/kafka/writer.go", `w.fail(classify("writing to the topic "+r.Topic, err))`, ""}}},
+	{"1 reset a lost offset", "TestRule8Stops/retention_live=true", []Edit{{"internal/kafka/reader.go", "			case !ok:", `
+		case !ok:
+		case errors.Is(err, kerr.OffsetOutOfRange): got.batches = append(got.batches, eos.Batch{Partition: p, Next: ask.offset + 1, Release: func() {}})`}}},
+	{"3 ignore a refused batch", "TestRule3", []Edit{{"internal/kafka/sender.go", "case answer.ErrorCode != 0:", "case answer.ErrorCode != 0 && passing(kerr.ErrorForCode(answer.ErrorCode)):"}}},
 	{"4 skip unchanged offsets", "TestRule4", []Edit{skipUnmovedOffsets}},
 	{"5 commit when idle", "TestRule5AnIdle", []Edit{{"eos/session.go", "t.changed, c.tasks, c.updates = false,", "t.changed, c.tasks, c.updates = true,"}}},
-	{"5 end an empty transaction", "TestRule5AnEmpty", []Edit{{"internal/kafka/writer.go", "if !w.open {\n\t\treturn errors", "if false {\n\t\treturn errors"}}},
-	{"6 take the generation at commit time", "TestRule6AZombie", []Edit{{"internal/kafka/writer.go", "	req := kmsg.NewPtrTxnOffsetCommitRequest()", `
+	{"5 end an empty transaction", "TestRule5AnEmpty", []Edit{{"internal/kafka/transaction.go", "if !w.open {\n\t\treturn errors", "if false {\n\t\treturn errors"}}},
+	{"6 take the generation at commit time", "TestRule6AZombie", []Edit{{"internal/kafka/transaction.go", "	req := kmsg.NewPtrTxnOffsetCommitRequest()", `
 		w.log.memberID = ""
 		w.generation, _ = w.log.joinAndSync(ctx, protocol(w.log.plan, false))
 		req := kmsg.NewPtrTxnOffsetCommitRequest()`}}},
@@ -55,14 +59,11 @@ var removals = []removal{
 	{"13 join as a new member", "TestRule13ARestarted", []Edit{{"internal/kafka/log.go", "instance: instance,", "instance: fmt.Sprint(instance, time.Now().UnixNano()),"}}},
 	{"13 retry when fenced", "TestRule13AReplaced", []Edit{{"internal/kafka/cluster.go", "kerr.FencedInstanceID:", "kerr.UnknownServerError:"}}},
 	{"14 leave departed instances", "TestRule14", []Edit{{"internal/kafka/log.go", "if !ours || slices", "if true || !ours || slices"}}},
-	{"15 assume version 2", "TestRule15Speaks/version1=true", []Edit{{"internal/kafka/writer.go", "	return false, kerr.ErrorForCode(resp.ErrorCode)", "	return true, nil"}}},
-	{"15 keep the producer's epoch", "TestRule15Speaks/version1=false", []Edit{
-		{"internal/kafka/writer.go", "	failed error", "	failed error\n	epochs []int16"},
-		{"internal/kafka/writer.go", "	if err == nil && !w.version2 {", "	w.epochs = append(w.epochs, epoch)\n	epoch = w.epochs[0]\n	if err == nil && !w.version2 {"},
-	}},
-	{"15 retry EndTxn", "TestRule15ADelayedEndTxn", []Edit{{"internal/kafka/writer.go", "key == kmsg.EndTxn.Int16() || ", ""}}},
-	{"15 retry TxnOffsetCommit", "TestRule15ADelayedOffset", []Edit{{"internal/kafka/writer.go", " || key == kmsg.TxnOffsetCommit.Int16()", ""}}},
-	{"16 write old timestamps", "TestRule16", []Edit{{"internal/kafka/writer.go", "now := time.Now().Truncate(", "now := time.Now().AddDate(-1, 0, 0).Truncate("}}},
+	{"15 assume version 2", "TestRule15Speaks/version1=true", []Edit{{"internal/kafka/transaction.go", "	return false, kerr.ErrorForCode(resp.ErrorCode)", "	return true, nil"}}},
+	{"15 keep the producer's epoch", "TestRule15Speaks/version1=false", []Edit{{"internal/kafka/transaction.go", "w.version2 && resp.ProducerID >= 0", "false"}}},
+	{"15 retry EndTxn", "TestRule15ADelayedEndTxn", []Edit{{"internal/kafka/transaction.go", "key == kmsg.EndTxn.Int16() || ", ""}}},
+	{"15 retry TxnOffsetCommit", "TestRule15ADelayedOffset", []Edit{{"internal/kafka/transaction.go", " || key == kmsg.TxnOffsetCommit.Int16()", ""}}},
+	{"16 write old timestamps", "TestRule16", []Edit{{"internal/kafka/lanes.go", "time.Now().UnixMilli()", "time.Now().AddDate(-1, 0, 0).UnixMilli()"}}},
 }
 
 func TestEveryRemovalStillApplies(t *testing.T) {
