@@ -17,10 +17,10 @@ const (
 )
 
 // keeper does a session's housekeeping off the commit path. It trims what no task needs
-// any more (rule 11), and notices input topics that change under the app.
+// any more (rule 11), and notices topics that change under the app.
 type keeper struct {
 	*Engine
-	inputs map[Partition]string // to the topic's id
+	ids map[Partition]string // of the topics of the tasks' inputs and changelogs
 
 	mu        sync.Mutex
 	trimmable map[Partition]int64
@@ -28,9 +28,9 @@ type keeper struct {
 }
 
 func newKeeper(e *Engine, tasks []*task) *keeper {
-	k := &keeper{Engine: e, inputs: map[Partition]string{}, trimmable: map[Partition]int64{}}
+	k := &keeper{Engine: e, ids: map[Partition]string{}, trimmable: map[Partition]int64{}}
 	for _, t := range tasks {
-		k.inputs[t.input] = t.position.InputID
+		k.ids[t.input], k.ids[t.changelog] = t.position.InputID, t.position.ChangelogID
 	}
 	return k
 }
@@ -47,7 +47,7 @@ func (k *keeper) note(t *task, c changelog.Commit) {
 func (k *keeper) run(ctx context.Context) error {
 	for wait.For(ctx, keepInterval) == nil {
 		k.trim(ctx)
-		if err := k.checkInputs(ctx); err != nil {
+		if err := k.checkTopics(ctx); err != nil {
 			return err
 		}
 	}
@@ -74,9 +74,9 @@ func (k *keeper) trim(ctx context.Context) {
 	k.warned = err != nil
 }
 
-func (k *keeper) checkInputs(ctx context.Context) error {
+func (k *keeper) checkTopics(ctx context.Context) error {
 	var partitions []Partition
-	for p := range k.inputs {
+	for p := range k.ids {
 		partitions = append(partitions, p)
 	}
 	ctx, cancel := context.WithTimeout(ctx, keepTimeout)
@@ -84,11 +84,11 @@ func (k *keeper) checkInputs(ctx context.Context) error {
 	// A broker that does not answer is for the reader and the committer to deal with.
 	extents, _ := k.Log.Extents(ctx, partitions)
 	for p, extent := range extents {
-		if extent.TopicID != k.inputs[p] {
+		if extent.TopicID != k.ids[p] {
 			return fmt.Errorf("the topic %s has a new id", p.Topic)
 		}
-		if planned := k.Plan.StageOf(p.Topic).Tasks; extent.Partitions > planned {
-			return fmt.Errorf("the topic %s has grown from %d to %d partitions: %w", p.Topic, planned, extent.Partitions, ErrOutgrown)
+		if stage := k.Plan.StageOf(p.Topic); stage != nil && extent.Partitions > stage.Tasks {
+			return fmt.Errorf("the topic %s has grown from %d to %d partitions: %w", p.Topic, stage.Tasks, extent.Partitions, ErrOutgrown)
 		}
 	}
 	return nil

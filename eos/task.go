@@ -64,8 +64,8 @@ func (t *task) accept(b Batch) error {
 	return nil
 }
 
-// throttle bounds what a paused task gathers. The client drops what it has fetched ahead
-// of a partition that is held, so a short pause holds nothing.
+// throttle bounds what a paused task gathers. Holding a partition can delay its
+// next fetch, so a short pause holds nothing.
 func (t *task) throttle(reader Reader) {
 	const holdAt, resumeAt = 3, 1
 	if t.held && len(t.unread) <= resumeAt || !t.held && len(t.unread) >= holdAt {

@@ -36,9 +36,11 @@ type asked struct {
 type fetchSession struct {
 	id, epoch int32
 	known     map[eos.Partition]asked
+
+	failingSince, lastFailure time.Time
 }
 
-func (s *fetchSession) request(wanted map[eos.Partition]asked, maxBytes int32) *kmsg.FetchRequest {
+func (s *fetchSession) request(wanted map[eos.Partition]asked, maxBytes int32) kmsg.Request {
 	req := kmsg.NewPtrFetchRequest()
 	req.MaxWaitMillis, req.MinBytes, req.MaxBytes, req.IsolationLevel = int32(fetchWait.Milliseconds()), 1, fetchBytes, readCommitted
 	if req.SessionID, req.SessionEpoch = s.id, s.epoch; s.id == 0 && len(wanted) < sessionFrom {
@@ -61,8 +63,18 @@ func (s *fetchSession) request(wanted map[eos.Partition]asked, maxBytes int32) *
 			req.ForgottenTopics = append(req.ForgottenTopics, kmsg.FetchRequestForgottenTopic{Topic: p.Topic, TopicID: known.topicID, Partitions: []int32{p.Index}})
 		}
 	}
+	for _, ask := range wanted {
+		if ask.topicID == [16]byte{} {
+			return fetchByName{req}
+		}
+	}
 	return req
 }
+
+// fetchByName is for a cluster that gives its topics no ids.
+type fetchByName struct{ *kmsg.FetchRequest }
+
+func (fetchByName) MaxVersion() int16 { return 12 }
 
 func (s *fetchSession) answered(id int32, wanted map[eos.Partition]asked) {
 	if id == 0 {
@@ -73,7 +85,13 @@ func (s *fetchSession) answered(id int32, wanted map[eos.Partition]asked) {
 }
 
 // restart makes the next request a whole one, which also ends the session that the broker may have.
-func (s *fetchSession) restart() { *s = fetchSession{id: s.id} }
+func (s *fetchSession) restart() {
+	now, since := time.Now(), s.failingSince
+	if now.Sub(s.lastFailure) > failingPatience { // the broker has led nothing meanwhile
+		since = now
+	}
+	*s = fetchSession{id: s.id, failingSince: since, lastFailure: now}
+}
 
 var (
 	rowRecords   slicePool[row.Record]

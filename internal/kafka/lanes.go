@@ -45,14 +45,18 @@ type lane struct {
 	listed   bool // in open
 }
 
-// learn takes in any new partitions. A topic that has been created again keeps its old id, so writes to it fail.
-func (t *topicLanes) learn(found located) {
+// learn takes in any new partitions.
+func (t *topicLanes) learn(found located) error {
+	if found.replaces(t.id) {
+		return writeError(t.name, errRecreated)
+	}
 	if len(t.lanes) == 0 {
 		t.id = found.id
 	}
 	for i := len(t.lanes); i < len(found.leaders); i++ {
 		t.lanes = append(t.lanes, &lane{Partition: eos.Partition{Topic: t.name, Index: int32(i)}, topicID: t.id})
 	}
+	return nil
 }
 
 // laneOf returns nil if the partition is not known.

@@ -57,10 +57,20 @@ func lookUp(ctx context.Context, client *kgo.Client, topics []string) (map[strin
 	return found, nil
 }
 
+// replaces reports whether the topic is another than the one that had an id. Old brokers give no ids.
+func (t located) replaces(id [16]byte) bool {
+	return t.err == nil && id != [16]byte{} && t.id != [16]byte{} && t.id != id
+}
+
+var errRecreated = errors.New("the topic has been deleted and created again")
+
 // passing reports whether an error may go away by itself. One that is not Kafka's answer is the network's.
 func passing(err error) bool {
 	answer, answered := errors.AsType[*kerr.Error](err)
-	return !answered || answer.Retriable || answer == kerr.ConcurrentTransactions
+	if !answered {
+		return !errors.Is(err, errRecreated)
+	}
+	return answer.Retriable && answer != kerr.CorruptMessage || answer == kerr.ConcurrentTransactions
 }
 
 func isMissing(err error) bool {

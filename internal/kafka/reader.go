@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -32,6 +31,13 @@ type reader struct {
 	busy    map[int32]bool // brokers
 	lost    bool           // some cursor has no leader
 }
+
+const (
+	// leaderCheck finds a leader that has been deposed without knowing it, and so answers that there is nothing new.
+	leaderCheck = 30 * time.Second
+	// failingPatience is how long a broker that leads a partition may fail every fetch, before that is an error.
+	failingPatience = 30 * time.Second
+)
 
 type polled struct {
 	batches []eos.Batch
@@ -105,6 +111,8 @@ func (r *reader) run(ctx context.Context) {
 	defer r.client.Close()
 	defer working.Wait()
 	sessions, locating, tries, last := map[int32]*fetchSession{}, false, 0, time.Time{}
+	recheck := time.NewTicker(leaderCheck)
+	defer recheck.Stop()
 	for ctx.Err() == nil {
 		r.mu.Lock()
 		if r.lost && !locating {
@@ -128,6 +136,8 @@ func (r *reader) run(ctx context.Context) {
 		r.mu.Unlock()
 		select {
 		case <-r.wake:
+		case <-recheck.C:
+			r.change(func() { r.lost = len(r.cursors) > 0 })
 		case <-ctx.Done():
 		}
 	}
@@ -165,10 +175,10 @@ func (r *reader) findLeaders(ctx context.Context) (err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for p, c := range r.cursors {
-		if c.node != noLeader {
+		topic := topics[p.Topic]
+		if c.node != noLeader && topic.leaderOf(p.Index).epoch <= c.epoch && !topic.replaces(c.topicID) {
 			continue
 		}
-		topic := topics[p.Topic]
 		cause := cmp.Or(failed, topic.err)
 		if !isMissing(cause) {
 			c.missingSince = time.Time{}
@@ -178,8 +188,8 @@ func (r *reader) findLeaders(ctx context.Context) (err error) {
 		switch {
 		case !passing(cause), isMissing(cause) && time.Since(c.missingSince) > missingPatience:
 			err = cmp.Or(err, readError(p, cause))
-		case cause == nil && c.topicID != [16]byte{} && c.topicID != topic.id:
-			err = cmp.Or(err, fmt.Errorf("the topic %s has a new id", p.Topic))
+		case cause == nil && topic.replaces(c.topicID):
+			err = cmp.Or(err, readError(p, errRecreated))
 		case cause == nil:
 			to := topic.leaderOf(p.Index)
 			c.topicID, c.node, c.epoch = topic.id, to.node, to.epoch
@@ -195,7 +205,7 @@ func (r *reader) fetch(ctx context.Context, node int32, session *fetchSession, w
 	switch resp, err := r.ask(ctx, node, session, wanted); {
 	case err == nil:
 		got, moved = unpack(resp, wanted)
-	case passing(err):
+	case passing(err) && time.Since(session.failingSince) < failingPatience:
 		moved = slices.Collect(maps.Keys(wanted))
 	default:
 		got.err = classify("fetching", err)
@@ -218,7 +228,8 @@ func (r *reader) fetch(ctx context.Context, node int32, session *fetchSession, w
 }
 
 func (r *reader) ask(ctx context.Context, node int32, session *fetchSession, wanted map[eos.Partition]asked) (*kmsg.FetchResponse, error) {
-	resp, err := session.request(wanted, r.maxBytes).RequestWith(ctx, r.client.Broker(int(node)))
+	answer, err := r.client.Broker(int(node)).Request(ctx, session.request(wanted, r.maxBytes))
+	resp, _ := answer.(*kmsg.FetchResponse)
 	if err == nil {
 		err = kerr.ErrorForCode(resp.ErrorCode)
 	}
@@ -251,7 +262,7 @@ func unpack(resp *kmsg.FetchResponse, wanted map[eos.Partition]asked) (got polle
 				} else if err != nil {
 					got.err = errors.Join(got.err, readError(p, err))
 				}
-			case passing(err) && !errors.Is(err, kerr.CorruptMessage):
+			case passing(err):
 				moved = append(moved, p)
 			default:
 				got.err = errors.Join(got.err, readError(p, err))

@@ -19,8 +19,8 @@ import (
 )
 
 const (
-	// unsentBytes bounds the batches that Kafka has yet to acknowledge.
-	unsentBytes    = 8 << 20
+	// unsentBytes bounds the memory of the batches that Kafka has yet to acknowledge.
+	unsentBytes    = 16 << 20
 	produceTimeout = 10 * time.Second
 	everyReplica   = -1
 )
@@ -33,7 +33,7 @@ type sealed struct {
 	records int32
 }
 
-func (b sealed) weight() int64 { return min(int64(len(b.data)), unsentBytes) }
+func (b sealed) weight() int64 { return min(int64(cap(b.data)), unsentBytes) }
 
 // sender gets batches stored, each partition's in order. It has one batch of a partition on its way at a time,
 // and sends the same bytes until it has an answer, so the broker can tell a repeat by its sequence number.
@@ -97,8 +97,8 @@ func (s *sender) flush(ctx context.Context) (map[eos.Partition]int64, error) {
 	return stored, nil
 }
 
-// settles reports whether every batch gets its answer in time.
-func (s *sender) settles(ctx context.Context) bool { return s.room.Acquire(ctx, unsentBytes) == nil }
+// settles reports whether every batch is stored in time. After a failure, some other may still be on its way.
+func (s *sender) settles(ctx context.Context) bool { return s.await(ctx, unsentBytes) == nil }
 
 // run ends with ctx, or with the first batch that is refused for good (rule 3).
 func (s *sender) run(ctx context.Context) {
@@ -189,7 +189,9 @@ func (s *sender) produce(ctx context.Context, round map[eos.Partition]sealed) (e
 	byLeader := map[int32][]sealed{}
 	for p, b := range round {
 		topic := s.topics[p.Topic]
-		if node := topic.leaderOf(p.Index).node; node != noLeader {
+		if topic.replaces(b.topicID) { // most versions of the request name only the topic, and the new one would take any batch
+			err = worse(err, writeError(p.Topic, errRecreated))
+		} else if node := topic.leaderOf(p.Index).node; node != noLeader {
 			byLeader[node] = append(byLeader[node], b)
 		} else {
 			err = worse(err, writeError(p.Topic, cmp.Or(topic.err, error(kerr.LeaderNotAvailable))))

@@ -18,7 +18,8 @@ import (
 const (
 	abortTimeout = time.Second
 	// growthCheck is how often a writer looks for partitions that were added to its topics.
-	growthCheck = time.Minute
+	growthCheck    = time.Minute
+	growthPatience = 250 * time.Millisecond
 )
 
 // writer is a transactional producer for one generation. It speaks the protocol itself, so as to write whole batches.
@@ -77,7 +78,7 @@ func (w *writer) locate(ctx context.Context) (map[string]located, error) {
 	}
 	found, err := lookUp(ctx, w.client, names)
 	for i := range w.topics {
-		w.topics[i].learn(found[w.topics[i].name])
+		err = cmp.Or(err, w.topics[i].learn(found[w.topics[i].name]))
 	}
 	w.located = time.Now()
 	return found, err
@@ -86,7 +87,11 @@ func (w *writer) locate(ctx context.Context) (map[string]located, error) {
 func (w *writer) Write(ctx context.Context, out *row.Output, done func()) (err error) {
 	defer done()
 	if !w.open && time.Since(w.located) > growthCheck {
-		_, _ = w.locate(ctx) // the partitions that it knows will do
+		limited, cancel := context.WithTimeout(ctx, growthPatience)
+		defer cancel()
+		if _, err := w.locate(limited); errors.Is(err, errRecreated) { // after any other error, the partitions that it knows will do
+			return err
+		}
 	}
 	for _, m := range out.Messages {
 		to := w.laneOf(m, out.Key(m))
