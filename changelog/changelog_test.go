@@ -32,7 +32,8 @@ func replayFrom(r *Replay, log [][]byte, from int64) (live string, u Update, err
 			return "", u, err
 		}
 	}
-	_, blocks, u, err := r.Finish()
+	u = r.Unsaved()
+	_, blocks, err := r.Finish()
 	for _, b := range blocks {
 		data, _ := b.Read()
 		live += string(data)
@@ -127,7 +128,7 @@ func TestALocalBlockIsReadAndCheckedOnlyWhenAskedFor(t *testing.T) {
 	s := saved(t, log, 0, len(log))
 	last := s.blocks[BlockID{Sequence: 3}].Record
 	last[len(last)-1]++
-	_, blocks, _, err := s.replay(t).Finish()
+	_, blocks, err := s.replay(t).Finish()
 	if err != nil || s.fetched != 0 {
 		t.Fatalf("%d blocks were fetched, %v", s.fetched, err)
 	}
@@ -135,7 +136,7 @@ func TestALocalBlockIsReadAndCheckedOnlyWhenAskedFor(t *testing.T) {
 		t.Errorf("a damaged block: %v", err)
 	}
 	delete(s.blocks, BlockID{Sequence: 3})
-	if _, _, _, err := s.replay(t).Finish(); !errors.Is(err, ErrChecksum) {
+	if _, _, err := s.replay(t).Finish(); !errors.Is(err, ErrChecksum) {
 		t.Errorf("with a copy that lacks a block: %v", err)
 	}
 }

@@ -122,10 +122,10 @@ func (r *Replay) Verify() error {
 	return nil
 }
 
-// Finish checks the state. It returns the ledger to go on with, the live blocks oldest first, and what is unsaved.
-func (r *Replay) Finish() (*Ledger, []Live, Update, error) {
+// Finish checks the state. It returns the ledger to go on with, and the live blocks, oldest first.
+func (r *Replay) Finish() (*Ledger, []Live, error) {
 	if err := r.Verify(); err != nil {
-		return nil, nil, Update{}, err
+		return nil, nil, err
 	}
 	var labels []label
 	for bucket, blocks := range r.ledger.live {
@@ -140,7 +140,7 @@ func (r *Replay) Finish() (*Ledger, []Live, Update, error) {
 		blocks[i] = Live{Bucket: l.bucket, Sequence: l.id.Sequence, Hash: l.hash, Read: func() ([]byte, error) { return r.read(l) }}
 	}
 	ledger := r.ledger
-	return &ledger, blocks, r.Unsaved(), nil
+	return &ledger, blocks, nil
 }
 
 // ErrUnreadable reports a block that the local copy has lost or damaged. The changelog still has it.

@@ -11,7 +11,7 @@ func TestAnImageOfALostChangelogLeadsNowhere(t *testing.T) {
 		var replay changelog.Replay
 		u := new(changelog.Ledger).Append(changelog.Delta{Blocks: []changelog.Block{{Data: []byte(data)}}}, changelog.Position{})
 		_, _ = replay.Apply(0, u.Put[0].Record), replay.Apply(1, u.Head.Record) // Finish finds what they would
-		ledger, blocks, _, err := replay.Finish()
+		ledger, blocks, err := replay.Finish()
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -89,6 +89,7 @@ func (e *Engine) restoreAll(ctx context.Context, restores []*restore, assigned [
 	}
 	tasks := make([]*task, len(restores))
 	for i, r := range restores {
+		e.memory().MakeRoom(len(assigned))
 		err := e.build(ctx, r, func() (err error) {
 			tasks[i], err = e.finish(r, edit)
 			return err
@@ -97,15 +98,15 @@ func (e *Engine) restoreAll(ctx context.Context, restores []*restore, assigned [
 			return nil, err
 		}
 		e.noteStoreError(r.local.save(&r.replay))
-		e.memory().Balance()
 	}
+	e.memory().Balance()
 	return tasks, nil
 }
 
 // conclude checks a replayed state. If it is wrong and the local copy had a part in it, it replays without that.
 func (e *Engine) conclude(ctx context.Context, r *restore) error {
 	if r.err == nil {
-		r.ledger, r.blocks, _, r.err = r.replay.Finish()
+		r.ledger, r.blocks, r.err = r.replay.Finish()
 	}
 	if r.err == nil && r.pointer != nil && !r.pointer.Names(r.ledger.Head()) {
 		r.err = fmt.Errorf("offset %d is not the commit record that the group names", r.pointer.Offset)

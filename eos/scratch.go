@@ -36,7 +36,7 @@ var lookups atomic.Int32
 
 const lookupPlace = "(look-up)"
 
-// Task returns a task as of its last commit. That costs the time of reading the task's whole state.
+// Task returns a task as of its last commit, in place of the one before. That costs the time of reading the task's whole state.
 func (s Scratch) Task(ctx context.Context, stage *topology.Stage, partition int32) (t *topology.Task, err error) {
 	for range scratchTries {
 		if t, err = s.restore(ctx, stage, Partition{Topic: stage.Input, Index: partition}); err == nil || ctx.Err() != nil {
@@ -66,16 +66,15 @@ func (s Scratch) restore(ctx context.Context, stage *topology.Stage, input Parti
 	if err := e.conclude(ctx, r); err != nil {
 		return nil, err
 	}
-	name := spaceName(Partition{Topic: lookupPlace, Index: lookups.Add(1)})
 	switch head := r.ledger.Head(); {
 	case head.Record == nil:
-		return s.Plan.NewTaskAfter(head.Commit.History, stage, input.Index, e.memory().Open(name)), nil
+		return s.Plan.NewTaskAfter(head.Commit.History, stage, input.Index, e.memory().Open(lookupPlace)), nil
 	case !s.Plan.Stores(head.Commit):
 		return nil, fmt.Errorf("the task of %s last committed under another version of the app; ask again once all instances run the same", input)
 	}
 	err = e.build(ctx, r, func() error {
 		c := r.ledger.Head().Commit
-		t = s.Plan.NewTaskAfter(c.History, stage, input.Index, e.memory().Open(name))
+		t = s.Plan.NewTaskAfter(c.History, stage, input.Index, e.memory().Open(lookupPlace))
 		return t.Restore(c, r.blocks, time.Now().UnixMilli())
 	})
 	return t, err

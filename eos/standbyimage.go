@@ -13,6 +13,8 @@ const (
 	standbyBudget = 32 << 20
 	// A copy needs a new image when its changelog has grown by this share of its state.
 	standbyStaleShare = 16
+	// Pages are never this many times the stored size of what they hold.
+	bloated = 16
 )
 
 // saveImage brings the stalest image of a saved copy up to date, so that a takeover need not build its tables from all blocks.
@@ -60,14 +62,19 @@ func (s *standby) buildImage(ctx context.Context, r *restore, budget int64) (sav
 		space.StopIfAsked()
 		return local.Block(id)
 	}
-	ledger, blocks, _, err := replay.Finish()
+	ledger, blocks, err := replay.Finish()
 	if err != nil {
 		return false, err
 	}
 	history := ledger.Head().Commit.History
 	t := &task{Task: s.Plan.NewTaskAfter(history, s.Plan.StageOf(r.input.Topic), r.input.Index, space), space: space, ledger: ledger}
-	if _, err := t.load(blocks); err != nil || !t.Settled() || t.PendingBytes() > 0 {
+	if _, err := t.load(blocks); err != nil || t.PendingBytes() > 0 {
 		return false, err
+	}
+	// Only a task that runs clears its queues of what has lapsed, so they grow from one image to the next.
+	if space.Bytes() > bloated*int64(ledger.Head().Commit.StateBytes)+smallState {
+		pool.Close()
+		return false, pool.Discard(spaceName(r.changelog))
 	}
 	return true, t.SaveImage(labelOf(ledger))
 }

@@ -137,7 +137,7 @@ func (r *longRun) footprint() (f footprint) {
 	offset, commit, labels, err := local.Load()
 	replay := changelog.Replay{Fetch: local.Block}
 	err = errors.Join(err, replay.Seed(offset, commit, labels))
-	_, blocks, _, unfinished := replay.Finish()
+	_, blocks, unfinished := replay.Finish()
 	for _, block := range blocks {
 		data, unread := block.Read()
 		f.pebble, err = f.pebble+len(data), errors.Join(err, unread)

@@ -87,7 +87,7 @@ func (m *model) restore(t *modelTask) {
 	for _, r := range m.topics[t.stage.Changelog][t.index][t.ledger.Head().Commit.Oldest:] {
 		m.must(replay.Apply(r.Offset, r.Value))
 	}
-	ledger, blocks, _, err := replay.Finish()
+	ledger, blocks, err := replay.Finish()
 	m.must(err)
 	t.space = m.memory.Open(fmt.Sprint(t.stage.Name, "-", t.index))
 	t.Task, t.ledger, t.next = m.plan.NewTaskAfter(changelog.History{}, t.stage, t.index, t.space), ledger, ledger.Head().Commit.Next
@@ -97,6 +97,9 @@ func (m *model) restore(t *modelTask) {
 		m.resumed++
 	}
 	m.must(t.Restore(ledger.Head().Commit, blocks, m.now))
+	if sequence := ledger.Head().Commit.Sequence; m.imagesEvery > 0 && sequence%5 == 1 { // as a standby does, in the middle of anything
+		m.must(t.SaveImage(binary.AppendUvarint(nil, sequence)))
+	}
 	t.out.Reset()
 }
 

@@ -43,7 +43,7 @@ func (o *overwritten) restart() {
 			}
 		}
 	}
-	ledger, blocks, _, err := replay.Finish()
+	ledger, blocks, err := replay.Finish()
 	o.task, o.ledger = o.plan.NewTask(o.plan.Stages[0], 0), ledger
 	if err == nil {
 		err = o.task.Restore(ledger.Head().Commit, blocks, wallClock)

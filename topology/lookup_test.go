@@ -41,7 +41,7 @@ func (r *recorded) commit() (size int) {
 }
 
 func (r *recorded) Task(_ context.Context, stage *Stage, partition int32) (*Task, error) {
-	ledger, blocks, _, err := r.replay.Finish()
+	ledger, blocks, err := r.replay.Finish()
 	if err = errors.Join(r.err, err); err != nil {
 		return nil, err
 	}

@@ -114,7 +114,7 @@ func (t *Task) resumeCopy(at *changelog.Cursor) {
 	}
 }
 
-// SaveImage saves the pages of a task that is Settled, and has not changed since its last Cut.
+// SaveImage saves the pages of a task that has just been restored, or is Settled and has not changed since its last Cut.
 func (t *Task) SaveImage(label []byte) error {
 	parts := map[string]paged.Imager{}
 	for _, k := range t.steps {

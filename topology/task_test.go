@@ -150,7 +150,7 @@ func TestLongLivedStateIsCopiedForward(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	_, blocks, _, err := replay.Finish()
+	_, blocks, err := replay.Finish()
 	restored := p.NewTask(p.Stages[0], 0)
 	if err == nil {
 		err = restored.Restore(replay.Head().Commit, blocks, now)
@@ -162,5 +162,20 @@ func TestLongLivedStateIsCopiedForward(t *testing.T) {
 	feed(t, restored, out)
 	if len(out.Messages) != 501 || !strings.Contains(string(out.Value(out.Messages[0])), `"n":1,"mean":7`) || strings.Count(string(out.Data), `"n":200,`) != 500 {
 		t.Errorf("%d panes: %.300s", len(out.Messages), out.Data)
+	}
+}
+
+func TestACombinerReusesTheMemoryOfTextsThatItReplaces(t *testing.T) {
+	p := plan(t, strings.Replace(activity, "max(v)", "last(text)", 1), map[string]int{"e": 2})
+	task, out := p.NewTask(p.Stages[0], 0), &row.Output{}
+	records := []row.Record{{Timestamp: now, Value: fmt.Appendf(nil, `{"user":"u","ts":1767225600000,"text":"%020000d"}`, 0)}}
+	if allocations := testing.AllocsPerRun(200, func() {
+		records[0].Offset++
+		if _, err := task.Step(records, now, out); err != nil {
+			t.Fatal(err)
+		}
+		task.PendingBytes()
+	}); allocations > 2 { // a text that spans pages is read as a copy
+		t.Errorf("%v allocations for each record", allocations)
 	}
 }

@@ -65,6 +65,7 @@ type combiner struct {
 
 func (c *combiner) Held() (size int) {
 	c.apply()
+	c.space.Relax() // or the texts that groups have replaced would stay until the drain
 	for _, b := range c.sorted {
 		size += b.Bytes()
 	}

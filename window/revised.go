@@ -172,9 +172,11 @@ func (r *revised) Restore(blocks []changelog.Live, at changelog.Closing) error {
 		return err
 	}
 	for _, b := range r.buckets.sorted {
-		if b.span.Last <= r.closed || r.isClosing(b) {
-			b.owed.Reset() // an image lists only early panes
-		} else if b.owed.Len() > 0 {
+		switch { // for what an image lists
+		case b.owed.Len() == 0:
+		case b.span.Last <= r.closed || r.isClosing(b):
+			r.owing = append(r.owing, b)
+		default:
 			r.waiting = append(r.waiting, b)
 		}
 		for i := range b.Loaded() {

@@ -88,6 +88,10 @@ func (r *runs) work() {
 		r.close(r.recency.Oldest())
 		return
 	}
+	if r.changed.Len() == 0 { // a cut has found no run open, and emptied it
+		r.rung = false
+		return
+	}
 	i := r.changed.Pop()
 	if r.rung = r.changed.Len() > 0; r.open.Has(i) && revision(r.open.Own(i)[revisionWord])&changed != 0 {
 		r.publishRun(i, Early)

@@ -92,7 +92,10 @@ func (j *AsOf) rowDue() bool {
 }
 
 // Advance gives the watermark of the rows, and the wall clock.
-func (j *AsOf) Advance(to, now int64) { j.watermark, j.versions.now = max(j.watermark, to), now }
+func (j *AsOf) Advance(to, now int64) {
+	j.watermark = max(j.watermark, to)
+	j.versions.advance(now, j.clock)
+}
 
 // Due reports whether there is Work to do.
 func (j *AsOf) Due() bool { return j.rowDue() || j.versions.due(j.Closing().Settled) }

@@ -37,3 +37,23 @@ func TestOldVersionsAndDeletesLeave(t *testing.T) {
 		t.Errorf("the state grew from %d to %d bytes", peaks[0], peaks[1])
 	}
 }
+
+// The older version is on another partition, whose task is down for longer than keep.
+func TestADeleteOutranksAVersionThatAnOutageHeldUp(t *testing.T) {
+	const keep, back = 1000, 5000
+	key, met := []byte("k"), []byte("nothing yet")
+	j := NewAsOf(&app.Source{Table: &app.Table{Keep: keep * time.Millisecond}}, state.NewStore("s", paged.Unlimited()), func(_, right []byte) { met = right })
+	work := func() {
+		for j.Advance(0, back); j.Due(); {
+			j.Work()
+		}
+	}
+	j.Put(&Version{Key: key, Time: 20}, 100)
+	j.Add(&Probe{Time: 30, Key: key, Match: key, Row: key}, 100)
+	work()
+	j.Put(&Version{Key: key, Time: 10, Match: key, Row: key}, back)
+	j.SetClock(back)
+	if work(); met != nil {
+		t.Fatalf("the row met %q", met)
+	}
+}

@@ -56,7 +56,10 @@ func (l *Lookup) left(i int) Change {
 }
 
 // Advance gives the watermark, which only a flush moves, and the wall clock.
-func (l *Lookup) Advance(to, now int64) { l.watermark, l.versions.now = max(l.watermark, to), now }
+func (l *Lookup) Advance(to, now int64) {
+	l.watermark = max(l.watermark, to)
+	l.versions.advance(now, now) // a view's tables send no clock
+}
 
 // Due reports whether there is Work to do.
 func (l *Lookup) Due() bool { return !l.inbox.empty() || l.versions.due(watermark.None) }

@@ -56,8 +56,10 @@ type versions struct {
 	index   *state.Index
 	keep    int64
 	now     int64
+	// arrived is a wall time by which, as far as is known, all that the table had then has come.
+	arrived int64
 
-	// A delete stays for keep by the wall clock, to outrank older versions that are still on their way.
+	// A delete stays until keep after it came has arrived, to outrank older versions that are still on their way.
 	deletes *state.Timeline
 	// successors has the times at which a version outlives its predecessor's keep. Its entries may be stale.
 	successors *state.Timeline
@@ -140,13 +142,15 @@ func (vs *versions) remove(i int) {
 	vs.entries.Remove(i)
 }
 
+func (vs *versions) advance(now, arrived int64) { vs.now, vs.arrived = now, min(now, arrived) }
+
 func (vs *versions) due(watermark int64) bool {
-	return vs.deletes.First() <= vs.now || vs.successors.First() <= min(watermark, math.MaxInt64-1)
+	return vs.deletes.First() <= vs.arrived || vs.successors.First() <= min(watermark, math.MaxInt64-1)
 }
 
 // expire forgets what no row can meet any more.
 func (vs *versions) expire(watermark int64) {
-	if vs.deletes.First() <= vs.now {
+	if vs.deletes.First() <= vs.arrived {
 		vs.expireDelete(vs.deletes.Pop())
 	} else if i := vs.successors.Pop(); vs.entries.Has(i) {
 		key := vs.read(i).Key
@@ -161,11 +165,11 @@ func (vs *versions) expireDelete(i int) {
 		return
 	}
 	switch v := vs.read(i); {
-	case len(v.Row) > 0 || int64(vs.entries.Words(i)[0])+vs.keep > vs.now: // the number has gone to another version
+	case len(v.Row) > 0 || int64(vs.entries.Words(i)[0])+vs.keep > vs.arrived: // the number has gone to another version
 	case vs.index.Of(v.Key).At(0).Entry == i:
 		vs.remove(i)
 	default: // it still ends an older version
-		vs.deletes.Push(vs.now+vs.keep, i)
+		vs.deletes.Push(vs.arrived+vs.keep, i)
 	}
 }
 

@@ -77,7 +77,10 @@ func (l *Latest) Put(v Version, foreign []byte, gone bool, now int64) (number ui
 }
 
 // Advance gives the watermark, which only a flush moves, and the wall clock.
-func (l *Latest) Advance(to, now int64) { l.watermark, l.versions.now = max(l.watermark, to), now }
+func (l *Latest) Advance(to, now int64) {
+	l.watermark = max(l.watermark, to)
+	l.versions.advance(now, now) // a view's tables send no clock
+}
 
 // Due reports whether there is an old delete to forget.
 func (l *Latest) Due() bool { return l.versions.due(watermark.None) }

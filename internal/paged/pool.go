@@ -139,10 +139,15 @@ func (p *Pool) Keep(names []string) error {
 }
 
 // Balance meets the budget at the cost of the spaces that hold most.
-func (p *Pool) Balance() {
-	for p.excess() > 0 {
+func (p *Pool) Balance() { p.shrinkTo(p.budget) }
+
+// MakeRoom frees one of that many shares of the budget, for a space that will grow with no Balance between.
+func (p *Pool) MakeRoom(shares int) { p.shrinkTo(p.budget - p.budget/int64(shares)) }
+
+func (p *Pool) shrinkTo(pages int64) {
+	for p.resident.Load() > pages {
 		largest := slices.MaxFunc(p.spaces, func(a, b *Space) int { return cmp.Compare(a.resident, b.resident) })
-		if largest.settle(); !largest.evict(min(p.excess(), max(largest.resident/8, 1))) {
+		if largest.settle(); !largest.evict(min(p.resident.Load()-pages, max(largest.resident/8, 1))) {
 			return
 		}
 	}

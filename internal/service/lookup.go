@@ -77,7 +77,7 @@ func (e *endpoints) lookUp(ctx context.Context, r *http.Request, logger *slog.Lo
 		return a, err
 	}
 	defer func() { _ = disk.Clear() }() // the next look-up clears it too
-	memory := paged.NewPool(paged.Options{Budget: lookupBudget, Disk: disk})
+	memory := paged.NewPool(paged.Options{Disk: disk}).Aside(ctx, lookupBudget)
 	defer memory.Close()
 	defer paged.Catch(&err)
 	from := eos.Scratch{Plan: plan, Log: e.cluster.NewLog(plan, "", 0), Store: e.store, Memory: memory}

@@ -101,7 +101,7 @@ func replay(log [][]byte) ([]changelog.Live, error) {
 			return nil, err
 		}
 	}
-	_, blocks, _, err := r.Finish()
+	_, blocks, err := r.Finish()
 	return blocks, err
 }
 
