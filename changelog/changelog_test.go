@@ -26,19 +26,18 @@ func history() (log [][]byte, heads []Head) {
 	return log, heads
 }
 
-func replayFrom(r *Replay, log [][]byte, from int64) (live string, u Update, err error) {
+func replayFrom(r *Replay, log [][]byte, from int64) (live string, err error) {
 	for i, record := range log[from:] {
 		if err := r.Apply(from+int64(i), record); err != nil {
-			return "", u, err
+			return "", err
 		}
 	}
-	u = r.Unsaved()
 	_, blocks, err := r.Finish()
 	for _, b := range blocks {
 		data, _ := b.Read()
 		live += string(data)
 	}
-	return live, u, err
+	return live, err
 }
 
 func TestReplay(t *testing.T) {
@@ -47,11 +46,11 @@ func TestReplay(t *testing.T) {
 		t.Fatalf("the oldest offset is %d, want the start of the second cycle", oldest)
 	}
 	for _, from := range []int64{0, 2} {
-		if live, _, err := replayFrom(&Replay{}, log, from); live != "b1b2" || err != nil {
+		if live, err := replayFrom(&Replay{}, log, from); live != "b1b2" || err != nil {
 			t.Errorf("from %d: %q, %v", from, live, err)
 		}
 	}
-	if _, _, err := replayFrom(&Replay{}, log, 5); !errors.Is(err, ErrChecksum) {
+	if _, err := replayFrom(&Replay{}, log, 5); !errors.Is(err, ErrChecksum) {
 		t.Errorf("with a live block missing: %v", err)
 	}
 }
@@ -115,7 +114,7 @@ func TestAReplayGoesOnFromWhereverItWasSaved(t *testing.T) {
 				next = s.head.Offset + 1
 			}
 			r := s.replay(t)
-			live, _, err := replayFrom(r, log, next)
+			live, err := replayFrom(r, log, next)
 			if s.save(r); live != "b1b2" || err != nil || len(s.blocks) != 2 || !heads[2].Pointer().Names(s.head) {
 				t.Errorf("saved from %d to %d: %q in %d blocks, %v", from, to, live, len(s.blocks), err)
 			}

@@ -22,7 +22,8 @@ type pageFile struct {
 }
 
 func (f *pageFile) claim() (slot uint32) {
-	for ; f.full < len(f.used) && ^(f.used[f.full]|f.imaged[f.full]) == 0; f.full++ {
+	for f.full < len(f.used) && ^(f.used[f.full]|f.imaged[f.full]) == 0 {
+		f.full++
 	}
 	if f.full == len(f.used) {
 		f.used, f.imaged = append(f.used, 0), append(f.imaged, 0)

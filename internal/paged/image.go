@@ -96,7 +96,7 @@ func (s *Space) Save(label []byte, parts map[string]Imager) error {
 	m.data = wire.AppendBytes(make([]byte, 1+8), label)
 	m.word(&s.seed)
 	m.Words(&s.file.used)
-	image := append(m.data, body...)
+	image := slices.Concat(m.data, body)
 	image[0] = imageVersion
 	binary.NativeEndian.PutUint64(image[1:], xxh3.Hash(image[1+8:])) // so that another byte order fails it
 	if err := s.pool.options.Disk.SetImage(s.name, image); err != nil {

@@ -116,7 +116,7 @@ func (s *Space) Distrust(cause error) error {
 	return fmt.Errorf("%w: %w", ErrDisk, cause)
 }
 
-// Catch, when deferred, turns a failed read of a page into an ErrDisk.
+// Catch turns a failed read of a page into an ErrDisk. It must be deferred.
 func Catch(err *error) {
 	switch caught := recover().(type) {
 	case nil:

@@ -12,7 +12,7 @@ type Timed struct {
 	Entry int
 }
 
-func (a Timed) before(b Timed) bool { return a.Time < b.Time || a.Time == b.Time && a.Entry < b.Entry }
+func (t Timed) before(u Timed) bool { return t.Time < u.Time || t.Time == u.Time && t.Entry < u.Entry }
 
 // Timeline gives entries in the order of a time, and then of their numbers.
 type Timeline struct {
