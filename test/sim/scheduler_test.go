@@ -26,8 +26,8 @@ type action struct {
 	// Of a call.
 	process  *process
 	ctx      context.Context
-	site     uintptr
-	applied  bool // only the answer is left
+	stack    [12]uintptr // tells apart the like calls of two goroutines
+	applied  bool        // only the answer is left
 	err      error
 	answered chan struct{}
 }
@@ -78,9 +78,8 @@ func (s *scheduler) after(delay time.Duration, name string, ready func() bool, d
 
 // await parks a process's goroutine until its call has been answered, or ctx ends.
 func (s *scheduler) await(c *action) error {
-	var site [1]uintptr
-	runtime.Callers(4, site[:])
-	c.site, c.answered = site[0], make(chan struct{})
+	runtime.Callers(3, c.stack[:])
+	c.answered = make(chan struct{})
 	s.mu.Lock()
 	s.arrivals = append(s.arrivals, c)
 	s.mu.Unlock()
@@ -101,7 +100,7 @@ func (s *scheduler) rest() {
 	synctest.Wait()
 	s.arrivals = slices.DeleteFunc(s.arrivals, (*action).abandoned)
 	slices.SortFunc(s.arrivals, func(a, b *action) int {
-		return cmp.Or(cmp.Compare(a.process.id, b.process.id), cmp.Compare(a.name, b.name), cmp.Compare(a.site, b.site))
+		return cmp.Or(cmp.Compare(a.process.id, b.process.id), cmp.Compare(a.name, b.name), slices.Compare(a.stack[:], b.stack[:]))
 	})
 	s.waiting, s.arrivals = append(slices.DeleteFunc(s.waiting, (*action).abandoned), s.arrivals...), s.arrivals[:0]
 	s.afterRest()
