@@ -61,10 +61,12 @@ func (w *world) settled(measure func() int64) (now int64) {
 
 func (in *instance) requireLittleFetched() {
 	in.Helper()
-	fetched := in.settled(in.received.Load)
+	fetched := in.settled(in.fetched.Load)
 	sessions := int64(strings.Count(in.logged(), "msg=running"))
 	if in.Logf("%d bytes were fetched in %d sessions", fetched, sessions); fetched > sessions*mostFetched {
 		in.Error("the input is not held back")
+	} else if fetched == 0 {
+		in.Error("the tap has seen no fetch")
 	}
 }
 
@@ -113,7 +115,7 @@ func TestAHeldStageBehindAShuffleStopsReadingIt(t *testing.T) {
 		w.caughtUp(a, w.prefix+"events") // so that the shuffle's batches are no larger than the input's
 	}
 	w.eventually("it writes", held.hit)
-	if fetched := w.settled(stage.received.Load); fetched > mostFetched {
+	if fetched := w.settled(stage.fetched.Load); fetched > mostFetched {
 		t.Errorf("%d bytes of the shuffle were fetched", fetched)
 	}
 	held.release()

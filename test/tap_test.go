@@ -18,8 +18,8 @@ import (
 type tap struct {
 	// hidden is text that is blotted out of every reply.
 	hidden string
-	// received counts the bytes of all replies.
-	received atomic.Int64
+	// fetched counts the bytes of whole record batches. The broker may cut a reply's last one, which is then fetched again.
+	fetched atomic.Int64
 
 	mu       sync.Mutex
 	rules    []*rule
@@ -162,7 +162,8 @@ type tappedConn struct {
 	net.Conn
 	tap      *tap
 	reply    bytes.Reader
-	detached atomic.Bool // the client has lost the connection, but the broker has not
+	fetching atomic.Int32 // the version of its last request, if that is a fetch
+	detached atomic.Bool  // the client has lost the connection, but the broker has not
 	closed   chan struct{}
 	closing  sync.Once
 }
@@ -170,6 +171,9 @@ type tappedConn struct {
 // Write gets one whole request: its size, key and version come first.
 func (c *tappedConn) Write(request []byte) (int, error) {
 	key, version := kmsg.Key(binary.BigEndian.Uint16(request[4:])), int16(binary.BigEndian.Uint16(request[6:]))
+	if c.fetching.Store(0); key == kmsg.Fetch {
+		c.fetching.Store(int32(version))
+	}
 	if r := c.tap.match(key, version); r != nil {
 		return r.apply(c, request)
 	}
@@ -200,13 +204,35 @@ func (c *tappedConn) Read(p []byte) (int, error) {
 		if err != nil {
 			return 0, err
 		}
-		c.tap.received.Add(int64(len(reply)))
+		if version := c.fetching.Load(); version > 0 {
+			c.tap.fetched.Add(wholeBatchBytes(reply, int16(version)))
+		}
 		if hidden := c.tap.hidden; hidden != "" {
 			reply = bytes.ReplaceAll(reply, []byte(hidden), bytes.Repeat([]byte("x"), len(hidden)))
 		}
 		c.reply.Reset(reply)
 	}
 	return c.reply.Read(p)
+}
+
+func wholeBatchBytes(reply []byte, version int16) (total int64) {
+	const replyHeader, batchHeader = 4 + 4 + 1, 8 + 4 // a size, an id and no tags; an offset and a length
+	resp := kmsg.FetchResponse{Version: version}
+	if len(reply) < replyHeader || resp.ReadFrom(reply[replyHeader:]) != nil {
+		return 0
+	}
+	for _, topic := range resp.Topics {
+		for _, p := range topic.Partitions {
+			for data := p.RecordBatches; len(data) >= batchHeader; {
+				size := batchHeader + int(binary.BigEndian.Uint32(data[8:]))
+				if size > len(data) {
+					break
+				}
+				data, total = data[size:], total+int64(size)
+			}
+		}
+	}
+	return total
 }
 
 func (c *tappedConn) readReply() ([]byte, error) {
