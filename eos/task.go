@@ -79,7 +79,16 @@ func (t *task) flushDue() bool { return t.flushAt >= 0 && t.position.Next >= t.f
 func (t *task) alarmed(now int64) bool { return t.Alarm() != 0 && t.Alarm() <= now }
 
 func (t *task) hasWork(now int64) bool {
-	return len(t.unread) > 0 && !t.paused || !t.Settled() || t.flushDue() || t.alarmed(now)
+	return len(t.unread) > 0 && !t.paused || !t.Settled() || t.flushDue() || t.alarmed(now) || t.position.Published != t.publishable()
+}
+
+// publishable is the group's offset for a task that is settled. It may be ahead after a restore,
+// as work that held the offset back need not be due again.
+func (t *task) publishable() int64 {
+	if offset, _, waiting := t.Waiting(); waiting {
+		return offset
+	}
+	return t.position.Next
 }
 
 // moved reports whether the task differs from its last commit, if only by transaction markers
@@ -87,7 +96,7 @@ func (t *task) hasWork(now int64) bool {
 // input would go unnoticed.
 func (t *task) moved() bool {
 	head := t.ledger.Head()
-	return t.changed || head.Record == nil || t.position.Next != head.Commit.Next
+	return t.changed || head.Record == nil || t.position.Next != head.Commit.Next || t.position.Published != head.Commit.Published
 }
 
 func (t *task) step(now int64) (err error) {
@@ -118,10 +127,7 @@ func (t *task) step(now int64) (err error) {
 	}
 	// Rule 12: the group's offset passes a record only with the panes that the record closed, and once its rows are joined.
 	if t.Settled() {
-		t.position.Published = t.position.Next
-		if offset, _, waiting := t.Waiting(); waiting {
-			t.position.Published = offset
-		}
+		t.position.Published = t.publishable()
 	}
 	return nil
 }
