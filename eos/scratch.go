@@ -1,12 +1,10 @@
 package eos
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -112,12 +110,7 @@ func (s Scratch) Record(ctx context.Context, topic string, partition int32, offs
 	if err == nil && offset >= extents[p].Start {
 		err = readUntil(ctx, s.Log, map[Partition]int64{p: offset}, func(b Batch) (done bool) {
 			if len(b.Records) > 0 && b.Records[0].Offset == offset {
-				r := b.Records[0]
-				r.Key, r.Value, r.Headers = bytes.Clone(r.Key), bytes.Clone(r.Value), slices.Clone(r.Headers)
-				for i := range r.Headers {
-					r.Headers[i].Value = bytes.Clone(r.Headers[i].Value)
-				}
-				found = &r
+				found = new(b.Records[0].Clone())
 			}
 			return b.Next > offset
 		})

@@ -1,5 +1,11 @@
 package row
 
+import (
+	"bytes"
+	"slices"
+	"strings"
+)
+
 // Record is one Kafka record as a task reads it.
 type Record struct {
 	Offset    int64
@@ -7,6 +13,15 @@ type Record struct {
 	Key       []byte
 	Value     []byte // nil for a null value
 	Headers   []Header
+}
+
+// Clone returns a record that outlives the batch that r lies in.
+func (r Record) Clone() Record {
+	r.Key, r.Value, r.Headers = bytes.Clone(r.Key), bytes.Clone(r.Value), slices.Clone(r.Headers)
+	for i, h := range r.Headers {
+		r.Headers[i] = Header{Name: strings.Clone(h.Name), Value: bytes.Clone(h.Value)}
+	}
+	return r
 }
 
 // Header is a Kafka record header.

@@ -14,7 +14,7 @@ type formats struct {
 	encodings *topology.Encodings
 }
 
-// openFormats waits until the output schemas are known. After a stop it returns nil, and maybe no error.
+// openFormats waits until the output schemas are known.
 func openFormats(ctx context.Context, o Options) (*formats, error) {
 	if !o.App.HasEncodings() {
 		return &formats{}, nil
@@ -24,12 +24,7 @@ func openFormats(ctx context.Context, o Options) (*formats, error) {
 		return nil, err
 	}
 	outputs, err := client.Encoders(ctx)
-	switch {
-	case ctx.Err() != nil && o.Drain:
-		return nil, eos.ErrInterrupted
-	case ctx.Err() != nil:
-		return nil, nil
-	case err != nil:
+	if err != nil {
 		return nil, err
 	}
 	return &formats{schemas: client, encodings: &topology.Encodings{Outputs: outputs}}, nil

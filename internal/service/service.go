@@ -72,13 +72,8 @@ func Run(ctx context.Context, o Options) (map[string]changelog.Counts, error) {
 	if cluster != nil {
 		defer cluster.Close()
 	}
-	switch {
-	case ctx.Err() != nil && o.Drain:
-		return nil, eos.ErrInterrupted
-	case ctx.Err() != nil:
-		return nil, nil
-	case err != nil:
-		return nil, err
+	if err != nil || ctx.Err() != nil {
+		return nil, o.unlessStopped(ctx, err)
 	}
 
 	memory := newMemory(o, dir.Pages())
@@ -87,8 +82,8 @@ func Run(ctx context.Context, o Options) (map[string]changelog.Counts, error) {
 	defer endpoints.close()
 	o.Logger.Info("starting", "app", o.App.Name, "instance", o.Instance, "state_dir", o.StateDir, limits.InForce())
 	formats, err := openFormats(ctx, o)
-	if formats == nil {
-		return nil, err
+	if err != nil {
+		return nil, o.unlessStopped(ctx, err)
 	}
 	var log *kafka.Log
 	defer func() { log.Leave() }()
@@ -103,7 +98,7 @@ func Run(ctx context.Context, o Options) (map[string]changelog.Counts, error) {
 		o.Logger.Info("planning again", "cause", err)
 		log.Leave()
 		if plan, err = cluster.Prepare(ctx, o.App); err != nil {
-			break
+			return nil, o.unlessStopped(ctx, err)
 		}
 	}
 	if err != nil || !o.Drain {
@@ -118,6 +113,17 @@ func Run(ctx context.Context, o Options) (map[string]changelog.Counts, error) {
 		return nil, nil
 	}
 	return eos.TotalCounts(commits), nil
+}
+
+// unlessStopped replaces the error of a call that a stop has cut short.
+func (o Options) unlessStopped(ctx context.Context, err error) error {
+	switch {
+	case ctx.Err() == nil:
+		return err
+	case o.Drain:
+		return eos.ErrInterrupted
+	}
+	return nil
 }
 
 func closeStore(local *store.Store, logger *slog.Logger) {
