@@ -2,11 +2,12 @@
 package process
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"os"
 	"os/exec"
+	"regexp"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -139,10 +140,18 @@ func (p *Process) OutputSince(written int) string {
 // ExitCode may be called once the child has ended. It is -1 after a signal.
 func (p *Process) ExitCode() int { return p.cmd.ProcessState.ExitCode() }
 
-// LastLines returns the last few lines of Output.
+var crashReport = regexp.MustCompile(`(?m)^(panic|fatal error): `)
+
+// LastLines returns the last few lines of Output, or the first of a crash's report, which say why.
 func (p *Process) LastLines() string {
-	lines := bytes.Split(bytes.TrimSpace([]byte(p.Output())), []byte("\n"))
-	return string(bytes.Join(lines[max(len(lines)-12, 0):], []byte("\n")))
+	const few = 12
+	output := strings.TrimSpace(p.Output())
+	if at := crashReport.FindStringIndex(output); at != nil {
+		lines := strings.Split(output[at[0]:], "\n")
+		return strings.Join(lines[:min(len(lines), 3*few)], "\n")
+	}
+	lines := strings.Split(output, "\n")
+	return strings.Join(lines[max(len(lines)-few, 0):], "\n")
 }
 
 type tail struct {

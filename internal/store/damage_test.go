@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"weir/changelog"
 	"weir/eos"
 )
 
@@ -45,5 +46,41 @@ func TestAfterOneDamagedBlockOnlyRewrittenTasksAreRead(t *testing.T) {
 	}
 	if err := load(second); errors.Is(err, errSuspect) {
 		t.Errorf("a rewritten task gave %v", err)
+	}
+}
+
+func TestADamagedFileOfValuesFailsItsReads(t *testing.T) {
+	flip := func(fromEnd int) func(string, []byte) error {
+		return func(path string, data []byte) error {
+			data[len(data)-fromEnd] ^= 1
+			return os.WriteFile(path, data, 0o600)
+		}
+	}
+	for name, damage := range map[string]func(path string, data []byte) error{
+		"removed": func(path string, _ []byte) error { return os.Remove(path) },
+		"cut":     func(path string, data []byte) error { return os.WriteFile(path, data[:len(data)/2], 0o600) },
+		"zeroed":  func(path string, data []byte) error { return os.WriteFile(path, make([]byte, len(data)), 0o600) },
+		"footer":  flip(20), "index": flip(50), "value": flip(1000),
+	} {
+		t.Run(name, func(t *testing.T) {
+			dir, task := t.TempDir(), eos.Partition{Topic: "log"}
+			s, u := open(t, dir), changelog.Update{Put: []changelog.Stored{{Record: make([]byte, blobBytes)}}}
+			if err := errors.Join(s.Apply(task, u), s.Close()); err != nil {
+				t.Fatal(err)
+			}
+			s = open(t, dir)
+			defer s.Close()
+			blobs, _ := filepath.Glob(filepath.Join(dir, "*.blob"))
+			if len(blobs) != 1 {
+				t.Fatalf("the files of values are %v", blobs)
+			}
+			data, err := os.ReadFile(blobs[0])
+			if err := errors.Join(err, damage(blobs[0], data)); err != nil {
+				t.Fatal(err)
+			}
+			if _, err := snapshotOf(t, s, task).Block(changelog.BlockID{}); err == nil {
+				t.Error("the block was read")
+			}
+		})
 	}
 }

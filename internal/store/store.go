@@ -96,8 +96,9 @@ func attempt(fs vfs.FS, dir string, logger *slog.Logger) (s *Store, err error) {
 }
 
 func (s *Store) options(fs vfs.FS) *pebble.Options {
+	noteDamage := func() { s.damaged.Store(true) }
 	o := &pebble.Options{
-		FS: manifestFS{unsyncedFS{fs}, s.fail}, DisableWAL: true, MemTableSize: memTableBytes,
+		FS: blobFS{manifestFS{unsyncedFS{fs}, s.fail}, noteDamage}, DisableWAL: true, MemTableSize: memTableBytes,
 		FormatMajorVersion: pebble.FormatValueSeparation, Logger: pebbleLogger{s.logger},
 		// A writer that Pebble has stopped waits for ever on a full disk. So commit does the waiting.
 		MemTableStopWritesThreshold: math.MaxInt16, L0StopWritesThreshold: math.MaxInt16,
@@ -108,7 +109,7 @@ func (s *Store) options(fs vfs.FS) *pebble.Options {
 				time.Sleep(retryPause) // Pebble would retry without one
 			},
 			// The default ends the process. Here the read fails, and the task is restored from the changelog.
-			DataCorruption: func(pebble.DataCorruptionInfo) { s.damaged.Store(true) },
+			DataCorruption: func(pebble.DataCorruptionInfo) { noteDamage() },
 		},
 	}
 	o.Experimental.ValueSeparationPolicy = func() pebble.ValueSeparationPolicy {
