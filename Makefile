@@ -85,11 +85,13 @@ bench-speed: build
 bench-nexmark: build
 	$(ON_KAFKA) sh -c 'bin/weir bench nexmark --brokers "$$WEIR_TEST_BROKERS" --peer bench/peers/flink/nexmark.yaml --peer bench/peers/flink/nexmark-join.yaml $(FLAGS)'
 
+SCALE := 'Benchmark(StateBeyondMemory|Takeover|Partitions|ALargeClose)$$'
+
 bench-shapes:
-	$(ON_KAFKA) go test -run '^$$' -bench . -skip 'BenchmarkPartitions$$' -benchtime 1x -timeout 30m ./test
+	$(ON_KAFKA) go test -run '^$$' -bench . -skip $(SCALE) -benchtime 1x -timeout 30m ./test
 
 bench-scale:
-	$(ON_KAFKA) go test -run '^$$' -bench 'BenchmarkPartitions$$' -benchtime 1x -timeout 30m ./test
+	$(ON_KAFKA) go test -run '^$$' -bench $(SCALE) -benchtime 1x -timeout 30m ./test
 
 # Peers get shorter backlogs, each with Weir beside it, so that the whole takes under an hour on two cores.
 PEERS := \

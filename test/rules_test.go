@@ -149,9 +149,12 @@ func TestRule7InfersNothingFromAFailedCommit(t *testing.T) {
 			w.feed(15, 45, 1)
 			wire := newTap()
 			r := fault(wire)
-			if w.drain(a, how{tap: wire}); !r.hit() {
-				t.Fatal("the fault never happened")
-			}
+			// A drain could end on a commit that applied, before the recovery that is under test.
+			in := w.start(a, how{tap: wire})
+			w.eventually("it has recovered", func() bool { return r.hit() && strings.Count(in.logged(), "msg=running") > 1 })
+			w.feed(45, 55, 1)
+			w.caughtUp(a, w.prefix+"events")
+			in.stop()
 			w.requireExact(a, false)
 		})
 	}
