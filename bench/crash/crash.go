@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"weir/bench/fault"
+	"weir/bench/floor"
 	"weir/bench/product"
 	"weir/bench/rig"
-	"weir/bench/speed"
 	"weir/bench/workload"
 )
 
@@ -151,18 +151,18 @@ func (b *benchmark) entriesOn(records int, peers []Entry) []Entry {
 
 func (b *benchmark) runBacklog(ctx context.Context, backlog workload.Backlog, entries []Entry) error {
 	b.rig.Show.Say("Seed %d: writing %d records and recomputing their panes", backlog.Seed, backlog.Records)
-	input, err := b.rig.Fill(ctx, backlog)
+	input, err := b.rig.Fill(ctx, backlog, workload.Windowed)
 	if err != nil {
 		return err
 	}
 	defer input.Remove()
 	if section := b.section(); b.Floor {
-		floor, err := speed.MeasureFloor(ctx, input)
+		used, err := floor.Measure(ctx, input, floor.Panes)
 		if err != nil {
 			return err
 		}
-		if section.FloorSeconds == 0 || floor.WallSeconds < section.FloorSeconds {
-			section.FloorSeconds = floor.WallSeconds
+		if section.FloorSeconds == 0 || used.Wall.Seconds() < section.FloorSeconds {
+			section.FloorSeconds = used.Wall.Seconds()
 		}
 	}
 	for _, entry := range entries {

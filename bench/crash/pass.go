@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"weir/bench/oracle"
 	"weir/bench/process"
 	"weir/bench/product"
 	"weir/bench/rig"
@@ -68,7 +69,23 @@ func runPass(ctx context.Context, input *rig.Input, p *product.Product, scenario
 		}
 		return &r.outcome, nil
 	}
+	if r.killAll(); r.instances[first] != nil {
+		r.used = r.instances[first].Usage()
+	}
 	return &r.outcome, err
+}
+
+// Drain runs a product on the input with no kill. The wall time ends when its last result was readable.
+func Drain(ctx context.Context, input *rig.Input, p *product.Product, patience time.Duration) (process.Usage, oracle.Tally, error) {
+	o, err := runPass(ctx, input, p, "", 0, nil, patience)
+	if err != nil {
+		return process.Usage{}, oracle.Tally{}, err
+	}
+	if o.stall != nil {
+		return process.Usage{}, oracle.Tally{}, fmt.Errorf("%s did not finish: %w", p.Name, o.stall)
+	}
+	o.used.Wall = time.Duration(o.drain * float64(time.Second))
+	return o.used, o.findings.Tally, nil
 }
 
 func (r *pass) seconds(t time.Time) float64 { return t.Sub(r.began).Seconds() }
@@ -182,7 +199,7 @@ func (r *pass) awaitRecovery(ctx context.Context, partitions []int32) error {
 // settleAndAudit audits once the output has come to rest. That can be well after the
 // position reached the end, in a product that shuffles.
 func (r *pass) settleAndAudit(ctx context.Context) error {
-	finished, due := r.moved, r.Panes()
+	finished, due := r.moved, r.Results()
 	for range mostAudits {
 		end, err := r.awaitRest(ctx, due, &finished)
 		if err != nil {

@@ -6,6 +6,7 @@ import (
 
 	"weir/bench/audit"
 	"weir/bench/fault"
+	"weir/bench/process"
 	"weir/bench/rig"
 )
 
@@ -13,8 +14,9 @@ import (
 type outcome struct {
 	lives    []Life
 	kills    int
-	hooked   int     // kills that the broker placed on a commit request
-	drain    float64 // seconds; 0 if it stalled
+	hooked   int           // kills that the broker placed on a commit request
+	drain    float64       // seconds; 0 if it stalled
+	used     process.Usage // by the last life
 	stall    error
 	findings audit.Findings
 }

@@ -46,7 +46,7 @@ func Run(ctx context.Context, show progress.Reporter) (*Report, error) {
 	show.Say("1. An embedded broker is running. The app is configs/user-activity.yaml:\n\n%s", streams)
 	show.Say("2. Writing %d events, and recomputing their results as a batch for comparison. The first:\n", backlog.Records)
 	backlog.Each(func(_ int32, value []byte) bool { show.Say("   %s\n", value); return false })
-	input, err := r.Fill(ctx, backlog)
+	input, err := r.Fill(ctx, backlog, workload.Windowed)
 	if err != nil {
 		return nil, err
 	}

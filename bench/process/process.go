@@ -67,6 +67,18 @@ func Run(ctx context.Context, dir string, command, env []string) (string, error)
 	return p.Output(), err
 }
 
+// Measure runs a command to its end, and returns what it took.
+func Measure(ctx context.Context, command []string) (Usage, error) {
+	p, err := Start(command)
+	if err == nil {
+		err = p.Wait(ctx)
+	}
+	if err != nil {
+		return Usage{}, err
+	}
+	return p.Usage(), nil
+}
+
 // Running reports whether the child has not ended.
 func (p *Process) Running() bool {
 	select {

@@ -4,14 +4,10 @@ import (
 	"context"
 	"errors"
 
-	"github.com/twmb/franz-go/pkg/kgo"
-	"github.com/zeebo/xxh3"
-
 	"weir/app"
 	"weir/bench/audit"
 	"weir/bench/oracle"
 	"weir/bench/workload"
-	"weir/internal/progress"
 )
 
 // The names under which results are recomputed. Each job has its own, and is judged under these.
@@ -23,64 +19,69 @@ const (
 // Input is a backlog in a topic, and the panes that it must give.
 type Input struct {
 	workload.Backlog
+	App      workload.App
 	Rig      *Rig
 	Topic    string
 	Expected *oracle.Expected
 
-	borrowed bool // Expected is another input's
+	borrowed bool                      // Expected is another input's
+	proven   map[digest]audit.Findings // the outputs that were found exact
 }
 
-func (r *Rig) write(ctx context.Context, b workload.Backlog) (*Input, error) {
-	in := &Input{Backlog: b, Rig: r, Topic: r.NewName("bench-input")}
-	if err := r.Cluster.CreateTopic(ctx, in.Topic, b.Partitions); err != nil {
-		return nil, err
+func (r *Rig) newInput(ctx context.Context, in Input) (*Input, error) {
+	in.Rig, in.Topic = r, r.NewName("bench-input")
+	return &in, r.Cluster.CreateTopic(ctx, in.Topic, in.Partitions)
+}
+
+// Fill writes a backlog to a new topic, and recomputes an app's results from that topic.
+func (r *Rig) Fill(ctx context.Context, b workload.Backlog, text workload.App) (*Input, error) {
+	in, err := r.newInput(ctx, Input{Backlog: b, App: text, proven: map[digest]audit.Findings{}})
+	if err == nil {
+		err = b.Fill(ctx, r.Cluster.Config, in.Topic, r.Show)
 	}
-	return in, b.Fill(ctx, r.Cluster.Config, in.Topic, r.Show)
-}
-
-// Fill writes a backlog to a new topic, and recomputes its panes from that topic.
-func (r *Rig) Fill(ctx context.Context, b workload.Backlog) (*Input, error) {
-	in, err := r.write(ctx, b)
 	if err != nil {
 		return nil, err
 	}
-	a, err := app.Parse("the workload", workload.App(expectedApp, in.Topic, expectedOutput))
+	a, err := app.Parse("the workload", text.Named(expectedApp, in.Topic, expectedOutput))
 	if err == nil {
 		in.Expected, err = r.ExpectAll(ctx, a, oracle.Options{TempDir: r.dir})
 	}
 	return in, err
 }
 
+// EmptyLike returns a new topic for the backlog of another input, whose results it borrows.
+func (r *Rig) EmptyLike(ctx context.Context, original *Input) (*Input, error) {
+	in := *original
+	in.borrowed = true
+	return r.newInput(ctx, in)
+}
+
 // FillLike writes the backlog of an input on another rig. Having seen that the two topics hold
 // the same records, it borrows that input's panes, which take far longer to recompute.
 func (r *Rig) FillLike(ctx context.Context, original *Input) (*Input, error) {
-	in, err := r.write(ctx, original.Backlog)
+	in, err := r.EmptyLike(ctx, original)
+	if err == nil {
+		err = in.Fill(ctx, r.Cluster.Config, in.Topic, r.Show)
+	}
 	if err != nil {
 		return nil, err
 	}
-	ours, errOurs := in.digest(ctx)
-	theirs, errTheirs := original.digest(ctx)
+	place := func(r *oracle.Record) uint64 { return uint64(r.Partition)<<48 | uint64(r.Offset) }
+	ours, _, errOurs := r.digest(ctx, place, in.Topic)
+	theirs, _, errTheirs := original.Rig.digest(ctx, place, original.Topic)
 	if err = errors.Join(errOurs, errTheirs); err == nil && ours != theirs {
 		err = errors.New("two topics that were given the same backlog differ")
 	}
-	in.Expected, in.borrowed = original.Expected, true
 	return in, err
 }
 
-func (in *Input) digest(ctx context.Context) (sum uint64, err error) {
-	whole, err := audit.Whole(ctx, in.Rig.Cluster, in.Topic)
-	if err != nil {
-		return 0, err
+// Results is how many panes the backlog closes, or how many rows it gives.
+func (in *Input) Results() (results int64) {
+	for _, stream := range in.Expected.Counts().Streams {
+		results += stream.Emitted
 	}
-	_, err = whole.Scan(ctx, in.Rig.Cluster.Config, kgo.ReadCommitted(), &progress.Task{}, func(r *oracle.Record) error {
-		sum += xxh3.HashSeed(r.Value, uint64(r.Partition)<<48|uint64(r.Offset))
-		return nil
-	})
-	return sum, err
+	return results
 }
-
-// Panes is how many panes the backlog closes.
-func (in *Input) Panes() int64 { return in.Expected.Counts().Streams["activity"].Emitted }
 
 // Remove deletes the backlog.
 func (in *Input) Remove() {

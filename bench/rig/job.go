@@ -2,12 +2,12 @@ package rig
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"weir/bench/audit"
 	"weir/bench/oracle"
 	"weir/bench/product"
-	"weir/bench/workload"
 	"weir/internal/kafka"
 )
 
@@ -19,7 +19,7 @@ type Job struct {
 
 // NewJob creates a workspace with the workload's app.
 func (in *Input) NewJob(ctx context.Context) (*Job, error) {
-	w, err := in.Rig.NewWorkspace(ctx, in.Partitions, func(name, output string) []byte { return workload.App(name, in.Topic, output) })
+	w, err := in.Rig.NewWorkspace(ctx, in.Partitions, func(name, output string) []byte { return in.App.Named(name, in.Topic, output) })
 	return &Job{Input: in, Workspace: w}, err
 }
 
@@ -28,9 +28,33 @@ func (j *Job) Frontier(ctx context.Context) (kafka.Frontier, error) {
 	return j.Rig.Cluster.Frontier(ctx, j.Output, j.Partitions)
 }
 
-// Judge compares the job's output with the expected panes. Its late and dead topics must be empty.
+func (j *Job) topics() []string { return []string{j.Output, j.Name + ".late", j.Name + ".dead"} }
+
+// Judge compares the job's output with the expected results. Its late and dead topics must be empty.
+// That takes far longer than the job, so an output with the very records of an exact one is not compared again.
 func (j *Job) Judge(ctx context.Context, panes product.Panes) (*audit.Findings, error) {
-	output, err := audit.Whole(ctx, j.Rig.Cluster, j.Output, j.Name+".late", j.Name+".dead")
+	if panes.Fields != nil || panes.Tolerance != 0 {
+		return j.compare(ctx, panes)
+	}
+	topics := j.topics()
+	place := func(r *oracle.Record) uint64 { return uint64(slices.Index(topics, r.Topic))<<32 | uint64(r.Partition) }
+	sum, aborted, err := j.Rig.digest(ctx, place, topics...)
+	if err != nil {
+		return nil, err
+	}
+	if findings, ok := j.proven[sum]; ok {
+		findings.Aborted = aborted
+		return &findings, nil
+	}
+	findings, err := j.compare(ctx, panes)
+	if err == nil && findings.OK() && uint64(findings.Exact) == sum.records { // or it has grown in between
+		j.proven[sum] = *findings
+	}
+	return findings, err
+}
+
+func (j *Job) compare(ctx context.Context, panes product.Panes) (*audit.Findings, error) {
+	output, err := audit.Whole(ctx, j.Rig.Cluster, j.topics()...)
 	if err != nil {
 		return nil, err
 	}

@@ -27,10 +27,13 @@ func (r *Rig) NewWorkspace(ctx context.Context, partitions int, app func(name, o
 	)
 }
 
-// Drain returns the command by which Weir processes the input and exits.
-func (w *Workspace) Drain() []string {
-	return []string{w.rig.Weir, "run", w.AppFile, "--drain", "--brokers", w.rig.Brokers(), "--state-dir", filepath.Join(w.Dir, "state"), "--http", "off"}
+// Run returns the command by which Weir runs the app.
+func (w *Workspace) Run(flags ...string) []string {
+	return append([]string{w.rig.Weir, "run", w.AppFile, "--brokers", w.rig.Brokers(), "--state-dir", filepath.Join(w.Dir, "state"), "--http", "off"}, flags...)
 }
+
+// Drain returns the command by which Weir processes the input and exits.
+func (w *Workspace) Drain() []string { return w.Run("--drain") }
 
 // Remove deletes the topics, the group and the directory.
 func (w *Workspace) Remove() {

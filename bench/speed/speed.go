@@ -1,148 +1,164 @@
-// Package speed times Weir against the floor on one backlog.
+// Package speed times Weir against the bare Kafka work of each workload, and against its peers.
 package speed
 
 import (
 	"context"
-	"fmt"
-	"io"
-	"strconv"
-	"text/tabwriter"
+	"time"
 
-	"weir/bench/oracle"
+	"weir/bench/crash"
+	"weir/bench/floor"
 	"weir/bench/process"
 	"weir/bench/product"
 	"weir/bench/rig"
 	"weir/bench/workload"
 )
 
-// Report is the outcome of the benchmark.
-type Report struct {
-	Workload string           `json:"workload"`
-	Backlog  workload.Backlog `json:"backlog"`
-	Panes    int64            `json:"panes"`
-	Host     rig.Host         `json:"host"`
-	Rounds   []Round          `json:"rounds"`
-	// Floor, Weir and Ratio are medians over the rounds, except that memory is the most.
-	Floor Figures `json:"floor"`
-	Weir  Figures `json:"weir"`
-	Ratio float64 `json:"ratio"`
-	Exact bool    `json:"exact"`
+// peerPatience is how long a peer's position may stand still.
+const peerPatience = 2 * time.Minute
+
+// Options describe a benchmark.
+type Options struct {
+	Workloads []Workload
+	Backlog   workload.Backlog
+	Rounds    int
+	Peers     []*product.Product
 }
 
-// Round is one run of the floor, and then one of Weir.
-type Round struct {
-	Floor Figures      `json:"floor"`
-	Weir  Figures      `json:"weir"`
-	Audit oracle.Tally `json:"audit"`
-}
-
-// Figures are those of one process, from its start to its exit.
-type Figures struct {
-	WallSeconds float64 `json:"wall_seconds"`
-	CPUSeconds  float64 `json:"cpu_seconds"`
-	PeakMiB     float64 `json:"peak_mib"`
-}
-
-// Run fills the backlog, and runs that many rounds on it.
-func Run(ctx context.Context, r *rig.Rig, backlog workload.Backlog, rounds int) (*Report, error) {
-	r.Show.Say("Writing %d records and recomputing their panes", backlog.Records)
-	input, err := r.Fill(ctx, backlog)
-	if err != nil {
-		return nil, err
-	}
-	defer input.Remove()
-	report := &Report{Workload: workload.Name, Backlog: backlog, Panes: input.Panes(), Host: r.Host(), Exact: true}
-	for i := range rounds {
-		var round Round
-		if round.Floor, err = MeasureFloor(ctx, input); err != nil {
+// Run measures each workload on a backlog of its own.
+func Run(ctx context.Context, r *rig.Rig, o Options) (*Report, error) {
+	for _, peer := range o.Peers {
+		r.Show.Say("Setting up %s", peer.Name)
+		if err := peer.Install(ctx); err != nil {
 			return nil, err
 		}
-		if round.Weir, err = measure(ctx, input, (*rig.Job).Drain, &round.Audit); err != nil {
+	}
+	report := &Report{Host: r.Host(), Exact: true}
+	for _, w := range o.Workloads {
+		t := &trial{Options: o, ctx: ctx, rig: r, workload: w, result: Result{Workload: w.Name, Backlog: w.adjust(o.Backlog)}}
+		if err := w.measure(t); err != nil {
 			return nil, err
 		}
-		r.Show.Say("Round %d: the floor %.2f s, Weir %.2f s", i+1, round.Floor.WallSeconds, round.Weir.WallSeconds)
-		report.Rounds, report.Exact = append(report.Rounds, round), report.Exact && round.Audit.OK()
+		report.Results, report.Exact = append(report.Results, t.result), report.Exact && len(t.result.Inexact) == 0
 	}
-	report.Floor = report.summary(func(r Round) Figures { return r.Floor })
-	report.Weir = report.summary(func(r Round) Figures { return r.Weir })
-	report.Ratio = report.median(func(r Round) float64 { return r.Weir.WallSeconds / r.Floor.WallSeconds })
 	return report, nil
 }
 
-// MeasureFloor runs the floor once.
-func MeasureFloor(ctx context.Context, input *rig.Input) (Figures, error) {
-	return measure(ctx, input, floorCommand, nil)
+// trial is the measuring of one workload.
+type trial struct {
+	Options
+	ctx      context.Context
+	rig      *rig.Rig
+	workload Workload
+	result   Result
 }
 
-func floorCommand(j *rig.Job) []string {
-	return []string{
-		j.Rig.Weir, "bench", "floor", "--brokers", j.Rig.Brokers(), "--input", j.Topic, "--output", j.Output,
-		"--partitions", strconv.Itoa(j.Partitions), "--keys", strconv.Itoa(j.Keys),
-		"--records", strconv.FormatInt(j.Total(), 10), "--panes", strconv.FormatInt(j.Panes(), 10),
-	}
-}
-
-// measure runs a command on a new job, and audits its output if there is somewhere to put the tally.
-func measure(ctx context.Context, input *rig.Input, command func(*rig.Job) []string, tally *oracle.Tally) (Figures, error) {
-	job, err := input.NewJob(ctx)
+func (t *trial) on(b workload.Backlog, measure func(*rig.Input) error) error {
+	t.rig.Show.Say("%s: writing %d records and recomputing their results", t.workload.Name, b.Records)
+	input, err := t.rig.Fill(t.ctx, b, t.workload.app)
 	if err != nil {
-		return Figures{}, err
+		return err
+	}
+	defer input.Remove()
+	return measure(input)
+}
+
+func (t *trial) race() error {
+	return t.on(t.result.Backlog, func(input *rig.Input) error { return t.runRounds(input, nil) })
+}
+
+func (t *trial) raceWithPeers() error {
+	return t.on(t.result.Backlog, func(input *rig.Input) error { return t.runRounds(input, t.Peers) })
+}
+
+func (t *trial) raceAndPace() error {
+	return t.on(t.result.Backlog, func(input *rig.Input) error {
+		if err := t.runRounds(input, nil); err != nil {
+			return err
+		}
+		return t.pace(input)
+	})
+}
+
+// runRounds runs the contestants in turn, so that a slow spell of the machine meets them all.
+func (t *trial) runRounds(input *rig.Input, peers []*product.Product) (err error) {
+	baseline, weir := &Contestant{Name: t.workload.baseline}, &Contestant{Name: "Weir"}
+	t.result.Results, t.result.Baseline, t.result.Weir = input.Results(), baseline, weir
+	for _, peer := range peers {
+		t.result.Peers = append(t.result.Peers, Peer{Contestant: Contestant{Name: peer.Title}, Exact: true})
+	}
+	for round := range t.Rounds {
+		bare, err := floor.Measure(t.ctx, input, t.workload.writes)
+		if err != nil {
+			return err
+		}
+		used, err := t.drain(input)
+		if err != nil {
+			return err
+		}
+		baseline.add(bare)
+		weir.add(used)
+		t.rig.Show.Say("Round %d: %s %.2f s, Weir %.2f s", round+1, baseline.Name, bare.Wall.Seconds(), used.Wall.Seconds())
+		for i, peer := range peers {
+			used, tally, err := crash.Drain(t.ctx, input, peer, peerPatience)
+			if err != nil {
+				return err
+			}
+			p := &t.result.Peers[i]
+			p.add(used)
+			p.Ratio, p.Exact = p.against(weir), p.Exact && tally.OK()
+			t.rig.Show.Say("Round %d: %s %.2f s", round+1, peer.Name, used.Wall.Seconds())
+		}
+	}
+	t.result.Ratio = weir.against(baseline)
+	t.result.Split, err = t.profile(input)
+	return err
+}
+
+// drain runs Weir on a new job, and audits its output.
+func (t *trial) drain(input *rig.Input) (process.Usage, error) {
+	job, err := input.NewJob(t.ctx)
+	if err != nil {
+		return process.Usage{}, err
 	}
 	defer job.Remove()
-	child, err := process.Start(command(job))
-	if err == nil {
-		err = child.Wait(ctx)
-	}
+	used, err := process.Measure(t.ctx, job.Drain())
 	if err != nil {
-		return Figures{}, err
+		return used, err
 	}
-	if tally != nil {
-		findings, err := job.Judge(ctx, product.Panes{})
+	return used, t.audit(job)
+}
+
+func (t *trial) audit(job *rig.Job) error {
+	findings, err := job.Judge(t.ctx, product.Panes{})
+	if err == nil && !findings.OK() {
+		t.result.Inexact = append(t.result.Inexact, findings.Tally)
+	}
+	return err
+}
+
+// grow runs a tenth of the records with a tenth of the keys, and then all of each in turn.
+func (t *trial) grow() error {
+	const factor = 10
+	small := t.result.Backlog
+	small.Records, small.Keys = max(small.Records/factor, 1), max(small.Keys/factor, 1)
+	long, wide := small, small
+	long.Records, wide.Keys = factor*small.Records, factor*small.Keys
+	for _, b := range []workload.Backlog{small, long, wide} {
+		size := Size{Backlog: b, Weir: Contestant{Name: "Weir"}}
+		err := t.on(b, func(input *rig.Input) error {
+			for size.Results = input.Results(); len(size.Weir.Rounds) < t.Rounds; {
+				used, err := t.drain(input)
+				if err != nil {
+					return err
+				}
+				size.Weir.add(used)
+			}
+			return nil
+		})
 		if err != nil {
-			return Figures{}, err
+			return err
 		}
-		*tally = findings.Tally
+		t.result.Sizes = append(t.result.Sizes, size)
 	}
-	used := child.Usage()
-	return Figures{WallSeconds: used.Wall.Seconds(), CPUSeconds: used.CPU.Seconds(), PeakMiB: float64(used.PeakBytes) / (1 << 20)}, nil
-}
-
-func (r *Report) median(of func(Round) float64) float64 {
-	var values []float64
-	for _, round := range r.Rounds {
-		values = append(values, of(round))
-	}
-	return rig.Median(values)
-}
-
-func (r *Report) summary(of func(Round) Figures) Figures {
-	f := Figures{
-		WallSeconds: r.median(func(r Round) float64 { return of(r).WallSeconds }),
-		CPUSeconds:  r.median(func(r Round) float64 { return of(r).CPUSeconds }),
-	}
-	for _, round := range r.Rounds {
-		f.PeakMiB = max(f.PeakMiB, of(round).PeakMiB)
-	}
-	return f
-}
-
-// WriteText prints the report for a terminal.
-func (r *Report) WriteText(w io.Writer) {
-	b := r.Backlog
-	fmt.Fprintf(w, "%s: %d records, %d keys, %d panes; partitions: %d, rounds: %d\n%s\n\n", r.Workload, b.Records, b.Keys, r.Panes, b.Partitions, len(r.Rounds), r.Host)
-	table := tabwriter.NewWriter(w, 0, 0, 3, ' ', tabwriter.AlignRight)
-	fmt.Fprintln(table, "\twall\tCPU\tpeak memory\trecords/s\t")
-	for i, f := range []Figures{r.Floor, r.Weir} {
-		fmt.Fprintf(table, "%s\t%.2f s\t%.2f s\t%.0f MiB\t%.0f\t\n", []string{"floor", "Weir"}[i], f.WallSeconds, f.CPUSeconds, f.PeakMiB, float64(b.Records)/f.WallSeconds)
-	}
-	_ = table.Flush()
-	fmt.Fprintf(w, "\nWeir took %.2f times the floor.\n", r.Ratio)
-	if r.Exact {
-		fmt.Fprintln(w, "Every pane of every round is exact.")
-	}
-	for i, round := range r.Rounds {
-		if t := round.Audit; !t.OK() {
-			fmt.Fprintf(w, "Round %d is NOT exact: %d duplicated, %d wrong, %d missing, %d extra.\n", i+1, t.Duplicated, t.Wrong, t.Missing, t.Extra)
-		}
-	}
+	return nil
 }

@@ -6,13 +6,11 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"strconv"
-	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"weir/configs"
 	"weir/internal/kafka"
 	"weir/internal/progress"
 )
@@ -117,11 +115,7 @@ func (b Backlog) Fill(ctx context.Context, config kafka.Config, topic string, sh
 	return nil
 }
 
-// App returns the text of the workload's app with these names. No variable is left in it,
-// so the user's environment cannot point it at other topics.
-func App(name, input, output string) []byte {
-	return []byte(strings.NewReplacer(
-		"${APP_NAME:-user-activity}", name, "${INPUT_TOPIC:-events}", input,
-		"${OUTPUT_TOPIC:-user-activity}", output, "${KAFKA_BROKERS:-localhost:9092}", "localhost:9092",
-	).Replace(configs.UserActivity))
+// Closer returns the number of the record after which every partition has reached an event time.
+func (b Backlog) Closer(millis int64) int64 {
+	return min((millis-start)*recordsPerSecond/1000+int64(b.Partitions-1), b.Total()-1)
 }

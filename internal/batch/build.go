@@ -94,12 +94,18 @@ type Origin struct {
 	Millis   int64
 }
 
+// Plain is the origin of a batch that is in no transaction.
+func Plain(millis int64) Origin { return Origin{Producer: -1, Epoch: -1, Sequence: -1, Millis: millis} }
+
 // SealedBytes bounds what Seal returns.
 func (b *Builder) SealedBytes() int { return headerBytes + s2.MaxEncodedLen(len(b.Records)) }
 
-// Seal returns the records as a batch of a transaction, in buffer if that has room. They are compressed if that helps.
+// Seal returns the records as a batch, in buffer if that has room. They are compressed if that helps.
 func (b *Builder) Seal(buffer []byte, from Origin) []byte {
-	dst, attributes := slices.Grow(buffer[:0], b.SealedBytes())[:headerBytes], uint16(transactional)
+	dst, attributes := slices.Grow(buffer[:0], b.SealedBytes())[:headerBytes], uint16(0)
+	if from.Producer >= 0 {
+		attributes = transactional
+	}
 	if packed := s2.EncodeSnappy(dst[headerBytes:cap(dst)], b.Records); len(packed) < len(b.Records) {
 		dst, attributes = dst[:headerBytes+len(packed)], attributes|snappy
 	} else {

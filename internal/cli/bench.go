@@ -5,11 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"weir/bench/rig"
-	"weir/bench/speed"
+	"weir/bench/floor"
 	"weir/bench/workload"
 	"weir/internal/kafka"
-	"weir/internal/progress"
 )
 
 func benchCommand() *cobra.Command {
@@ -42,49 +40,18 @@ func checkBacklog(b *workload.Backlog) error {
 	return nil
 }
 
-func speedCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "speed",
-		Short: "Time Weir against the floor",
-		Long: `Write the windowed-highcard backlog, then time the floor and Weir on it in turn, and check
-every pane. The floor reads and writes as much as Weir does, and computes nothing.`,
-		Example: "  weir bench speed\n  weir bench speed --brokers localhost:9092 --rounds 5 --json",
-		Args:    noArgs,
-	}
-	brokers, backlog, asJSON := brokersFlag(cmd, benchBrokers), backlogFlags(cmd), jsonFlag(cmd)
-	rounds := cmd.Flags().Int("rounds", 3, "how often to run each")
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		if err := checkBacklog(backlog); err != nil {
-			return err
-		}
-		if *rounds < 1 {
-			return errors.New("--rounds must be at least 1")
-		}
-		r, err := rig.Open(cmd.Context(), *brokers, progress.Reporter{Out: cmd.ErrOrStderr()})
-		if err != nil {
-			return failed(err)
-		}
-		defer r.Close()
-		result, err := speed.Run(cmd.Context(), r, *backlog, *rounds)
-		if err != nil {
-			return failed(err)
-		}
-		return printVerdict(cmd, result, *asJSON, result.Exact)
-	}
-	return cmd
-}
-
 // floorCommand lets the speed benchmark measure the floor as a process of its own.
 func floorCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "floor", Hidden: true, Args: noArgs}
-	var f speed.Floor
+	var f floor.Floor
 	brokers, flags := brokersFlag(cmd, ""), cmd.Flags()
 	flags.StringVar(&f.Input, "input", "", "")
 	flags.StringVar(&f.Output, "output", "", "")
 	flags.IntVar(&f.Partitions, "partitions", 1, "")
 	flags.IntVar(&f.Keys, "keys", 1, "")
 	flags.Int64Var(&f.Records, "records", 0, "")
-	flags.Int64Var(&f.Panes, "panes", 0, "")
+	flags.Int64Var(&f.Results, "results", 0, "")
+	flags.StringVar((*string)(&f.Writes), "writes", "", "")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		f.Kafka = kafka.Config{Brokers: *brokers}
 		return failed(f.Run(cmd.Context()))

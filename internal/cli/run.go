@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"os"
 	"path/filepath"
+	"runtime/pprof"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -36,6 +38,7 @@ share its partitions. Each needs a state directory of its own.`,
 	flags.DurationVar(&o.SessionTimeout, "session-timeout", service.DefaultSessionTimeout, "how long a silent instance keeps its tasks")
 	transactionTimeout := flags.Duration("transaction-timeout", 0, "how long a transaction may stay open (default 10s and two commit intervals)")
 	verbose := flags.BoolP("verbose", "v", false, "log every commit")
+	cpuProfile := flags.String("cpu-profile", "", "a `file` for a profile of the whole run, which go tool pprof reads")
 	format := textLog
 	flags.Var(&format, "log-format", "how the log on standard error is written")
 
@@ -67,6 +70,13 @@ share its partitions. Each needs a state directory of its own.`,
 			}
 		}
 		o.Kafka = brokers.or(o.App)
+		if *cpuProfile != "" {
+			stop, err := startProfile(*cpuProfile)
+			if err != nil {
+				return err
+			}
+			defer stop()
+		}
 		counts, err := service.Run(cmd.Context(), o)
 		if format == jsonLog {
 			return logEnd(o.Logger, counts, err)
@@ -77,6 +87,17 @@ share its partitions. Each needs a state directory of its own.`,
 		return failed(err)
 	}
 	return cmd
+}
+
+func startProfile(path string) (stop func(), err error) {
+	file, err := os.Create(path)
+	if err != nil {
+		return nil, fmt.Errorf("%w; choose another --cpu-profile", err)
+	}
+	return func() {
+		pprof.StopCPUProfile()
+		_ = file.Close()
+	}, pprof.StartCPUProfile(file)
 }
 
 func checkRunFlags(o *service.Options) error {

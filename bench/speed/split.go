@@ -1,0 +1,82 @@
+package speed
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/google/pprof/profile"
+
+	"weir/bench/process"
+	"weir/bench/rig"
+)
+
+// Share is one part's share of Weir's CPU time.
+type Share struct {
+	Part    string  `json:"part"`
+	Percent float64 `json:"percent"`
+}
+
+type part struct {
+	name     string
+	prefixes []string // of functions
+}
+
+// A sample counts for the first part that has a function on its stack.
+var parts = []part{
+	{"client", []string{"weir/internal/kafka.", "github.com/twmb/franz-go/"}},
+	{"commit", []string{"weir/changelog.", "weir/topology.(*Task).Cut", "weir/eos.(*session).cut", "weir/internal/store.", "github.com/cockroachdb/pebble"}},
+	{"decoding", []string{"weir/internal/codec.(*Decoder)", "weir/internal/timestamp."}},
+	{"encoding", []string{"weir/topology.(*outlet).write"}},
+	{"state", []string{"weir/window.", "weir/internal/aggregate.", "weir/internal/state."}},
+	{"steps", []string{"weir/"}},
+	{"runtime", []string{""}},
+}
+
+// profile runs Weir once more, so that the profiler slows no timed run.
+func (t *trial) profile(input *rig.Input) ([]Share, error) {
+	job, err := input.NewJob(t.ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer job.Remove()
+	path := filepath.Join(job.Dir, "cpu.pprof")
+	if _, err := process.Measure(t.ctx, job.Run("--drain", "--cpu-profile", path)); err != nil {
+		return nil, err
+	}
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	samples, err := profile.ParseData(data)
+	if err != nil {
+		return nil, fmt.Errorf("reading Weir's CPU profile: %w", err)
+	}
+	return split(samples), nil
+}
+
+func split(p *profile.Profile) []Share {
+	counts, total := make([]int64, len(parts)), int64(0)
+	for _, s := range p.Sample {
+		first := len(parts) - 1
+		for _, location := range s.Location {
+			for _, line := range location.Line {
+				first = min(first, partOf(line.Function.Name))
+			}
+		}
+		counts[first], total = counts[first]+s.Value[0], total+s.Value[0]
+	}
+	shares := make([]Share, len(parts))
+	for i, part := range parts {
+		shares[i] = Share{Part: part.name, Percent: 100 * float64(counts[i]) / float64(max(total, 1))}
+	}
+	return shares
+}
+
+func partOf(function string) int {
+	return slices.IndexFunc(parts, func(p part) bool {
+		return slices.ContainsFunc(p.prefixes, func(prefix string) bool { return strings.HasPrefix(function, prefix) })
+	})
+}
