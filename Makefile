@@ -1,7 +1,8 @@
 export CGO_ENABLED := 0
 
 LINTER_VERSION := v2.15.0
-TOOLS := $(or $(WEIR_CACHE),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/weir)/golangci-lint-$(LINTER_VERSION)
+CACHE := $(or $(WEIR_CACHE),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/weir)
+TOOLS := $(CACHE)/golangci-lint-$(LINTER_VERSION)
 
 # Runs a command on the broker in WEIR_TEST_BROKERS, or else on a real Kafka started for it.
 ON_KAFKA := $(if $(WEIR_TEST_BROKERS),,KAFKA_PORT=$(or $(KAFKA_PORT),29092) test/kafka/broker.sh with)
@@ -11,7 +12,7 @@ ON_KAFKA := $(if $(WEIR_TEST_BROKERS),,KAFKA_PORT=$(or $(KAFKA_PORT),29092) test
 build:
 	go build -o bin/weir ./cmd/weir
 
-include docker/image.mk
+include docker/image.mk release.mk
 
 demo: build
 	bin/weir demo
@@ -54,7 +55,7 @@ test-kafka:
 test-full:
 	WEIR_TEST_FULL=1 $(ON_KAFKA) go test -count=1 -parallel 6 -timeout 30m ./test
 
-CONFLUENT := $(dir $(TOOLS))confluent-$(firstword $(shell cksum test/formats/requirements.txt))
+CONFLUENT := $(CACHE)/confluent-$(firstword $(shell cksum test/formats/requirements.txt))
 
 .PHONY: test-formats
 test-formats: $(CONFLUENT)/installed

@@ -9,8 +9,14 @@ import (
 	"github.com/spf13/cobra"
 )
 
-// version is what the Go toolchain read from git when it built the binary.
+// release is set by the linker, for an archive.
+var release string
+
+// version is otherwise what the Go toolchain read from git when it built the binary.
 func version() string {
+	if release != "" {
+		return release
+	}
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
 		return info.Main.Version
 	}

@@ -1,0 +1,2 @@
+// Package docs runs the examples of the README and of docs/.
+package docs
