@@ -78,7 +78,7 @@ test-sim:
 	go test -count=1 -cpu 1 -timeout 0 -v -run FaultsChangeNoResult ./test/sim -seeds $(or $(SEEDS),10000) -first-seed $(or $(FIRST_SEED),0) $(FLAGS)
 
 test-sim-rules:
-	WEIR_TEST_RULES=1 go test -count=1 -timeout 60m -v -run SimulatorCatches ./test/mutate
+	WEIR_TEST_RULES=1 go test -count=1 -timeout 60m -v -run SimulatorCatches ./test/internal/mutate
 
 bench-speed: build
 	$(ON_KAFKA) sh -c 'bin/weir bench speed --brokers "$$WEIR_TEST_BROKERS" $(FLAGS)'

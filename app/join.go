@@ -14,7 +14,7 @@ import (
 
 // Join joins a stream's rows, its left side, with those of one other input.
 type Join struct {
-	From  []string // the stream's own
+	from  []string // the stream's own
 	With  string
 	Table *Source // that With names, if it names one
 	// With a table, Using starts with the table's key, in its order.
@@ -47,7 +47,7 @@ func (j *Join) Resolve(n *expr.Node) (side Side, name *expr.Node, ok bool) {
 		return Left, nil, false
 	case root != n && root.Name == j.With:
 		return Right, n.BelowRoot(), true
-	case root != n && slices.Contains(j.From, root.Name):
+	case root != n && slices.Contains(j.from, root.Name):
 		return Left, n.BelowRoot(), true
 	case slices.Contains(j.Shared(), root.Name):
 		return Either, n, true
@@ -151,9 +151,9 @@ func (l *loader) using(d *draft, body *yaml.Node) (keys []JoinKey) {
 // checkJoin holds a join against its two inputs.
 func (g *graph) checkJoin(d *draft, left, right shape) {
 	j := d.Join
-	j.From, j.Table = d.From, g.table(j.With)
+	j.from, j.Table = d.From, g.table(j.With)
 	for i, key := range j.Using {
-		j.Using[i] = JoinKey{Left: g.unqualified(key.Left, j.From...), Right: g.unqualified(key.Right, j.With)}
+		j.Using[i] = JoinKey{Left: g.unqualified(key.Left, j.from...), Right: g.unqualified(key.Right, j.With)}
 		g.checkFields(j.Using[i].Left, j.Using[i].Left, left)
 		g.checkFields(j.Using[i].Right, j.Using[i].Right, right)
 	}

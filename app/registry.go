@@ -51,7 +51,7 @@ func (l *loader) registry(n *yaml.Node) {
 		case u.Scheme == "https":
 		case r.TLS != nil:
 			l.Report(found["tls"], "tls has no effect on an http URL", "use https, or remove tls")
-		case r.Password.Given() && !ip.IsLoopback() && u.Hostname() != "localhost":
+		case r.Password.given() && !ip.IsLoopback() && u.Hostname() != "localhost":
 			l.warn(found["url"], "the registry's password is sent unencrypted", "use https")
 		}
 	}

@@ -23,8 +23,8 @@ type Secret struct {
 	unset error
 }
 
-// Given reports whether the app file has the secret.
-func (s Secret) Given() bool { return s.File != "" || s.text != nil || s.unset != nil }
+// given reports whether the app file has the secret.
+func (s Secret) given() bool { return s.File != "" || s.text != nil || s.unset != nil }
 
 // Text reveals a secret that is not in a File. Its error names the variables that it lacks.
 func (s Secret) Text() (string, error) {

@@ -13,7 +13,7 @@ import (
 
 // Bounds on how many windows one record is in. Revised windows share nothing, so each costs a write.
 const (
-	MaxWindowsPerRecord        = 100_000
+	maxWindowsPerRecord        = 100_000
 	maxRevisedWindowsPerRecord = 2_000
 )
 
@@ -136,8 +136,8 @@ func (l *loader) checkWindow(w *Window, found map[string]*yaml.Node) {
 	case !w.OnGrid():
 	case every == nil:
 		l.Report(found[string(w.Kind)], fmt.Sprintf("a %s window needs every", w.Kind), fmt.Sprintf("write it like {%s: 10m, every: 1m}", w.Kind))
-	case w.overlaps(MaxWindowsPerRecord):
-		l.Report(every, fmt.Sprintf("each record would be in more than %d windows", MaxWindowsPerRecord), "make every longer")
+	case w.overlaps(maxWindowsPerRecord):
+		l.Report(every, fmt.Sprintf("each record would be in more than %d windows", maxWindowsPerRecord), "make every longer")
 	case w.Kind == Hopping && w.Zone != nil && w.Size > 0 && w.Every > 0 && (w.Size%day != 0 || w.Every%day != 0):
 		l.Report(found["zone"], "a hopping window with a zone must be, and step by, whole days", "remove zone, and shift it with offset")
 	}

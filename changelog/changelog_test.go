@@ -50,7 +50,7 @@ func TestReplay(t *testing.T) {
 			t.Errorf("from %d: %q, %v", from, live, err)
 		}
 	}
-	if _, err := replayFrom(&Replay{}, log, 5); !errors.Is(err, ErrChecksum) {
+	if _, err := replayFrom(&Replay{}, log, 5); !errors.Is(err, errChecksum) {
 		t.Errorf("with a live block missing: %v", err)
 	}
 }
@@ -135,7 +135,7 @@ func TestALocalBlockIsReadAndCheckedOnlyWhenAskedFor(t *testing.T) {
 		t.Errorf("a damaged block: %v", err)
 	}
 	delete(s.blocks, BlockID{Sequence: 3})
-	if _, _, err := s.replay(t).Finish(); !errors.Is(err, ErrChecksum) {
+	if _, _, err := s.replay(t).Finish(); !errors.Is(err, errChecksum) {
 		t.Errorf("with a copy that lacks a block: %v", err)
 	}
 }

@@ -11,8 +11,8 @@ import (
 	"github.com/zeebo/xxh3"
 )
 
-// ErrChecksum reports that the live blocks are not the ones that the commit record counted.
-var ErrChecksum = errors.New("the state does not match its checksum")
+// errChecksum reports that the live blocks are not the ones that the commit record counted.
+var errChecksum = errors.New("the state does not match its checksum")
 
 // Replay rebuilds a task from a local copy, from its changelog, or from both in that order.
 // It holds the blocks that it is given until they are saved. The zero Replay starts from nothing.
@@ -117,7 +117,7 @@ func (r *Replay) Saved() { r.held, r.heldBytes, r.deleted = nil, 0, nil }
 // Verify reports whether the replay has met every block that is live at its head, and no other.
 func (r *Replay) Verify() error {
 	if r.ledger.checksum != r.ledger.head.Commit.Checksum {
-		return ErrChecksum
+		return errChecksum
 	}
 	return nil
 }
@@ -150,7 +150,7 @@ func (r *Replay) read(l *label) (_ []byte, err error) {
 	record := r.held[l.id].Record
 	if record == nil {
 		if record, err = r.Fetch(l.id); err == nil && xxh3.Hash(record) != l.hash {
-			err = ErrChecksum
+			err = errChecksum
 		}
 		if err != nil {
 			return nil, fmt.Errorf("%w: %w", ErrUnreadable, err)

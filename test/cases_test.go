@@ -35,7 +35,7 @@ func TestCases(t *testing.T) {
 		for i, c := range suite.Cases {
 			name := filepath.Base(path) + "/" + c.Name
 			t.Run(name+"/no broker", func(t *testing.T) {
-				if differences, err := c.Run(suite.App, time.Now()); err != nil || len(differences) > 0 {
+				if differences, _, err := c.Run(suite.App, time.Now()); err != nil || len(differences) > 0 {
 					t.Errorf("%v %+v", err, differences)
 				}
 			})

@@ -17,7 +17,7 @@ import (
 	"weir/bench/rig"
 	"weir/bench/workload"
 	"weir/internal/progress"
-	"weir/test/mutate"
+	"weir/test/internal/mutate"
 )
 
 func openRig(t *testing.T) *rig.Rig {

@@ -8,7 +8,7 @@ import (
 
 	"weir/bench/crash"
 	"weir/bench/fault"
-	"weir/test/mutate"
+	"weir/test/internal/mutate"
 )
 
 // strike runs one fault once. `make faults` runs them all, on three brokers.

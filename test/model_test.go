@@ -12,7 +12,7 @@ import (
 	"weir/internal/paged"
 	"weir/internal/paged/pagedtest"
 	"weir/internal/row"
-	"weir/test/drawn"
+	"weir/test/internal/drawn"
 	"weir/topology"
 )
 

@@ -6,7 +6,7 @@ import (
 
 	"weir/app"
 	"weir/bench/oracle"
-	"weir/test/drawn"
+	"weir/test/internal/drawn"
 )
 
 var (

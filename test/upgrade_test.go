@@ -16,7 +16,7 @@ import (
 	"weir/changelog"
 	"weir/eos"
 	"weir/internal/row"
-	"weir/test/specimen"
+	"weir/test/internal/specimen"
 	"weir/topology"
 )
 

@@ -202,7 +202,7 @@ func (p *Plan) obstacle(step *Step, s Stored, h changelog.History) (cause, fix s
 	}
 	for _, stage := range p.Stages {
 		was := cmp.Or(s.Commit.Shape.Partitions[stage.Input], stage.Tasks)
-		if was != stage.Tasks && (stage == home || old.Fingerprint != form.Fingerprint && slices.Contains(home.Senders, stage)) {
+		if was != stage.Tasks && (stage == home || old.Fingerprint != form.Fingerprint && slices.Contains(home.senders, stage)) {
 			return fmt.Sprintf("the topic %s has grown from %d to %d partitions, and the keys of %s are placed by them", stage.Input, was, stage.Tasks, step.Name),
 				"give the stream a new name, which starts it afresh; with `parallelism` and no `partitioned_by` it can then take more partitions"
 		}

@@ -43,7 +43,7 @@ func (t *Task) newGrouping(step *Step, in *layout) *grouping {
 	s := step.Stream
 	g := &grouping{
 		judge: t.newJudge(step, in), assign: window.NewAssigner(s, t.windowsPast(step)), aggregates: step.aggregates(),
-		where: in.compile(s.Where), groupBy: in.compileAll(step.Keys()),
+		where: in.compile(s.Where), groupBy: in.compileAll(step.keys()),
 	}
 	g.args = make([]row.Value, g.aggregates.Args())
 	if sender := t.senderTo(step); sender != nil {

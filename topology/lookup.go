@@ -64,7 +64,7 @@ func (p *Plan) StreamState(ctx context.Context, from Committed, name, key string
 	if step.Kind != Group && step.Kind != View {
 		return nil, NoStateError(fmt.Sprintf("the stream %s keeps no rows by key; look up one with a window or group_by, a view, or a table", name))
 	}
-	values, err := parseKey(key, step.Keys())
+	values, err := parseKey(key, step.keys())
 	switch {
 	case err != nil:
 		return nil, err

@@ -36,7 +36,7 @@ func (p *Plan) TableState(ctx context.Context, from Committed, name, key string,
 		t.check(t.newArrivals(func(in *layout) inlet { return showing{in: in, add: l.add} }).deliver(form, packed))
 	}
 
-	if i := slices.IndexFunc(p.steps, func(s *Step) bool { return s.Right == name }); i >= 0 {
+	if i := slices.IndexFunc(p.steps, func(s *Step) bool { return s.right == name }); i >= 0 {
 		return &l.KeyState, l.search(ctx, p.steps[i], identity, func(t *Task) bool {
 			var form, packed []byte
 			switch s := t.machineOf(p.steps[i]).(type) {

@@ -58,7 +58,7 @@ type Stage struct {
 	Tasks            int
 	Sources          []*app.Source // that read Input, or else
 	Shuffled         *Step         // whose shuffle Input is
-	Senders          []*Stage
+	senders          []*Stage
 	Steps            []*Step // whose rows come out here
 	Sends            []*Step // whose shuffles it writes to
 }
@@ -93,7 +93,7 @@ func NewPlan(a *app.App, partitions map[string]int) *Plan {
 		p.homes[step.Name] = feeders
 		if step.Keyed() && !p.keysAreLocal(step, feeders) {
 			stage := p.addStage(step.Name, created(a.ShuffleTopic(step.Name), Shuffle, 0))
-			stage.Shuffled, stage.Senders, p.homes[step.Name] = step, feeders, []*Stage{stage}
+			stage.Shuffled, stage.senders, p.homes[step.Name] = step, feeders, []*Stage{stage}
 			for _, feeder := range feeders {
 				feeder.Sends = append(feeder.Sends, step)
 			}
@@ -157,8 +157,8 @@ func (p *Plan) StageOf(topic string) *Stage {
 func (p *Plan) JoinsUnevenly() bool {
 	depths := map[*Stage]int{}
 	for _, stage := range p.Stages {
-		for _, sender := range stage.Senders {
-			if stage.Shuffled.Kind == Interval && depths[sender] != depths[stage.Senders[0]] {
+		for _, sender := range stage.senders {
+			if stage.Shuffled.Kind == Interval && depths[sender] != depths[stage.senders[0]] {
 				return true
 			}
 			depths[stage] = max(depths[stage], depths[sender]+1)
@@ -194,6 +194,6 @@ func (p *Plan) keysAreLocal(step *Step, feeders []*Stage) bool {
 		return false
 	}
 	return !slices.ContainsFunc(stage.Sources[i].PartitionedBy, func(field *expr.Node) bool {
-		return !slices.ContainsFunc(step.Keys(), func(key *expr.Node) bool { return key.String() == field.String() })
+		return !slices.ContainsFunc(step.keys(), func(key *expr.Node) bool { return key.String() == field.String() })
 	})
 }

@@ -13,10 +13,10 @@ import (
 // addToShape records what the state of a keyed step depends on. The text that is hashed is part of the stored format.
 func (p *Plan) addToShape(step *Step, feeders []*Stage) {
 	home, s := p.homes[step.Name][0], step.Stream
-	text := fmt.Sprintf("in %s from %q by %q", home.Name, p.timeOrigins(step), step.Keys())
+	text := fmt.Sprintf("in %s from %q by %q", home.Name, p.timeOrigins(step), step.keys())
 	for _, source := range p.SourcesOf(step) {
 		// A field's type decides what is kept of it.
-		for _, key := range slices.Concat(step.Keys(), s.Aggregates) {
+		for _, key := range slices.Concat(step.keys(), s.Aggregates) {
 			if typed := source.Fields.Apply(key).String(); typed != key.String() {
 				text += " as " + typed
 			}
@@ -39,7 +39,7 @@ func describeState(step *Step) (text string) {
 	case Dedup:
 		return fmt.Sprint(" within ", s.Dedup.Within.Milliseconds())
 	case Interval:
-		return fmt.Sprintf(" with %s from %d to %d, %s", step.Right, s.Join.Before.Milliseconds(), s.Join.After.Milliseconds(), s.Join.Type())
+		return fmt.Sprintf(" with %s from %d to %d, %s", step.right, s.Join.Before.Milliseconds(), s.Join.After.Milliseconds(), s.Join.Type())
 	case AsOf: // a longer keep would let in rows whose versions are gone
 		return fmt.Sprint(describeTable(s.Join.Table, s.Join), " keep ", s.Join.Table.Table.Keep.Milliseconds())
 	case Lookup:

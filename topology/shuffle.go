@@ -61,7 +61,7 @@ func (t *Task) newSender(step *Step) *sender {
 	if t.plan.feeds(t.stage, step.timedInputs()...) {
 		s.addMark(kindWatermark, t.inputWatermark(step), t.plan.gridsFrom(step))
 	}
-	if step.Kind == AsOf && t.plan.feeds(t.stage, step.Right) {
+	if step.Kind == AsOf && t.plan.feeds(t.stage, step.right) {
 		s.addMark(kindClock, func() int64 { return t.Watermark(step.Stream.Join.Table) }, nil)
 	}
 	if step.Kind == Group {
@@ -144,11 +144,11 @@ type receiver struct {
 
 func (t *Task) newReceiver(into *keyed) *receiver {
 	r, step := &receiver{into: into, fingerprint: t.plan.Shape.Steps[into.name].Fingerprint, heard: watermark.Senders{}, clocks: watermark.Senders{}}, t.stage.Shuffled
-	for _, stage := range t.stage.Senders {
+	for _, stage := range t.stage.senders {
 		if t.plan.feeds(stage, step.timedInputs()...) {
 			r.heard.Expect(stage.Name, stage.Tasks)
 		}
-		if step.Kind == AsOf && t.plan.feeds(stage, step.Right) {
+		if step.Kind == AsOf && t.plan.feeds(stage, step.right) {
 			r.clocks.Expect(stage.Name, stage.Tasks)
 		}
 	}

@@ -33,7 +33,7 @@ type Step struct {
 	Kind   StepKind
 	Stream *app.Stream
 	Inputs []string // sources, tables and steps
-	Right  string   // of a join, the input that `with` names. It may be on the left too
+	right  string   // of a join, the input that `with` names. It may be on the left too
 
 	left   []string
 	last   bool // its rows are the stream's
@@ -56,8 +56,8 @@ func (s *Step) timedInputs() []string {
 	return s.Inputs
 }
 
-// Keys returns the expressions that place a row: of a join, those of both sides.
-func (s *Step) Keys() (keys []*expr.Node) {
+// keys returns the expressions that place a row: of a join, those of both sides.
+func (s *Step) keys() (keys []*expr.Node) {
 	switch s.Kind {
 	case Dedup:
 		return s.Stream.Dedup.By
@@ -111,8 +111,8 @@ func stepsOf(a *app.App) []*Step {
 		for _, kind := range kindsOf(s) {
 			step := &Step{Name: s.Name + stepSuffixes[kind], Kind: kind, Stream: s, Inputs: left, left: left}
 			if kind == Interval || kind == AsOf || kind == Lookup {
-				if step.Right = cmp.Or(lastStep[s.Join.With], s.Join.With); !slices.Contains(left, step.Right) {
-					step.Inputs = append(slices.Clone(left), step.Right)
+				if step.right = cmp.Or(lastStep[s.Join.With], s.Join.With); !slices.Contains(left, step.right) {
+					step.Inputs = append(slices.Clone(left), step.right)
 				}
 			}
 			steps, left, lastStep[s.Name] = append(steps, step), []string{step.Name}, step.Name

@@ -91,7 +91,7 @@ func (t *Task) readersOf(name string, in *layout) (readers inlets) {
 		if slices.Contains(step.left, name) {
 			readers = append(readers, t.newInlet(step, app.Left, in))
 		}
-		if step.Right == name {
+		if step.right == name {
 			readers = append(readers, t.newInlet(step, app.Right, in))
 		}
 	}

@@ -24,8 +24,8 @@ type Account struct {
 	Faults []string `json:"faults"`
 }
 
-// Passed is how many rows went on to the streams that read this source or stream.
-func (a Account) Passed() int64 {
+// passed is how many rows went on to the streams that read this source or stream.
+func (a Account) passed() int64 {
 	if a.IsSource {
 		return a.Committed.Read - a.Committed.Skipped - a.Committed.Dead
 	}
@@ -44,7 +44,7 @@ func reconcile(a *app.App, expected *oracle.Expected, committed map[string]chang
 		if account.IsSource, account.In = true, account.Committed.Read; account.Recomputed {
 			account.Faults = append(account.Faults, sourceFaults(account.Committed, counts.Sources[s.Name])...)
 		}
-		accounts, passed[s.Name] = append(accounts, account), account.Passed()
+		accounts, passed[s.Name] = append(accounts, account), account.passed()
 	}
 	// Unless it is on its way to a dedup or a join, or in one, a row gets its outcome in the transaction that makes it.
 	balance := func(account Account, mayWait int64) {
@@ -81,7 +81,7 @@ func reconcile(a *app.App, expected *oracle.Expected, committed map[string]chang
 		default:
 			balance(account, mayWait)
 		}
-		passed[s.Name] = account.Passed()
+		passed[s.Name] = account.passed()
 	}
 	return accounts
 }

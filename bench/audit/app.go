@@ -126,7 +126,7 @@ func (au Auditor) judgeCut(ctx context.Context, c *cut, input Ranges, o Options,
 	if o.To != nil {
 		options.To, options.ToEpoch = *o.To, true
 	}
-	expected, err := au.Expect(ctx, a, input, options)
+	expected, err := au.expect(ctx, a, input, options)
 	if err != nil {
 		return err
 	}

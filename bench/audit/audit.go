@@ -18,8 +18,8 @@ type Auditor struct {
 	Show    progress.Reporter
 }
 
-// Expect recomputes an app's results from its input topics. The caller closes them.
-func (au Auditor) Expect(ctx context.Context, a *app.App, input Ranges, o oracle.Options) (*oracle.Expected, error) {
+// expect recomputes an app's results from its input topics. The caller closes them.
+func (au Auditor) expect(ctx context.Context, a *app.App, input Ranges, o oracle.Options) (*oracle.Expected, error) {
 	o.Partitions = map[string]int{}
 	for p, extent := range input {
 		o.Partitions[p.Topic] = extent.Partitions
@@ -61,7 +61,7 @@ func (au Auditor) ExpectAll(ctx context.Context, a *app.App, o oracle.Options) (
 	if err != nil {
 		return nil, err
 	}
-	return au.Expect(ctx, a, input, o)
+	return au.expect(ctx, a, input, o)
 }
 
 // Findings is how some output compares with what was expected.

@@ -75,7 +75,7 @@ func (au Auditor) Explain(ctx context.Context, a *app.App, q oracle.Question) (*
 	if err != nil {
 		return nil, err
 	}
-	expected, err := au.Expect(ctx, a, input, options)
+	expected, err := au.expect(ctx, a, input, options)
 	if err != nil {
 		return nil, err
 	}

@@ -49,7 +49,7 @@ func (r *Report) writeTallies(w io.Writer) {
 func (a Account) writeText(w io.Writer) {
 	c := a.Committed
 	if a.IsSource {
-		fmt.Fprintf(w, "source %s: %d read = %d passed on + %d skipped + %d dead", a.Name, a.In, a.Passed(), c.Skipped, c.Dead)
+		fmt.Fprintf(w, "source %s: %d read = %d passed on + %d skipped + %d dead", a.Name, a.In, a.passed(), c.Skipped, c.Dead)
 	} else {
 		fmt.Fprintf(w, "stream %s: %d in = %d used + %d filtered + %d late + %d dead", a.Name, a.In, c.Used, c.Filtered, c.Late, c.Dead)
 		if c.Duplicate > 0 {

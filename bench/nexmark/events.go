@@ -65,8 +65,8 @@ type Stream struct {
 	Seed   uint64 `json:"seed"`
 }
 
-// Records gives the side table's rows and then the events, as JSON that is the caller's to keep.
-func (s Stream) Records() iter.Seq2[Kind, []byte] {
+// records gives the side table's rows and then the events, as JSON that is the caller's to keep.
+func (s Stream) records() iter.Seq2[Kind, []byte] {
 	return func(yield func(Kind, []byte) bool) {
 		for key := range sideRows {
 			if !yield(Side, fmt.Appendf(nil, `{"key":%d,"value":"%[1]d","dateTime":%d}`, key, int64(start))) {

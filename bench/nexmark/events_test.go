@@ -8,7 +8,7 @@ import (
 )
 
 func text(s Stream) (all []byte) {
-	for kind, value := range s.Records() {
+	for kind, value := range s.records() {
 		all = append(append(all, kind...), value...)
 	}
 	return all
@@ -32,7 +32,7 @@ func TestProportionsOrderAndSkew(t *testing.T) {
 		latest                              int64
 		hotAuctions, hotBidders, hotSellers int
 	)
-	for kind, value := range (Stream{Events: events, Rate: rate, Seed: 1}).Records() {
+	for kind, value := range (Stream{Events: events, Rate: rate, Seed: 1}).records() {
 		var e struct {
 			Auction, Bidder, Seller int
 			DateTime                int64

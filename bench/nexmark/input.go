@@ -42,7 +42,7 @@ func writeInput(ctx context.Context, r *rig.Rig, s Stream, partitions int) (*inp
 			fail(err)
 		}
 	}
-	for kind, value := range s.Records() {
+	for kind, value := range s.records() {
 		if writing.Err() != nil {
 			break
 		}

@@ -13,8 +13,8 @@ type CheckOptions struct {
 	Tolerance float64
 	// IgnoreKeys leaves Kafka keys out of the comparison.
 	IgnoreKeys bool
-	// Topics limits the judged topics. The default is all that the app writes.
-	Topics []string
+	// only limits the judged topics. The default is all that the app writes.
+	only []string
 	// EditedAt, unless it is 0, is the wall time of an edit. Output up to then is no fault if it is unexpected.
 	EditedAt int64
 }
@@ -40,9 +40,9 @@ func (e *Expected) Check(o CheckOptions) *Check {
 	c := &Check{expected: e, options: o, store: s, got: newLedger(s, e.options)}
 	c.revised, c.viewed = newRevisionJudge(c), newViewJudge(c)
 	for _, t := range e.topics {
-		c.selected = append(c.selected, len(o.Topics) == 0 || slices.Contains(o.Topics, t.name))
+		c.selected = append(c.selected, len(o.only) == 0 || slices.Contains(o.only, t.name))
 	}
-	for _, name := range o.Topics {
+	for _, name := range o.only {
 		if e.topicIndex(name) < 0 {
 			s.err = notWritten(name)
 		}

@@ -92,7 +92,7 @@ func TestDoctoredPanes(t *testing.T) {
 func TestDoctoredLateAndDeadRecords(t *testing.T) {
 	e := compute(t, timedSource+sumsStream, Options{}, paneInput)
 	for _, r := range []Record{lateOne, deadOne} {
-		only := CheckOptions{Topics: []string{r.Topic}}
+		only := CheckOptions{only: []string{r.Topic}}
 		wantTallies(t, e, []doctored{
 			{"exact", only, []Record{r, paneA}, Tally{Exact: 1}},
 			{"twice", only, []Record{r, edited(r, "why", "another detail")}, Tally{Duplicated: 1}},
@@ -128,20 +128,6 @@ func TestExampleShowsBothSides(t *testing.T) {
 	}
 }
 
-func TestUnsettledWindowsAreNotJudged(t *testing.T) {
-	settled := Options{Settled: map[string]int64{"s": 10_000}}
-	out := CheckOptions{Topics: []string{"out"}}
-	wantTallies(t, compute(t, timedSource+sumsStream, settled, paneInput), []doctored{
-		{"not yet written", out, []Record{paneA}, Tally{Exact: 1, Unchecked: 1}},
-		{"written", out, []Record{paneA, pane("b", 20, "7"), pane("c", 20, "1")}, Tally{Exact: 1, Unchecked: 2}},
-		{"settled ones are judged", out, []Record{paneB, pane("c", 10, "1")}, Tally{Missing: 1, Extra: 1, Unchecked: 1}},
-	})
-	chained := timedSource + "streams: {s: {from: in, window: {tumbling: 10s}, group_by: [k]}, r: {from: s, select: [k], to: out}}"
-	wantTallies(t, compute(t, chained, settled, paneInput), []doctored{
-		{"rows made from panes", out, []Record{output("out", "a", `{"k":"a"}`)}, Tally{Exact: 1, Unchecked: 1}},
-	})
-}
-
 func TestOnlyTheRangeIsJudged(t *testing.T) {
 	wantTallies(t, compute(t, timedSource+sumsStream, Options{From: 15_000, To: 30_000}, paneInput), []doctored{
 		{name: "inside only", output: []Record{paneB}, want: Tally{Exact: 1, Unchecked: 3}},
@@ -162,7 +148,7 @@ func TestSpillingChangesNothing(t *testing.T) {
 	}
 	body := timedSource + strings.Replace(sumsStream, "tumbling: 10s", "hopping: 10s, every: 4s", 1)
 	held := compute(t, body, Options{}, records(0, values...))
-	spilled := compute(t, body, Options{MemoryBudget: 16 << 10}, records(0, values...))
+	spilled := compute(t, body, Options{memoryBudget: 16 << 10}, records(0, values...))
 	if held.store.file != nil || spilled.store.file == nil {
 		t.Fatal("the budget did not decide what spills")
 	}
@@ -197,7 +183,7 @@ func TestSpillingChangesNothing(t *testing.T) {
 
 func TestFailureToSpillIsReported(t *testing.T) {
 	o := must(New(parseApp(t, timedSource+sumsStream),
-		Options{Partitions: map[string]int{"in": 1}, MemoryBudget: 1, TempDir: filepath.Join(t.TempDir(), "absent")}))
+		Options{Partitions: map[string]int{"in": 1}, memoryBudget: 1, TempDir: filepath.Join(t.TempDir(), "absent")}))
 	if o.Input(&paneInput[0]) == nil {
 		t.Error("no error from Input")
 	}

@@ -49,7 +49,7 @@ func newClassifier(c *Check, s *scores) *classifier {
 	bits := min(suspectBits, 64*(c.got.count+c.expected.choices)+1)
 	return &classifier{
 		comparer: comparer{Expected: c.expected, CheckOptions: c.options}, check: c, scores: s,
-		sorter:   newSorter(c.store, c.expected.options.MemoryBudget/4),
+		sorter:   newSorter(c.store, c.expected.options.memoryBudget/4),
 		suspects: newBitset(bits), suspectBits: uint64(bits),
 	}
 }
@@ -66,7 +66,7 @@ func (c *classifier) run(p *pairing) error {
 	}
 	c.sorter.seal()
 
-	group := group{comparer: &c.comparer, scores: c.scores, verdicts: newSorter(c.check.store, c.options.MemoryBudget/4)}
+	group := group{comparer: &c.comparer, scores: c.scores, verdicts: newSorter(c.check.store, c.options.memoryBudget/4)}
 	var current xxh3.Uint128
 	entries := c.sorter.sorted()
 	for entries.next() {

@@ -21,7 +21,7 @@ type contribution struct {
 	possible, pending bool
 
 	// These are as in an item.
-	trail  *Trail
+	trail  *trail
 	absent bool
 }
 

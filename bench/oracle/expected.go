@@ -54,8 +54,6 @@ type topic struct {
 	// views lists the views that write here, and shared is set if any other stream does.
 	views  []*stream
 	shared bool
-	// unsettledRows is set if some rows here are made from panes that may not be settled.
-	unsettledRows bool
 	// lostRows is set if some rows here may be made from lost input.
 	lostRows         bool
 	spare            int
@@ -73,7 +71,6 @@ type paneShape struct {
 	byStart bool
 	// keyVaries is set if the Kafka key is not the same in every run.
 	keyVaries bool
-	settled   int64
 	streams   []*stream
 }
 
@@ -111,14 +108,13 @@ func (e *Expected) addSink(s *stream) int {
 	case s.spec.Grouped():
 		t.addShape(s)
 	default:
-		t.unsettledRows = t.unsettledRows || s.settled < math.MaxInt64
 		t.lostRows = t.lostRows || s.lostInput()
 	}
 	return index
 }
 
 func (t *topic) addShape(s *stream) {
-	shape := &paneShape{group: s.columns[:len(s.spec.GroupBy)], revised: s.spec.Revised() || s.spec.Running(), settled: math.MaxInt64}
+	shape := &paneShape{group: s.columns[:len(s.spec.GroupBy)], revised: s.spec.Revised() || s.spec.Running()}
 	if s.spec.Running() {
 		shape.runningColumns = s.writtenColumns()
 	}
@@ -128,7 +124,7 @@ func (t *topic) addShape(s *stream) {
 		t.panes = append(t.panes, shape)
 		slices.SortStableFunc(t.panes, func(a, b *paneShape) int { return len(b.group) - len(a.group) })
 	}
-	shape.settled, shape.streams = min(shape.settled, s.settled), append(shape.streams, s)
+	shape.streams = append(shape.streams, s)
 	shape.byStart = shape.byStart || s.is(app.Session, app.Count)
 	shape.keyVaries = shape.keyVaries || slices.ContainsFunc(s.spec.To.Key, isRevisionColumn)
 }

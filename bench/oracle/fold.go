@@ -35,7 +35,7 @@ type contents struct {
 	rows, corrections int64
 	// certain says that it surely has a row, and pending that one may have yet to reach it.
 	certain, pending bool
-	trail            *Trail
+	trail            *trail
 }
 
 // finish folds the contributions into panes, one group after another.

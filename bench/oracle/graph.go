@@ -3,7 +3,6 @@ package oracle
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
 
 	"weir/app"
@@ -50,19 +49,16 @@ type lineage struct {
 	rearranged bool
 	// scattered is set once a join or a top may have spread the rows of one partition over several tasks.
 	scattered bool
-	// settled is the lowest Options.Settled on the way here.
-	settled int64
 }
 
 func merged(inputs []*outlet) lineage {
-	l := lineage{settled: math.MaxInt64}
+	var l lineage
 	for _, input := range inputs {
 		l.sources, l.steps = union(l.sources, input.sources), union(l.steps, input.steps)
 		l.readsRecordsOf = union(l.readsRecordsOf, input.readsRecordsOf)
 		l.readsOutputOf = union(l.readsOutputOf, input.readsOutputOf)
 		l.tables = union(l.tables, input.tables)
 		l.rearranged, l.scattered = l.rearranged || input.rearranged, l.scattered || input.scattered
-		l.settled = min(l.settled, input.settled)
 	}
 	return l
 }
@@ -96,7 +92,7 @@ func (o *Oracle) connect(a *app.App, options *Options) error {
 		outlets[spec.Name], widest = &s.outlet, max(widest, len(s.partitions))
 	}
 	shop := workshop{
-		scratch: o.scratch, sortBudget: options.MemoryBudget / 4 / int64(max(len(a.Streams), 1)),
+		scratch: o.scratch, sortBudget: options.memoryBudget / 4 / int64(max(len(a.Streams), 1)),
 		parallelism: a.Parallelism, width: cmp.Or(a.Parallelism, widest),
 	}
 	for _, spec := range a.Streams {

@@ -18,7 +18,7 @@ type identity struct {
 	text []byte
 	// named is false if the message has no identity but its content, and so cannot be Wrong.
 	named bool
-	// inScope says that the message is surely in the range and settled, so it is Extra if unexpected.
+	// inScope says that the message is surely in the range, so it is Extra if unexpected.
 	inScope bool
 	// excused says that lost input could explain the message, so it is no fault if unexpected.
 	excused bool
@@ -56,7 +56,7 @@ func (c *comparer) identify(m message, valid bool) identity {
 		}
 	}
 	c.identifyRow(c.left, m.key)
-	return identity{text: c.text, inScope: !c.options.ranged() && !t.unsettledRows, excused: t.lostRows, spare: t.spare}
+	return identity{text: c.text, inScope: !c.options.ranged(), excused: t.lostRows, spare: t.spare}
 }
 
 func (c *comparer) identifyNotice(o object) identity {
@@ -66,7 +66,7 @@ func (c *comparer) identifyNotice(o object) identity {
 	s := c.streams[jsonValue(o.get("stream")).String()]
 	id := identity{text: c.text, named: true, inScope: !c.options.ranged(), excused: c.mayBeOfLostInput(o)}
 	if s != nil && (o.get("offset") == "null" || s.spec.View != nil) {
-		id.inScope, id.spare = id.inScope && s.settled == math.MaxInt64, s.spareNotices
+		id.spare = s.spareNotices
 	}
 	return id
 }
@@ -90,7 +90,7 @@ func (c *comparer) identifyPane(o object, shape *paneShape) (identity, bool) {
 	if c.text = start.AppendFormat(appendLabel(c.text, app.WindowStart), time.RFC3339Nano); !shape.byStart {
 		c.text = end.AppendFormat(appendLabel(c.text, app.WindowEnd), time.RFC3339Nano)
 	}
-	id.text, id.inScope = c.text, end.UnixMilli() <= shape.settled && c.options.inRange(end.UnixMilli())
+	id.text, id.inScope = c.text, c.options.inRange(end.UnixMilli())
 	return id, true
 }
 

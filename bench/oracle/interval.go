@@ -41,7 +41,6 @@ func newIntervalStep(s *stream, left []*outlet, right *outlet, shop workshop) *i
 		j.lag = max(j.before, j.after)
 	}
 	j.joined.lineage = j.scatteredOutput()
-	j.joined.settled = behind(input.settled, j.lag)
 	attach(j.newInput(app.Left), left...)
 	attach(j.newInput(app.Right), right)
 	return j
@@ -161,7 +160,7 @@ func (j *intervalStep) match(left, right *joinEntrant) {
 func (j *intervalStep) joinedRow(left, right *item) *item {
 	it := j.join(left, right)
 	it.Stamp, it.stampless, it.lossWeighed = noWatermark, true, true
-	if it.judged = it.judged && it.Time < j.joined.settled; it.Time < j.spoiledBefore {
+	if it.Time < j.spoiledBefore {
 		it.spoil()
 	}
 	return it

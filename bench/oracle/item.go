@@ -14,7 +14,7 @@ type item struct {
 	sides  *sides
 	source *source // nil for a pane, and for a row made from one
 	lane   lane
-	// judged is false for a row that is out of the range, not yet settled, or cut into by lost input.
+	// judged is false for a row that is out of the range, or cut into by lost input.
 	judged bool
 	// pending is set for a row that a Cut does not yet make due, and uncounted if it may not be in the counts either.
 	pending, uncounted bool
@@ -26,7 +26,7 @@ type item struct {
 	opaque, unknownKey bool
 
 	// These are for a Question. An absent row was stopped, and goes on only to show what it missed.
-	trail  *Trail
+	trail  *trail
 	absent bool
 }
 

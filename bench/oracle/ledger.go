@@ -24,7 +24,7 @@ type ledger struct {
 }
 
 func newLedger(s *store, o *Options) ledger {
-	return ledger{messages: tape{store: s}, index: newSorter(s, o.MemoryBudget/4)}
+	return ledger{messages: tape{store: s}, index: newSorter(s, o.memoryBudget/4)}
 }
 
 func (l *ledger) add(m message, owed standing) {

@@ -38,16 +38,12 @@ type Options struct {
 	Backdated []Backdated
 	// Now is the wall clock for the future guard. With 0, only the Kafka timestamp is used.
 	Now int64
-	// Settled is for a live app: a stream named here has published all its windows with an end
-	// up to this. Its later windows, and all that is made from them, are Unchecked. A stream
-	// that is not named has no such limit, so give math.MinInt64 for one that has published nothing.
-	Settled map[string]int64
 	// From and To limit the judged results to those whose window end, or else event time, is in
 	// [From, To). 0 leaves that side open. All other results and output are Unchecked.
 	From, To int64
 	// FromEpoch and ToEpoch make a From or To of 0 the time that it spells.
 	FromEpoch, ToEpoch bool
-	// Cut, if set, says exactly what a live app owes. It needs neither Flushed nor Settled.
+	// Cut, if set, says exactly what a live app owes. It does not need Flushed.
 	Cut *Cut
 	// Question, if set, makes the oracle trace one group's records instead of expecting output.
 	Question *Question
@@ -55,8 +51,8 @@ type Options struct {
 	Values Values
 	// TempDir holds the spill files. The default is the system's.
 	TempDir string
-	// MemoryBudget is roughly how many bytes the oracle, and each Check, buffers. The default is 256 MiB.
-	MemoryBudget int64
+	// memoryBudget is roughly how many bytes the oracle, and each Check, buffers. The default is 256 MiB.
+	memoryBudget int64
 }
 
 const defaultMemoryBudget = 256 << 20
@@ -73,8 +69,8 @@ type Oracle struct {
 
 // New returns an oracle for the app. Finish or Close it.
 func New(a *app.App, o Options) (*Oracle, error) {
-	if o.MemoryBudget <= 0 {
-		o.MemoryBudget = defaultMemoryBudget
+	if o.memoryBudget <= 0 {
+		o.memoryBudget = defaultMemoryBudget
 	}
 	oracle := &Oracle{
 		sources:  map[string][]*source{},

@@ -139,7 +139,7 @@ func (m *paneMaker) begin(f frame, p *contents) {
 	if m.spec.Running() {
 		m.pane.judged, m.pane.pending = !m.options.ranged() && !m.lostInput(), p.pending
 	} else {
-		m.pane.judged = f.time < m.settled && m.options.inRange(f.end) && f.start >= m.wholeFrom
+		m.pane.judged = m.options.inRange(f.end) && f.start >= m.wholeFrom
 		m.pane.pending = !f.closedBy(min(g.settled, g.watermark.least))
 		if m.values[len(g.columns)], m.values[len(g.columns)+1] = row.Time(f.start), row.Time(f.end); f.loose {
 			m.values[len(g.columns)] = unknown

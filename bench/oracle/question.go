@@ -36,7 +36,7 @@ type TracedPane struct {
 	Closed     bool
 	// Result is the JSON that its rows give, cut short if it is long. If there is none, Withheld says why.
 	Result, Withheld string
-	Trail
+	trail
 }
 
 // inquiry is a Question that is being answered.
@@ -114,9 +114,9 @@ func (q *inquiry) hasRoom() bool {
 }
 
 // join adds a trail to one that the caller owns, which it makes if that is nil.
-func (q *inquiry) join(owned, more *Trail) *Trail {
+func (q *inquiry) join(owned, more *trail) *trail {
 	if owned == nil {
-		owned = &Trail{}
+		owned = &trail{}
 	}
 	for i, list := range owned.lists() {
 		list.add(*more.lists()[i], q.MaxRecords)

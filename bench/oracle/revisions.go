@@ -46,7 +46,7 @@ func isRevisionColumn(name string) bool { return name == app.RevisionColumn || n
 func newRevisionJudge(c *Check) *revisionJudge {
 	return &revisionJudge{
 		comparer: comparer{Expected: c.expected, CheckOptions: c.options}, check: c,
-		sorter: newSorter(c.store, c.expected.options.MemoryBudget/4),
+		sorter: newSorter(c.store, c.expected.options.memoryBudget/4),
 	}
 }
 

@@ -21,7 +21,7 @@ func revised(spelled ...string) (list []Record) {
 const earlyAndCorrected = "window: {tumbling: 10s, early: 1s}, select: {total: sum(v)}, late: {do: correct, within: 10s}"
 
 var (
-	onlyOut = CheckOptions{Topics: []string{"out"}}
+	onlyOut = CheckOptions{only: []string{"out"}}
 	// The filtered records move the watermark.
 	correctedInput = records(0, `{"t":1,"v":1}`, `{"t":2,"v":2}`, `{"t":19.999}`, `{"t":3,"v":4}`, `{"t":20}`, `{"t":4,"v":8}`)
 )

@@ -71,9 +71,9 @@ func newSource(spec *app.Source, options *Options, e *Expected) *source {
 		}
 		s.partitions[i] = p
 	}
-	s.lineage = lineage{sources: []*source{s}, readsRecordsOf: []*source{s}, settled: math.MaxInt64}
+	s.lineage = lineage{sources: []*source{s}, readsRecordsOf: []*source{s}}
 	if spec.Table != nil {
-		s.lineage = lineage{tables: []*source{s}, settled: math.MaxInt64}
+		s.lineage = lineage{tables: []*source{s}}
 		s.tableKey = s.scope.compileAll(spec.Table.Key)
 	}
 	s.timeFrom = s.scope.compile(spec.TimeFrom)

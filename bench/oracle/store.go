@@ -32,7 +32,7 @@ type block struct {
 	size   int
 }
 
-func newStore(o *Options) *store { return &store{dir: o.TempDir, room: o.MemoryBudget / 8} }
+func newStore(o *Options) *store { return &store{dir: o.TempDir, room: o.memoryBudget / 8} }
 
 func (s *store) put(data []byte) block {
 	s.packed = s2.Encode(s.packed[:cap(s.packed)], data)

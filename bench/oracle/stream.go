@@ -59,9 +59,6 @@ func (s *stream) countedApart(name string, input lineage) *stream {
 func (s *stream) open(rows lineage) {
 	s.lineage = rows
 	s.rearranged = s.rearranged || len(s.columns) > 0
-	if settled, ok := s.options.Settled[s.spec.Name]; ok && s.spec.Window != nil {
-		s.settled = min(s.settled, settled)
-	}
 	if s.spec.To == nil {
 		return
 	}

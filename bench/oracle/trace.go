@@ -35,8 +35,8 @@ func (s *source) trace(it *item, p *partition) {
 	s.passOne(q.after(it, s.spec.Name, outcome{reason: why}))
 }
 
-func trailOf(it *item) *Trail {
-	return &Trail{In: Traces{Count: 1, Records: []Trace{{Topic: it.Topic, Partition: it.Partition, Offset: it.Record.Offset, Time: it.Time}}}}
+func trailOf(it *item) *trail {
+	return &trail{In: Traces{Count: 1, Records: []Trace{{Topic: it.Topic, Partition: it.Partition, Offset: it.Record.Offset, Time: it.Time}}}}
 }
 
 // after returns a row as an outcome leaves it. Only the first that stops it counts.
@@ -172,7 +172,7 @@ func (m *paneMaker) tracePane(f frame, p *contents, result outcome) {
 	}
 	index := notAskedFor
 	if q.matches(m.group.columns) && q.hasRoom() {
-		pane := TracedPane{Start: f.start, End: f.end, Closed: closed, Trail: *p.trail}
+		pane := TracedPane{Start: f.start, End: f.end, Closed: closed, trail: *p.trail}
 		for _, list := range pane.lists() {
 			list.trim(q.MaxRecords)
 		}

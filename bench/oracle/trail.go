@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// Trail is the input records behind a row or a pane. A record that reaches it by several ways is in it for each.
-type Trail struct {
+// trail is the input records behind a row or a pane. A record that reaches it by several ways is in it for each.
+type trail struct {
 	In Traces
 	// Undetermined records are in it only if a dedup passed them or a row met that version, which timing decides.
 	Undetermined Traces
@@ -45,7 +45,7 @@ const (
 	outranked reason = "outranked"
 )
 
-func (t *Trail) lists() [3]*Traces { return [3]*Traces{&t.In, &t.Undetermined, &t.Missed} }
+func (t *trail) lists() [3]*Traces { return [3]*Traces{&t.In, &t.Undetermined, &t.Missed} }
 
 // add keeps at least the earliest `limit` records, and at most twice as many.
 func (t *Traces) add(more Traces, limit int) {
@@ -62,8 +62,8 @@ func (t *Traces) trim(limit int) {
 }
 
 // stopped returns a trail in which all the records have missed.
-func (t *Trail) stopped(at string, o outcome, stamp int64, limit int) *Trail {
-	result := &Trail{}
+func (t *trail) stopped(at string, o outcome, stamp int64, limit int) *trail {
+	result := &trail{}
 	result.Missed.add(t.Missed, limit)
 	for _, list := range []Traces{t.In, t.Undetermined} {
 		list.Records = slices.Clone(list.Records)
@@ -82,14 +82,14 @@ func (t *Trail) stopped(at string, o outcome, stamp int64, limit int) *Trail {
 }
 
 // inDoubt returns a trail in which no record is surely in.
-func (t *Trail) inDoubt(limit int) *Trail {
-	result := &Trail{Missed: t.Missed}
+func (t *trail) inDoubt(limit int) *trail {
+	result := &trail{Missed: t.Missed}
 	result.Undetermined.add(t.Undetermined, limit)
 	result.Undetermined.add(t.In, limit)
 	return result
 }
 
-func appendTrail(dst []byte, t *Trail) []byte {
+func appendTrail(dst []byte, t *trail) []byte {
 	if dst = appendFlag(dst, t != nil); t == nil {
 		return dst
 	}
@@ -106,11 +106,11 @@ func appendTrail(dst []byte, t *Trail) []byte {
 }
 
 // trail shares no memory with the decoder.
-func (d *decoder) trail() *Trail {
+func (d *decoder) trail() *trail {
 	if !d.flag() {
 		return nil
 	}
-	t, text := &Trail{}, func() string { return string(d.bytes()) }
+	t, text := &trail{}, func() string { return string(d.bytes()) }
 	for _, list := range t.lists() {
 		list.Count = d.varint()
 		for range d.varint() {

@@ -39,7 +39,7 @@ type viewJudge struct {
 func newViewJudge(c *Check) *viewJudge {
 	return &viewJudge{
 		comparer: comparer{Expected: c.expected, CheckOptions: c.options}, check: c,
-		sorter: newSorter(c.store, c.expected.options.MemoryBudget/4),
+		sorter: newSorter(c.store, c.expected.options.memoryBudget/4),
 	}
 }
 

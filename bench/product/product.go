@@ -18,8 +18,8 @@ import (
 
 // The guarantees that a product can claim.
 const (
-	ExactlyOnce = "exactly-once"
-	AtLeastOnce = "at-least-once"
+	exactlyOnce = "exactly-once"
+	atLeastOnce = "at-least-once"
 )
 
 // Product is one stream processor in one configuration.
@@ -31,7 +31,7 @@ type Product struct {
 
 	Dir          string // where its commands run
 	Setup, Start []string
-	Env          []string
+	env          []string
 
 	// Its position is the offsets of Group, unless PositionCommand prints it.
 	Group           string
@@ -48,7 +48,7 @@ type Product struct {
 // Weir describes the binary at path, with the app's default settings.
 func Weir(path string, sessionTimeout time.Duration) *Product {
 	return &Product{
-		Name: "weir", Title: "Weir", Guarantee: ExactlyOnce, CommitInterval: "100ms", Cycle: 100 * time.Millisecond, Group: "${BENCH_GROUP}",
+		Name: "weir", Title: "Weir", Guarantee: exactlyOnce, CommitInterval: "100ms", Cycle: 100 * time.Millisecond, Group: "${BENCH_GROUP}",
 		Start: []string{
 			path, "run", "${BENCH_APP_FILE}", "--brokers", "${BENCH_BROKERS}", "--instance", "${BENCH_INSTANCE}",
 			"--state-dir", "${BENCH_STATE_DIR}", "--session-timeout", sessionTimeout.String(), "--http", "off",
@@ -73,7 +73,7 @@ func (v Variables) Expand(words ...string) []string {
 
 // Environment returns the variables, and the product's own.
 func (p *Product) Environment(v Variables) []string {
-	env := v.Expand(p.Env...)
+	env := v.Expand(p.env...)
 	for name, value := range v {
 		env = append(env, name+"="+value)
 	}
@@ -94,7 +94,7 @@ func Load(path string) (*Product, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the product's description: %w", err)
 	}
-	l := loader{File: &yamlfile.File{Name: path}, Product: &Product{Guarantee: ExactlyOnce, Group: "${BENCH_GROUP}"}}
+	l := loader{File: &yamlfile.File{Name: path}, Product: &Product{Guarantee: exactlyOnce, Group: "${BENCH_GROUP}"}}
 	if l.Dir, err = filepath.Abs(filepath.Dir(path)); err != nil {
 		return nil, err
 	}
@@ -119,8 +119,8 @@ func (l loader) read(root *yaml.Node) {
 		},
 		"title": func(n *yaml.Node) { p.Title = n.Value },
 		"guarantee": func(n *yaml.Node) {
-			if p.Guarantee = n.Value; n.Value != ExactlyOnce && n.Value != AtLeastOnce {
-				l.Report(n, "guarantee cannot be "+n.Value, suggest.Fix(n.Value, []string{ExactlyOnce, AtLeastOnce}))
+			if p.Guarantee = n.Value; n.Value != exactlyOnce && n.Value != atLeastOnce {
+				l.Report(n, "guarantee cannot be "+n.Value, suggest.Fix(n.Value, []string{exactlyOnce, atLeastOnce}))
 			}
 		},
 		"commit_interval": func(n *yaml.Node) {
@@ -135,7 +135,7 @@ func (l loader) read(root *yaml.Node) {
 		"start": func(n *yaml.Node) { p.Start = l.command(n) },
 		"env": func(n *yaml.Node) {
 			for _, e := range l.Entries(n, "env") {
-				p.Env = append(p.Env, e.Key.Value+"="+e.Value.Value)
+				p.env = append(p.env, e.Key.Value+"="+e.Value.Value)
 			}
 		},
 		"position": func(n *yaml.Node) {

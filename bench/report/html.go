@@ -42,8 +42,8 @@ func timeline(run crash.Run) []span {
 	return spans
 }
 
-// HTML writes the report as one page that needs no other file and runs no script.
-func HTML(w io.Writer, r *crash.Report) error {
+// writeHTML writes the report as one page that needs no other file and runs no script.
+func writeHTML(w io.Writer, r *crash.Report) error {
 	t, err := template.New("report").Funcs(template.FuncMap{
 		"headline": headline, "backlogTitle": backlogTitle, "sections": sections, "remarks": remarks, "facts": facts,
 		"timeline": timeline, "scenarioLabel": scenarioLabel, "seconds": seconds,

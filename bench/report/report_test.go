@@ -24,8 +24,8 @@ func sample() *crash.Report {
 func TestEachFormHasTheVerdictFirstAndKeepsTextAsText(t *testing.T) {
 	var text, markdown, html strings.Builder
 	Text(&text, sample())
-	Markdown(&markdown, sample())
-	if err := HTML(&html, sample()); err != nil {
+	writeMarkdown(&markdown, sample())
+	if err := writeHTML(&html, sample()); err != nil {
 		t.Fatal(err)
 	}
 	for form, c := range map[string]struct{ got, forbidden, escaped string }{

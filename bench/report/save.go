@@ -13,9 +13,9 @@ import (
 // Save writes report.json, report.md and report.html into a directory that exists.
 func Save(dir string, r *crash.Report) error {
 	var markdown, html bytes.Buffer
-	Markdown(&markdown, r)
+	writeMarkdown(&markdown, r)
 	text, err := json.MarshalIndent(r, "", "  ")
-	if err = errors.Join(err, HTML(&html, r)); err != nil {
+	if err = errors.Join(err, writeHTML(&html, r)); err != nil {
 		return err
 	}
 	for name, data := range map[string][]byte{"report.json": append(text, '\n'), "report.md": markdown.Bytes(), "report.html": html.Bytes()} {

@@ -48,8 +48,8 @@ var markup = regexp.MustCompile("[\\\\`*_\\[\\]<>|&#~!]")
 
 func escape(text string) string { return markup.ReplaceAllString(oneLine(text), `\$0`) }
 
-// Markdown writes the report as Markdown.
-func Markdown(w io.Writer, r *crash.Report) {
+// writeMarkdown writes the report as Markdown.
+func writeMarkdown(w io.Writer, r *crash.Report) {
 	line := func(cells []string) {
 		for _, cell := range cells {
 			fmt.Fprintf(w, "| %s ", escape(cell))

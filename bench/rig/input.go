@@ -19,10 +19,10 @@ const (
 // Input is a backlog in a topic, and the panes that it must give.
 type Input struct {
 	workload.Backlog
-	App      workload.App
+	app      workload.App
 	Rig      *Rig
 	Topic    string
-	Expected *oracle.Expected
+	expected *oracle.Expected
 
 	borrowed bool                      // Expected is another input's
 	proven   map[digest]audit.Findings // the outputs that were found exact
@@ -35,7 +35,7 @@ func (r *Rig) newInput(ctx context.Context, in Input) (*Input, error) {
 
 // Fill writes a backlog to a new topic, and recomputes an app's results from that topic.
 func (r *Rig) Fill(ctx context.Context, b workload.Backlog, text workload.App) (*Input, error) {
-	in, err := r.newInput(ctx, Input{Backlog: b, App: text, proven: map[digest]audit.Findings{}})
+	in, err := r.newInput(ctx, Input{Backlog: b, app: text, proven: map[digest]audit.Findings{}})
 	if err == nil {
 		err = b.Fill(ctx, r.Cluster.Config, in.Topic, r.Show)
 	}
@@ -44,7 +44,7 @@ func (r *Rig) Fill(ctx context.Context, b workload.Backlog, text workload.App) (
 	}
 	a, err := app.Parse("the workload", text.Named(expectedApp, in.Topic, expectedOutput))
 	if err == nil {
-		in.Expected, err = r.ExpectAll(ctx, a, oracle.Options{TempDir: r.dir})
+		in.expected, err = r.ExpectAll(ctx, a, oracle.Options{TempDir: r.dir})
 	}
 	return in, err
 }
@@ -77,7 +77,7 @@ func (r *Rig) FillLike(ctx context.Context, original *Input) (*Input, error) {
 
 // Results is how many panes the backlog closes, or how many rows it gives.
 func (in *Input) Results() (results int64) {
-	for _, stream := range in.Expected.Counts().Streams {
+	for _, stream := range in.expected.Counts().Streams {
 		results += stream.Emitted
 	}
 	return results
@@ -86,7 +86,7 @@ func (in *Input) Results() (results int64) {
 // Remove deletes the backlog.
 func (in *Input) Remove() {
 	if !in.borrowed {
-		_ = in.Expected.Close() // its files are in the rig's directory
+		_ = in.expected.Close() // its files are in the rig's directory
 	}
 	in.Rig.Remove(in.Topic)
 }

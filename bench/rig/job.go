@@ -19,7 +19,7 @@ type Job struct {
 
 // NewJob creates a workspace with the workload's app.
 func (in *Input) NewJob(ctx context.Context) (*Job, error) {
-	w, err := in.Rig.NewWorkspace(ctx, in.Partitions, func(name, output string) []byte { return in.App.Named(name, in.Topic, output) })
+	w, err := in.Rig.NewWorkspace(ctx, in.Partitions, func(name, output string) []byte { return in.app.Named(name, in.Topic, output) })
 	return &Job{Input: in, Workspace: w}, err
 }
 
@@ -59,7 +59,7 @@ func (j *Job) compare(ctx context.Context, panes product.Panes) (*audit.Findings
 		return nil, err
 	}
 	translate := panes.Translator()
-	return j.Rig.Judge(ctx, j.Expected.Check(oracle.CheckOptions{Tolerance: panes.Tolerance}), output, func(r *oracle.Record) {
+	return j.Rig.Judge(ctx, j.expected.Check(oracle.CheckOptions{Tolerance: panes.Tolerance}), output, func(r *oracle.Record) {
 		if r.Topic == j.Output {
 			r.Topic, r.Value = expectedOutput, translate(r.Value)
 		} else {

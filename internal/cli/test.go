@@ -40,7 +40,7 @@ func testCommand() *cobra.Command {
 		var r testReport
 		for i, suite := range suites {
 			for _, c := range suite.Cases {
-				differences, warnings, err := c.Diagnose(suite.App, time.Now())
+				differences, warnings, err := c.Run(suite.App, time.Now())
 				if err != nil {
 					return failed(err)
 				}

@@ -10,13 +10,8 @@ import (
 )
 
 // Run runs a case with no broker, and returns how the results differ from those expected.
-func (c *Case) Run(a *app.App, now time.Time) ([]Difference, error) {
-	differences, _, err := c.Diagnose(a, now)
-	return differences, err
-}
-
-// Diagnose is Run. If the case fails, it also warns of the names that no record had, which are often why.
-func (c *Case) Diagnose(a *app.App, now time.Time) (differences []Difference, warnings []string, err error) {
+// If they do, it also warns of the names that no record had, which are often why.
+func (c *Case) Run(a *app.App, now time.Time) (differences []Difference, warnings []string, err error) {
 	written := map[string][]Message{}
 	runner := local.New(topology.NewPlan(a, c.Partitions), now.UnixMilli, func(topic topology.Topic, key, value []byte) {
 		written[topic.Name] = append(written[topic.Name], Message{Key: bytes.Clone(key), Value: bytes.Clone(value)})

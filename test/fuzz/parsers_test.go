@@ -13,7 +13,7 @@ import (
 	"weir/internal/local"
 	"weir/internal/row"
 	"weir/internal/wire"
-	"weir/test/specimen"
+	"weir/test/internal/specimen"
 	"weir/topology"
 )
 

@@ -7,7 +7,7 @@ import (
 	"weir/app"
 	"weir/changelog"
 	"weir/internal/row"
-	"weir/test/specimen"
+	"weir/test/internal/specimen"
 	"weir/topology"
 )
 

@@ -8,7 +8,7 @@ import (
 	"weir/changelog"
 	"weir/eos"
 	"weir/internal/row"
-	"weir/test/drawn"
+	"weir/test/internal/drawn"
 )
 
 // checkCommitted is rule 10. A restore would notice a breach and repair it, so the output would not show one.

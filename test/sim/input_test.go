@@ -6,7 +6,7 @@ import (
 
 	"weir/eos"
 	"weir/internal/row"
-	"weir/test/drawn"
+	"weir/test/internal/drawn"
 )
 
 // upstream is the transactional id of whatever writes the input.

@@ -17,7 +17,7 @@ import (
 	"time"
 
 	"weir/bench/oracle"
-	"weir/test/drawn"
+	"weir/test/internal/drawn"
 )
 
 const usualSeeds = 600

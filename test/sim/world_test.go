@@ -16,7 +16,7 @@ import (
 	"weir/bench/oracle"
 	"weir/eos"
 	"weir/internal/paged"
-	"weir/test/drawn"
+	"weir/test/internal/drawn"
 	"weir/topology"
 )
 

@@ -68,7 +68,7 @@ var removals = []removal{
 
 func TestEveryRemovalStillApplies(t *testing.T) {
 	for _, r := range slices.Concat(removals, simulatedRemovals()) {
-		if _, err := Overlay("../..", t.TempDir(), r.edits...); err != nil {
+		if _, err := Overlay("../../..", t.TempDir(), r.edits...); err != nil {
 			t.Errorf("%s: %v", r.name, err)
 		}
 	}
@@ -81,7 +81,7 @@ func TestEveryRemovalIsCaught(t *testing.T) {
 	for _, r := range removals {
 		t.Run(r.name, func(t *testing.T) {
 			t.Parallel()
-			overlay, err := Overlay("../..", t.TempDir(), r.edits...)
+			overlay, err := Overlay("../../..", t.TempDir(), r.edits...)
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -81,7 +81,7 @@ func TestTheSimulatorCatchesEachRemoval(t *testing.T) {
 	for _, r := range simulatedRemovals() {
 		t.Run(r.name, func(t *testing.T) {
 			t.Parallel()
-			overlay, err := Overlay("../..", t.TempDir(), r.edits...)
+			overlay, err := Overlay("../../..", t.TempDir(), r.edits...)
 			if err != nil {
 				t.Fatal(err)
 			}
