@@ -9,7 +9,7 @@ import (
 
 // history commits three cycles: two buckets, an update, and a drop. It returns the changelog.
 func history() (log [][]byte, heads []Head) {
-	a, b := Bucket{Stream: "s", ID: "a"}, Bucket{Stream: "s", ID: "b"}
+	a, b := Bucket{Step: "s", ID: "a"}, Bucket{Step: "s", ID: "b"}
 	var ledger Ledger
 	for _, d := range []Delta{
 		{Blocks: []Block{{a, []byte("a1")}}},

@@ -21,10 +21,10 @@ const (
 	kindCommit = 'C'
 )
 
-// Bucket names a part of a stream's state that is dropped as a whole.
+// Bucket names a part of a step's state that is dropped as a whole.
 type Bucket struct {
-	Stream string
-	ID     string // the stream's own bytes
+	Step string
+	ID   string // the step's own bytes
 }
 
 // Block is packed entries of one bucket. An entry in a later block replaces the same one in an earlier.
@@ -89,8 +89,10 @@ type Reading struct {
 
 // Closing is how far a keyed step has come.
 type Closing struct {
-	Closed  int64 `json:"closed"`           // the end of the last window that gave all its panes
-	Cursor  int   `json:"cursor,omitempty"` // where the close of the next one stands
+	// Closed is, of windows, the end of the last that gave all its panes; of a join with a table,
+	// the highest time that it has joined; and of a view's first step, its last change's number.
+	Closed  int64 `json:"closed"`
+	Cursor  int   `json:"cursor,omitempty"` // where the next close, or the head of a join's inbox, stands
 	Settled int64 `json:"settled"`          // the step's output watermark
 }
 
@@ -195,8 +197,8 @@ type Commit struct {
 }
 
 type droppedBucket struct {
-	Stream string `json:"stream"`
-	ID     []byte `json:"id"`
+	Step string `json:"stream"`
+	ID   []byte `json:"id"`
 }
 
 // BlockID orders a task's blocks.
@@ -209,10 +211,10 @@ type BlockID struct {
 type origin struct{ offset, written int64 }
 
 func encodeBlock(id BlockID, at origin, b Block) []byte {
-	dst := append(make([]byte, 0, len(b.Data)+len(b.Bucket.Stream)+64), version, kindBlock)
+	dst := append(make([]byte, 0, len(b.Data)+len(b.Bucket.Step)+64), version, kindBlock)
 	dst = binary.AppendUvarint(binary.AppendUvarint(dst, id.Sequence), uint64(id.Index))
 	dst = binary.AppendVarint(binary.AppendVarint(dst, at.offset), at.written)
-	dst = wire.AppendBytes(wire.AppendBytes(dst, b.Bucket.Stream), b.Bucket.ID)
+	dst = wire.AppendBytes(wire.AppendBytes(dst, b.Bucket.Step), b.Bucket.ID)
 	return append(dst, b.Data...)
 }
 
@@ -252,7 +254,7 @@ func decodeBlock(record []byte) (BlockID, origin, Block, error) {
 	r := wire.NewReader(record[2:])
 	id := BlockID{Sequence: r.Uint(), Index: uint32(r.Uint())}
 	at := origin{offset: r.Int(), written: r.Int()}
-	b := Block{Bucket: Bucket{Stream: string(r.Bytes()), ID: string(r.Bytes())}, Data: r.Rest()}
+	b := Block{Bucket: Bucket{Step: string(r.Bytes()), ID: string(r.Bytes())}, Data: r.Rest()}
 	return id, at, b, r.Err()
 }
 

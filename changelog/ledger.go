@@ -69,7 +69,7 @@ func (l *Ledger) Append(d Delta, at Position) Update {
 	c.Written = start.written
 	for _, b := range d.Dropped {
 		if l.live[b] != nil {
-			c.Dropped = append(c.Dropped, droppedBucket{Stream: b.Stream, ID: []byte(b.ID)})
+			c.Dropped = append(c.Dropped, droppedBucket{Step: b.Step, ID: []byte(b.ID)})
 		}
 	}
 
@@ -136,7 +136,7 @@ func (l *Ledger) retire(c Commit) (dead []BlockID) {
 		}
 	}
 	for _, b := range c.Dropped {
-		forgetBefore(Bucket{Stream: b.Stream, ID: string(b.ID)}, c.Sequence)
+		forgetBefore(Bucket{Step: b.Step, ID: string(b.ID)}, c.Sequence)
 	}
 	if c.Base > l.head.Commit.Base {
 		for b := range l.live {

@@ -43,6 +43,9 @@ func EditionOf(meaning string, h History) uint64 {
 	return xxh3.Hash(append(text, meaning...))
 }
 
+// Edition is that of the app that made the commit.
+func (c Commit) Edition() uint64 { return EditionOf(c.Shape.Meaning, c.History) }
+
 // maxPointerBytes is within a broker's default limit on offset metadata.
 const maxPointerBytes = 4000
 
@@ -52,7 +55,7 @@ func (h Head) Pointer() Pointer {
 	p := Pointer{
 		Offset: h.Offset, Hash: xxh3.Hash(h.Record), Oldest: c.Oldest, ChangelogID: c.ChangelogID,
 		Finished:   (c.Flushed || len(c.Senders) > 0) && c.Published == c.Next,
-		Watermarks: map[string]int64{}, Awaits: c.Awaits, Edition: EditionOf(c.Shape.Meaning, c.History),
+		Watermarks: map[string]int64{}, Awaits: c.Awaits, Edition: c.Edition(),
 	}
 	for _, step := range c.Steps {
 		p.Finished = p.Finished && step.Settled == watermark.End

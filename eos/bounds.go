@@ -1,6 +1,9 @@
 package eos
 
-import "cmp"
+import (
+	"cmp"
+	"runtime"
+)
 
 // Bounds makes an engine's limits smaller, so that a few records reach what only a great many would. Zero is the usual limit.
 type Bounds struct {
@@ -25,16 +28,18 @@ const (
 	// Where one side of a join takes more commits to arrive, the other piles up for that many cycles.
 	unevenCycleBytes = 6 << 20
 
-	sendBytes = 192 << 10
+	sendBytes    = 192 << 10
+	unsavedBytes = 8 << 20
 )
 
-// bounds fills in the usual limits of a cycle.
+// bounds fills in the usual limits.
 func (e *Engine) bounds() Bounds {
 	b, soft := e.Bounds, softCycleBytes
 	if e.Plan.JoinsUnevenly() {
 		soft = unevenCycleBytes
 	}
 	b.SendBytes, b.SoftCycleBytes, b.HardCycleBytes = cmp.Or(b.SendBytes, sendBytes), cmp.Or(b.SoftCycleBytes, soft), cmp.Or(b.HardCycleBytes, hardCycleBytes)
+	b.UnsavedBytes, b.Cores = cmp.Or(b.UnsavedBytes, unsavedBytes), cmp.Or(b.Cores, runtime.GOMAXPROCS(0))
 	return b
 }
 

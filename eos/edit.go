@@ -30,7 +30,7 @@ func (e *Engine) findEdit(ctx context.Context, restores []*restore, assigned []P
 	for _, r := range restores {
 		head := r.ledger.Head()
 		if edited = edited || head.Record == nil || !e.Plan.Stores(head.Commit); head.Record != nil {
-			own[r.input], editions[head.Pointer().Edition] = head.Commit, true
+			own[r.input], editions[head.Commit.Edition()] = head.Commit, true
 		}
 	}
 	if !edited {
@@ -52,7 +52,7 @@ func (e *Engine) findEdit(ctx context.Context, restores []*restore, assigned []P
 	others := slices.DeleteFunc(inputsOf(e.Plan.Stages...), func(input Partition) bool {
 		return slices.ContainsFunc(restores, func(r *restore) bool { return r.input == input })
 	})
-	commits, err := StoredCommits(ctx, e.Log, e.Plan, others)
+	commits, err := StoredCommits(ctx, e.Log, e.Plan, others, true)
 	if err != nil {
 		return nil, err
 	}

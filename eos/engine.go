@@ -43,7 +43,7 @@ type Engine struct {
 
 	budget budget
 	goal   *drainGoal
-	tasks  map[Partition]*task // level with their last commit, between sessions
+	held   map[Partition]*task // by input; level with their last commit, between sessions
 	names  nameCheck
 	doubt  string // the StopError that the last recovery found
 }
@@ -82,7 +82,7 @@ func (e *Engine) Run(ctx context.Context) error {
 			continue
 		}
 		// Rule 7: nothing is inferred from a failure. The next session asks the broker.
-		e.tasks = nil
+		e.held = nil
 		e.budget.failed(err)
 		if ctx.Err() != nil {
 			if !errors.Is(err, context.Canceled) && !errors.Is(err, context.Cause(ctx)) {

@@ -16,11 +16,11 @@ import (
 // LastCommits reads each task's last commit record, by its input. It needs no running instance.
 // A task that has not committed is left out.
 func LastCommits(ctx context.Context, log Log, plan *topology.Plan, stages ...*topology.Stage) (map[Partition]changelog.Commit, error) {
-	return lastCommits(ctx, log, plan, inputsOf(stages...))
+	return lastCommits(ctx, log, plan, inputsOf(stages...), true)
 }
 
-func lastCommits(ctx context.Context, log Log, plan *topology.Plan, tasks []Partition) (map[Partition]changelog.Commit, error) {
-	offsets, err := log.Committed(ctx, tasks, true)
+func lastCommits(ctx context.Context, log Log, plan *topology.Plan, tasks []Partition, stable bool) (map[Partition]changelog.Commit, error) {
+	offsets, err := log.Committed(ctx, tasks, stable)
 	if err != nil {
 		return nil, err
 	}
@@ -58,8 +58,9 @@ func lastCommits(ctx context.Context, log Log, plan *topology.Plan, tasks []Part
 }
 
 // StoredCommits is LastCommits for some tasks. Where the group's offset has expired, it searches the changelog.
-func StoredCommits(ctx context.Context, log Log, plan *topology.Plan, tasks []Partition) (map[Partition]changelog.Commit, error) {
-	commits, err := lastCommits(ctx, log, plan, tasks)
+// If stable, it waits for a commit that is under way.
+func StoredCommits(ctx context.Context, log Log, plan *topology.Plan, tasks []Partition, stable bool) (map[Partition]changelog.Commit, error) {
+	commits, err := lastCommits(ctx, log, plan, tasks, stable)
 	if err != nil || len(commits) == len(tasks) {
 		return commits, err
 	}

@@ -19,12 +19,7 @@ type herald struct {
 }
 
 func newHerald(tasks []*task, eager bool) *herald {
-	h, inner := &herald{tasks: tasks, eager: eager}, make([]*topology.Task, len(tasks))
-	for i, t := range tasks {
-		inner[i] = t.Task
-	}
-	h.Announcer = topology.NewAnnouncer(inner)
-	return h
+	return &herald{Announcer: topology.NewAnnouncer(unwrapped(tasks)), tasks: tasks, eager: eager}
 }
 
 // announce follows the cuts of a cycle.

@@ -34,14 +34,14 @@ func (e *Engine) memory() *paged.Pool {
 // dropTasks frees the tasks that a recovery does not keep.
 func (e *Engine) dropTasks(restores []*restore, assigned []Partition) {
 	for _, r := range restores {
-		delete(e.tasks, r.input)
+		delete(e.held, r.input)
 	}
 	kept := map[string]bool{}
-	for input, t := range e.tasks {
+	for input, t := range e.held {
 		if slices.Contains(assigned, input) {
 			kept[spaceName(t.changelog)] = true
 		} else {
-			delete(e.tasks, input)
+			delete(e.held, input)
 		}
 	}
 	e.memory().CloseIf(func(name string) bool { return !kept[name] })
@@ -58,7 +58,7 @@ type imageLabel struct {
 
 func labelOf(l *changelog.Ledger) []byte {
 	c := l.Head().Commit
-	label := binary.AppendUvarint(wire.AppendBytes(nil, c.ChangelogID), l.Head().Pointer().Edition)
+	label := binary.AppendUvarint(wire.AppendBytes(nil, c.ChangelogID), c.Edition())
 	label = binary.AppendVarint(binary.AppendUvarint(label, c.Sequence), c.Written)
 	for _, hash := range l.NewestHashes() {
 		label = binary.AppendUvarint(label, hash)
@@ -88,11 +88,11 @@ func (l imageLabel) leadsTo(head changelog.Head, blocks []changelog.Live) bool {
 			return false
 		}
 	}
-	return len(newest) > 0 && l.changelogID == head.Commit.ChangelogID && l.edition == head.Pointer().Edition && l.sequence <= head.Commit.Sequence
+	return len(newest) > 0 && l.changelogID == head.Commit.ChangelogID && l.edition == head.Commit.Edition() && l.sequence <= head.Commit.Sequence
 }
 
-// load gives a new task its state, from its image if that will do. It returns the image's commit, or 0.
-func (t *task) load(blocks []changelog.Live) (image uint64, err error) {
+// load gives a new task its state, from its image if that will do.
+func (t *task) load(blocks []changelog.Live) (fromImage bool, err error) {
 	defer paged.Catch(&err)
 	head := t.ledger.Head()
 	var label imageLabel
@@ -101,13 +101,13 @@ func (t *task) load(blocks []changelog.Live) (image uint64, err error) {
 		return !t.changed && label.leadsTo(head, blocks) // an edit changes the task
 	})
 	if saved != nil {
-		image, t.imagedTo = label.sequence, label.written
-		t.UseImage(saved, image)
+		t.imagedTo = label.written
+		t.UseImage(saved, label.sequence)
 	}
 	if err = t.Restore(head.Commit, blocks, time.Now().UnixMilli()); err != nil && saved != nil {
 		err = t.space.Distrust(err)
 	}
-	return image, err
+	return saved != nil, err
 }
 
 // saveImages must follow a cut, with no step between. Before a stop it saves every task that has changed.

@@ -1,6 +1,10 @@
 package eos
 
-import "weir/changelog"
+import (
+	"errors"
+
+	"weir/changelog"
+)
 
 // localCopy is a replay's use of the store: the copy that it starts from, and the place where it puts what it reads.
 type localCopy struct {
@@ -101,4 +105,11 @@ func (c *localCopy) block(id changelog.BlockID) ([]byte, error) {
 		c.saved = saved
 	}
 	return c.saved.Block(id)
+}
+
+// noteStoreError only warns: the store is a copy, and a restore checks it before use.
+func (e *Engine) noteStoreError(err error) {
+	if err != nil && !errors.Is(err, ErrNoStore) {
+		e.Logger.Warn("cannot write the local state; the next start will restore from the changelog", "cause", err)
+	}
 }

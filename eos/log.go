@@ -10,6 +10,7 @@ import (
 	"weir/changelog"
 	"weir/internal/row"
 	"weir/internal/schema"
+	"weir/internal/wire"
 )
 
 // Partition is one partition of a topic.
@@ -137,3 +138,13 @@ var ErrNoStore = errors.New("the local store is out of use")
 type StopError struct{ Cause, Fix string }
 
 func (e *StopError) Error() string { return e.Cause + "; " + e.Fix }
+
+func unusable(what string, err error) error {
+	if _, fatal := errors.AsType[*StopError](err); fatal {
+		return err
+	}
+	if newer, ok := errors.AsType[*wire.NewerError](err); ok {
+		return &StopError{Cause: what + " cannot be read: " + newer.Cause(), Fix: wire.NewerFix}
+	}
+	return &StopError{Cause: fmt.Sprintf("%s cannot be used: %v", what, err), Fix: resetFix}
+}

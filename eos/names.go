@@ -2,8 +2,6 @@ package eos
 
 import (
 	"time"
-
-	"weir/topology"
 )
 
 // A name that is in none of this many records is probably misspelt. A slow source is judged by fewer.
@@ -36,12 +34,8 @@ func (e *Engine) warnOfNames(tasks []*task, lastChance bool) {
 	if c.impatient = time.Since(c.began) >= namesPatience; lastChance || c.impatient {
 		records = 1
 	}
-	readers := make([]*topology.Task, len(tasks))
-	for i, t := range tasks {
-		readers[i] = t.Task
-	}
 	var warnings []string
-	warnings, c.done = e.Plan.Doubts(readers, records)
+	warnings, c.done = e.Plan.Doubts(unwrapped(tasks), records)
 	for _, warning := range warnings {
 		if !c.warned[warning] {
 			c.warned[warning] = true

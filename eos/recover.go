@@ -45,7 +45,7 @@ func (e *Engine) recover(ctx context.Context, g Generation) (_ *session, err err
 			return nil, err
 		}
 		// Rule 6: another instance may have owned a task between two generations of ours.
-		if kept := e.tasks[input]; kept != nil && r.pointer != nil && r.pointer.Names(kept.ledger.Head()) {
+		if kept := e.held[input]; kept != nil && r.pointer != nil && r.pointer.Names(kept.ledger.Head()) {
 			tasks = append(tasks, kept)
 		} else {
 			restores = append(restores, r)
@@ -79,7 +79,7 @@ func (e *Engine) recover(ctx context.Context, g Generation) (_ *session, err err
 			t.changed = true
 		}
 	}
-	e.tasks = byInput
+	e.held = byInput
 	e.observer().Recovered(headsOf(tasks), time.Since(began))
 	e.Logger.Info("running", "generation", g.ID, "instances", len(g.Instances), "tasks", len(tasks), "recovery", time.Since(began).Round(time.Millisecond))
 	return &session{Engine: e, writer: writer, tasks: tasks, pacer: newPacer(e, extents), lastCut: time.Now()}, nil

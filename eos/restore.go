@@ -1,7 +1,6 @@
 package eos
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,7 +9,6 @@ import (
 	"weir/changelog"
 	"weir/internal/paged"
 	"weir/internal/row"
-	"weir/internal/wire"
 	"weir/topology"
 )
 
@@ -30,9 +28,6 @@ type restore struct {
 	ledger *changelog.Ledger
 	blocks []changelog.Live
 }
-
-// unsavedBytes is how much of their changelogs the tasks of a restore hold in memory between them.
-const unsavedBytes = 8 << 20
 
 // end is where the replay stops. Rule 9: that is just past the commit record, and neither
 // the last stable offset, which may be before it, nor the log's end, which may never be reached.
@@ -152,16 +147,6 @@ func (e *Engine) build(ctx context.Context, r *restore, use func() error) error 
 	}
 }
 
-func unusable(what string, err error) error {
-	if _, fatal := errors.AsType[*StopError](err); fatal {
-		return err
-	}
-	if newer, ok := errors.AsType[*wire.NewerError](err); ok {
-		return &StopError{Cause: what + " cannot be read: " + newer.Cause(), Fix: wire.NewerFix}
-	}
-	return &StopError{Cause: fmt.Sprintf("%s cannot be used: %v", what, err), Fix: resetFix}
-}
-
 // replayAll returns the log's errors. A fault in a task's records is left in its restore.
 func (e *Engine) replayAll(ctx context.Context, restores []*restore) error {
 	from, reading := map[Partition]int64{}, map[Partition]*restore{}
@@ -181,7 +166,7 @@ func (e *Engine) replayAll(ctx context.Context, restores []*restore) error {
 				r.replayed++
 			}
 		}
-		if unsaved += r.replay.UnsavedBytes() - held; unsaved > cmp.Or(e.Bounds.UnsavedBytes, unsavedBytes) {
+		if unsaved += r.replay.UnsavedBytes() - held; unsaved > e.bounds().UnsavedBytes {
 			unsaved = 0
 			for _, r := range restores {
 				e.noteStoreError(r.local.spill(&r.replay))
@@ -190,31 +175,6 @@ func (e *Engine) replayAll(ctx context.Context, restores []*restore) error {
 		e.observer().Restoring(r.input, r.replayed-before, max(r.end()-b.Next, 0))
 		return b.Next >= r.end() || r.err != nil
 	})
-}
-
-// readUntil gives each partition's batches to take, until it is done with all of them.
-func readUntil(ctx context.Context, log Log, from map[Partition]int64, take func(Batch) (done bool)) error {
-	if len(from) == 0 {
-		return nil
-	}
-	reader, err := log.NewReader(from)
-	if err != nil {
-		return err
-	}
-	defer reader.Close()
-	for done := map[Partition]bool{}; len(done) < len(from); {
-		batches, err := reader.Poll(ctx)
-		if err != nil {
-			return err
-		}
-		for _, b := range batches {
-			if !done[b.Partition] && take(b) {
-				done[b.Partition] = true
-			}
-			b.Release()
-		}
-	}
-	return nil
 }
 
 // finish makes the task of a checked state.
@@ -241,22 +201,15 @@ func (e *Engine) finish(r *restore, edit *topology.Edit) (*task, error) {
 		t.position = changelog.Position{Next: start, Published: start, InputID: r.inputExtent.TopicID, ChangelogID: r.extent.TopicID, FirstPartitions: stage.Tasks}
 		e.joinAt(t, edit)
 	default:
-		t.changed = !e.Plan.Stores(head.Commit) || edit != nil && changelog.EditionOf(e.Plan.Shape.Meaning, history) != head.Pointer().Edition
+		t.changed = !e.Plan.Stores(head.Commit) || edit != nil && changelog.EditionOf(e.Plan.Shape.Meaning, history) != head.Commit.Edition()
 		if history.Edits != head.Commit.History.Edits {
 			t.position.Edited = changelog.SeamAfter(head.Commit, time.Now().UnixMilli())
 		}
-		image, err := t.load(r.blocks)
+		fromImage, err := t.load(r.blocks)
 		if err != nil {
 			return nil, err
 		}
-		e.Logger.Info("restored", "task", r.input, "offset", t.position.Next, "local", r.local.seeded > 0, "replayed", r.replayed, "image", image > 0)
+		e.Logger.Info("restored", "task", r.input, "offset", t.position.Next, "local", r.local.seeded > 0, "replayed", r.replayed, "image", fromImage)
 	}
 	return t, nil
-}
-
-// noteStoreError only warns: the store is a copy, and a restore checks it before use.
-func (e *Engine) noteStoreError(err error) {
-	if err != nil && !errors.Is(err, ErrNoStore) {
-		e.Logger.Warn("cannot write the local state; the next start will restore from the changelog", "cause", err)
-	}
 }

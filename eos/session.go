@@ -1,10 +1,8 @@
 package eos
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -66,27 +64,10 @@ func (s *session) run(ctx context.Context, fail context.CancelCauseFunc, ending 
 	s.herald, s.gathered = newHerald(s.tasks, s.Drain), newOutput()
 	s.committer, s.fetches = newCommitter(s.Engine, s.writer, s.keeper), make(chan []Batch)
 	helpers.Go(func() { fail(s.committer.run(ctx)) })
-	helpers.Go(func() { fail(s.prefetch(ctx)) })
+	helpers.Go(func() { fail(pollInto(ctx, s.reader, s.prepare, s.fetches)) })
 	helpers.Go(func() { fail(s.keeper.run(ctx)) })
 	helpers.Go(func() { s.pacer.serve(ctx) })
 	return s.work(ctx, ending)
-}
-
-func (s *session) prefetch(ctx context.Context) error {
-	for {
-		batches, err := s.reader.Poll(ctx)
-		if err == nil {
-			err = s.resolveSchemas(ctx, batches)
-		}
-		if err != nil {
-			return err
-		}
-		select {
-		case s.fetches <- batches:
-		case <-ctx.Done():
-			return nil
-		}
-	}
 }
 
 func (s *session) work(ctx context.Context, ending <-chan struct{}) error {
@@ -191,7 +172,7 @@ func (s *session) nextWake(now time.Time) time.Time {
 
 func (s *session) accept(batches []Batch) error {
 	for _, b := range batches {
-		t := s.Engine.tasks[b.Partition]
+		t := s.held[b.Partition]
 		if err := t.accept(b); err != nil {
 			return err
 		}
@@ -207,7 +188,7 @@ func (s *session) step(ctx context.Context) error {
 	if len(busy) == 0 {
 		return nil
 	}
-	if err := stepAll(busy, now.UnixMilli(), cmp.Or(s.limits.Cores, runtime.GOMAXPROCS(0))); err != nil {
+	if err := stepAll(busy, now.UnixMilli(), s.limits.Cores); err != nil {
 		return err
 	}
 	s.memory().Balance()

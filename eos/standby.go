@@ -1,7 +1,6 @@
 package eos
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -109,7 +108,7 @@ func (s *standby) follow(ctx context.Context) (err error) {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	fetches := make(chan []Batch)
-	polling.Go(func() { stop(pollInto(ctx, reader, fetches)) })
+	polling.Go(func() { stop(pollInto(ctx, reader, nil, fetches)) })
 	ticker := time.NewTicker(standbySaveInterval)
 	defer ticker.Stop()
 	for err == nil {
@@ -131,20 +130,6 @@ func (s *standby) follow(ctx context.Context) (err error) {
 	return err
 }
 
-func pollInto(ctx context.Context, reader Reader, fetches chan<- []Batch) error {
-	for {
-		batches, err := reader.Poll(ctx)
-		if err != nil {
-			return err
-		}
-		select {
-		case fetches <- batches:
-		case <-ctx.Done():
-			return nil
-		}
-	}
-}
-
 func (s *standby) takeAll(copies map[Partition]*restore, batches []Batch) error {
 	for _, b := range batches {
 		err := s.take(copies[b.Partition], b)
@@ -157,7 +142,7 @@ func (s *standby) takeAll(copies map[Partition]*restore, batches []Batch) error 
 	for _, r := range copies {
 		unsaved += r.replay.UnsavedBytes()
 	}
-	if unsaved > cmp.Or(s.Bounds.UnsavedBytes, unsavedBytes) {
+	if unsaved > s.bounds().UnsavedBytes {
 		return s.save(copies)
 	}
 	return nil

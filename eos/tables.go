@@ -40,7 +40,7 @@ func (p *pacer) addTables(extents map[Partition]Extent) {
 		}
 		table := p.clockedTable(step.Stream.Join.Table, extents)
 		table.joins = append(table.joins, inputsOf(stage)...)
-		if len(table.readers) > 0 && slices.ContainsFunc(table.joins, func(join Partition) bool { return p.tasks[join] == nil }) {
+		if len(table.readers) > 0 && slices.ContainsFunc(table.joins, func(join Partition) bool { return p.held[join] == nil }) {
 			p.calm = min(p.calm, joinPoll)
 		}
 		for _, s := range p.Plan.SourcesOf(step) {
@@ -75,7 +75,7 @@ func (p *pacer) clockedTable(s *app.Source, extents map[Partition]Extent) *clock
 func (p *pacer) remoteJoins() (joins []Partition) {
 	for _, table := range p.tables {
 		for _, join := range table.joins {
-			if p.tasks[join] == nil {
+			if p.held[join] == nil {
 				joins = append(joins, join)
 			}
 		}
@@ -87,7 +87,7 @@ func (p *pacer) remoteJoins() (joins []Partition) {
 func (p *pacer) wanted(table *clockedTable) []int64 {
 	times := slices.Clone(table.awaited)
 	for _, join := range table.joins {
-		if t := p.tasks[join]; t != nil {
+		if t := p.held[join]; t != nil {
 			if _, until, waiting := t.Waiting(); waiting {
 				times = append(times, until)
 			}

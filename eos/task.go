@@ -30,6 +30,14 @@ type task struct {
 	out     *row.Output
 }
 
+func unwrapped(tasks []*task) []*topology.Task {
+	inner := make([]*topology.Task, len(tasks))
+	for i, t := range tasks {
+		inner[i] = t.Task
+	}
+	return inner
+}
+
 // intake is what a session has fetched for a task.
 type intake struct {
 	unread    []Batch

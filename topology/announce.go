@@ -16,7 +16,7 @@ type mark struct {
 	channel
 	current func() int64
 	covered int64 // as it stood at the last drain, so all the rows that it covers have been sent
-	sent    int64 // what covered was when the receivers were last told
+	sent    int64 // what covered was at the last announcement, or restore
 
 	// grids is set where nothing comes of the mark but the closing of these streams' windows.
 	grids []*app.Stream

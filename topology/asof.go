@@ -53,15 +53,14 @@ func (p *probing) send(r *row.Row) error {
 type asOfStep struct {
 	*join.AsOf
 	unscheduled
-	task   *Task
-	stream string
-	rows   pairing
-	kinds  *keyKinds
+	task  *Task
+	rows  pairing
+	kinds *keyKinds
 }
 
 func (t *Task) newAsOfStep(step *Step, store *state.Store) *asOfStep {
-	s, spec := &asOfStep{task: t, stream: step.Stream.Name, rows: pairing{formBook: newFormBook(store), stream: step.Stream.Name}}, step.Stream.Join
-	s.kinds = t.kindsOf(step.Stream)
+	s, spec := &asOfStep{task: t, rows: newPairing(step, store)}, step.Stream.Join
+	s.kinds = t.keyKindsOf(step.Stream)
 	out := t.arrivalsFrom(step)
 	misses := t.newArrivals(func(in *layout) inlet {
 		return &missing{judge: t.newJudge(step, in), key: t.newJoinKey(step.Stream, app.Left, in)}
@@ -89,7 +88,7 @@ func (s *asOfStep) accept(form, head, packed []byte) error {
 	v.Row = s.rows.store(form, packed)
 	s.kinds.note(app.Right, v.Match)
 	if upTo, backdated := s.Put(&v, t.now); backdated {
-		t.journal(changelog.Entry{Backdated: &changelog.Backdated{Stream: s.stream, Partition: v.Partition, Offset: v.Offset, JoinedUpTo: upTo}})
+		t.journal(changelog.Entry{Backdated: &changelog.Backdated{Stream: s.rows.stream, Partition: v.Partition, Offset: v.Offset, JoinedUpTo: upTo}})
 	}
 	return r.Err()
 }

@@ -64,7 +64,7 @@ type intervalStep struct {
 }
 
 func (t *Task) newIntervalStep(step *Step, store *state.Store) *intervalStep {
-	s, out := &intervalStep{rows: pairing{formBook: newFormBook(store), stream: step.Stream.Name}, kinds: t.kindsOf(step.Stream)}, t.arrivalsFrom(step)
+	s, out := &intervalStep{rows: newPairing(step, store), kinds: t.keyKindsOf(step.Stream)}, t.arrivalsFrom(step)
 	s.Interval = join.NewInterval(step.Stream.Join, store, t.countsOf(step.Name), func(left, right []byte) {
 		t.check(out.deliver(s.rows.pair(left, right)))
 	})

@@ -24,7 +24,7 @@ type kindSet uint8
 // keyKinds is what one task has seen of a join's keys, by side and by place in `using`.
 type keyKinds [2][]kindSet
 
-func (t *Task) kindsOf(s *app.Stream) *keyKinds {
+func (t *Task) keyKindsOf(s *app.Stream) *keyKinds {
 	if n := len(s.Join.Using); t.keyKinds[s] == nil {
 		t.keyKinds[s] = &keyKinds{make([]kindSet, n), make([]kindSet, n)}
 	}
@@ -40,7 +40,7 @@ func (k *keyKinds) note(side app.Side, match []byte) {
 }
 
 func (t *Task) newJoinKey(s *app.Stream, side app.Side, in *layout) *joinKey {
-	k := &joinKey{values: make([]row.Value, len(s.Join.Using)), kinds: t.kindsOf(s)[side]}
+	k := &joinKey{values: make([]row.Value, len(s.Join.Using)), kinds: t.keyKindsOf(s)[side]}
 	for _, key := range s.Join.Using {
 		k.funcs = append(k.funcs, in.compile([...]*expr.Node{app.Left: key.Left, app.Right: key.Right}[side]))
 	}

@@ -46,6 +46,11 @@ func (t *Task) newOutlet(step *Step, out *layout) *outlet {
 	return o
 }
 
+func (o *outlet) deadPane(err error, r *row.Row, in *layout) {
+	o.counts.DeadPanes++
+	o.task.rejects.dead(err, o.name, r, in)
+}
+
 func (o *outlet) emit(r *row.Row) error { return o.emitTo(o.readers, r) }
 
 func (o *outlet) emitTo(readers inlets, r *row.Row) error {

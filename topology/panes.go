@@ -97,8 +97,7 @@ func (p *paneStep) publish() bool {
 		err = tooLarge(err.Error())
 	}
 	if err != nil && from.Kind != window.Early {
-		p.counts.DeadPanes++
-		p.task.rejects.dead(err, p.name, &p.pane, p.bare)
+		p.deadPane(err, &p.pane, p.bare)
 	}
 	return err == nil
 }

@@ -68,7 +68,7 @@ func (t *Task) Cut(out *row.Output, ledger *changelog.Ledger, at changelog.Posit
 		d.Progress.Steps[k.name] = k.Closing()
 	}
 	if t.receiver != nil {
-		d.Progress.Senders, d.Progress.Clocks = cloneSenders(t.receiver.heard), cloneSenders(t.receiver.clocks)
+		d.Progress.Senders, d.Progress.Clocks = t.receiver.heard.Clone(), t.receiver.clocks.Clone()
 	}
 	_, d.Progress.Awaits, _ = t.Waiting()
 	d.Dropped, t.orphans = append(d.Dropped, t.orphans...), nil
@@ -134,7 +134,7 @@ func (t *Task) UseImage(saved paged.Saved, sequence uint64) {
 func (t *Task) Restore(c changelog.Commit, blocks []changelog.Live, now int64) error {
 	p := c.Progress
 	for _, b := range blocks {
-		if _, kept := t.plan.Shape.Steps[b.Bucket.Stream]; !kept && !slices.Contains(t.orphans, b.Bucket) {
+		if _, kept := t.plan.Shape.Steps[b.Bucket.Step]; !kept && !slices.Contains(t.orphans, b.Bucket) {
 			t.orphans = append(t.orphans, b.Bucket)
 		}
 	}
@@ -181,17 +181,9 @@ func (t *Task) restoreStep(k *keyed, c changelog.Commit, blocks []changelog.Live
 		return k.Restore(blocks, at)
 	}
 	for _, b := range blocks {
-		if b.Bucket.Stream == k.name && !slices.Contains(t.orphans, b.Bucket) {
+		if b.Bucket.Step == k.name && !slices.Contains(t.orphans, b.Bucket) {
 			t.orphans = append(t.orphans, b.Bucket)
 		}
 	}
 	return window.RestoreUnrevised(k.machine.(*paneStep).Windows, state.NewStore(k.name, t.space), blocks, at)
-}
-
-func cloneSenders(senders map[string][]int64) map[string][]int64 {
-	clone := make(map[string][]int64, len(senders))
-	for stage, tasks := range senders {
-		clone[stage] = slices.Clone(tasks)
-	}
-	return clone
 }

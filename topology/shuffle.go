@@ -32,7 +32,6 @@ const senderBytes = 512 << 10
 
 // sender is a task's end of the shuffle of one step.
 type sender struct {
-	step        string
 	groups      window.Sender // nil where whole rows are sent
 	task        *Task
 	topic       int32
@@ -55,7 +54,7 @@ func (p *Plan) feeds(stage *Stage, inputs ...string) bool {
 func (t *Task) newSender(step *Step) *sender {
 	home := t.plan.homes[step.Name][0]
 	s := &sender{
-		step: step.Name, task: t, topic: t.plan.TopicIndex(home.Input), fingerprint: t.plan.Shape.Steps[step.Name].Fingerprint,
+		task: t, topic: t.plan.TopicIndex(home.Input), fingerprint: t.plan.Shape.Steps[step.Name].Fingerprint,
 		lanes: make([][]byte, home.Tasks), forms: make([][]byte, home.Tasks),
 	}
 	if t.plan.feeds(t.stage, step.timedInputs()...) {

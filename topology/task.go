@@ -44,11 +44,12 @@ type Task struct {
 	copying               *changelog.Cursor // nil unless the state is being written again
 	peakBytes, unmeasured int
 
+	now int64 // of the last Step or Restore
+	err error // the first fault in its state, with which every later Step fails
+
 	// Set for the length of a call.
 	out       *row.Output
-	now       int64
 	offset    int64 // of the shuffle record being read
-	err       error
 	closingAt int64 // the watermark of the step that is giving rows
 }
 

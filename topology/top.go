@@ -119,7 +119,6 @@ func (k *ranked) push(r *row.Row) {
 	k.result = *r
 	k.result.Values = values
 	if err := k.emit(&k.result); err != nil {
-		k.counts.DeadPanes++
-		k.task.rejects.dead(err, k.name, r, k.in)
+		k.deadPane(err, r, k.in)
 	}
 }

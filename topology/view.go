@@ -56,7 +56,7 @@ type lookupStep struct {
 }
 
 func (t *Task) newLookupStep(step *Step, store *state.Store) *lookupStep {
-	s, spec := &lookupStep{rows: pairing{formBook: newFormBook(store), stream: step.Stream.Name}, kinds: t.kindsOf(step.Stream)}, step.Stream.Join
+	s, spec := &lookupStep{rows: newPairing(step, store), kinds: t.keyKindsOf(step.Stream)}, step.Stream.Join
 	next := changeSender{courier: t.newCourier(t.plan.after(step))}
 	s.Lookup = join.NewLookup(store, spec.Table.Table.Keep.Milliseconds(), func(left *join.Change, right []byte) {
 		var form, packed []byte
@@ -138,7 +138,6 @@ type viewing struct {
 func (v viewing) push(r *row.Row) {
 	used, err := v.apply(r)
 	if v.step.written = used && err == nil; err != nil {
-		v.counts.DeadPanes++
-		v.task.rejects.dead(err, v.name, r, v.in)
+		v.deadPane(err, r, v.in)
 	}
 }

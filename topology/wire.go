@@ -146,3 +146,9 @@ func (t *Task) inputWatermark(step *Step) func() int64 {
 		return lowest
 	}
 }
+
+// unscheduled is for the machines that need neither the end of a cycle nor an alarm.
+type unscheduled struct{}
+
+func (unscheduled) EndCycle()    {}
+func (unscheduled) Alarm() int64 { return 0 }

@@ -114,3 +114,12 @@ func (s *Senders) UnmarshalJSON(text []byte) error {
 	}
 	return nil
 }
+
+// Clone returns a copy that later watermarks do not change.
+func (s Senders) Clone() Senders {
+	clone := make(Senders, len(s))
+	for stage, tasks := range s {
+		clone[stage] = slices.Clone(tasks)
+	}
+	return clone
+}

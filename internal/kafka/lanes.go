@@ -24,7 +24,7 @@ type lanes struct {
 	sender   *sender
 	from     batch.Origin
 	topics   []topicLanes // as in the plan
-	open     []*lane
+	unsealed []*lane
 	gathered int
 	keyed    kgo.Record
 }
@@ -42,7 +42,7 @@ type lane struct {
 	eos.Partition
 	topicID  [16]byte
 	sequence int32
-	listed   bool // in open
+	listed   bool // in unsealed
 }
 
 // learn takes in any new partitions.
@@ -89,7 +89,7 @@ func (l *lanes) add(ctx context.Context, to *lane, out *row.Output, m row.Messag
 		}
 	}
 	if !to.listed {
-		to.listed, l.open = true, append(l.open, to)
+		to.listed, l.unsealed = true, append(l.unsealed, to)
 	}
 	before := len(to.Records)
 	if before+size > cap(to.Records) {
@@ -115,14 +115,14 @@ func (l *lanes) seal(ctx context.Context, to *lane) error {
 }
 
 func (l *lanes) sealAll(ctx context.Context) error {
-	for _, to := range l.open {
+	for _, to := range l.unsealed {
 		if err := l.seal(ctx, to); err != nil {
 			return err
 		}
 		recordBytes.put(to.Records)
 		to.Records, to.listed = nil, false
 	}
-	l.open = l.open[:0]
+	l.unsealed = l.unsealed[:0]
 	return nil
 }
 

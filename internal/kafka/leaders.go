@@ -17,10 +17,27 @@ type located struct {
 	leaders []leader // by partition
 }
 
+type leader struct{ node, epoch int32 }
+
 const noLeader = -1
 
 // missingPatience is how long a topic may be unknown before that is an error. A new one, or a broker that is starting, takes a moment.
 const missingPatience = 3 * time.Second
+
+// absence is for how long a topic has been unknown.
+type absence struct{ since time.Time }
+
+// tooLong takes each answer about the topic.
+func (a *absence) tooLong(answer error) bool {
+	if !isMissing(answer) {
+		a.since = time.Time{}
+		return false
+	}
+	if a.since.IsZero() {
+		a.since = time.Now()
+	}
+	return time.Since(a.since) > missingPatience
+}
 
 func (t located) leaderOf(partition int32) leader {
 	if int(partition) >= len(t.leaders) {

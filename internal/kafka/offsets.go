@@ -15,8 +15,6 @@ import (
 	"weir/eos"
 )
 
-type leader struct{ node, epoch int32 }
-
 // locate returns the topics of partitions, which must exist, and their leaders.
 // With its epoch, a deposed leader refuses rather than give an old end.
 func (c *Cluster) locate(ctx context.Context, partitions []eos.Partition) (map[string]kmsg.MetadataResponseTopic, map[eos.Partition]leader, error) {

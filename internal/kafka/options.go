@@ -30,6 +30,15 @@ func ReadOptions(from map[eos.Partition]int64) []kgo.Opt {
 	}
 }
 
+// fetchPool lets the library's consumer reuse the memory of recycled records.
+type fetchPool struct {
+	bytePool
+	records slicePool[kgo.Record]
+}
+
+func (p *fetchPool) GetRecords(n int) []kgo.Record   { return p.records.get(n) }
+func (p *fetchPool) PutRecords(records []kgo.Record) { p.records.put(records) }
+
 // WriteOptions make the library's producer write as an instance's writer does. The caller must bound what it buffers.
 func WriteOptions() []kgo.Opt {
 	return []kgo.Opt{

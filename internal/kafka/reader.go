@@ -48,7 +48,7 @@ type cursor struct {
 	asked
 	node           int32
 	held, fetching bool
-	missingSince   time.Time
+	missing        absence
 }
 
 // NewReader implements eos.Log.
@@ -180,13 +180,8 @@ func (r *reader) findLeaders(ctx context.Context) (err error) {
 			continue
 		}
 		cause := cmp.Or(failed, topic.err)
-		if !isMissing(cause) {
-			c.missingSince = time.Time{}
-		} else if c.missingSince.IsZero() {
-			c.missingSince = time.Now()
-		}
 		switch {
-		case !passing(cause), isMissing(cause) && time.Since(c.missingSince) > missingPatience:
+		case c.missing.tooLong(cause), !passing(cause):
 			err = cmp.Or(err, readError(p, cause))
 		case cause == nil && topic.replaces(c.topicID):
 			err = cmp.Or(err, readError(p, errRecreated))

@@ -102,7 +102,7 @@ func (s *sender) settles(ctx context.Context) bool { return s.await(ctx, unsentB
 
 // run ends with ctx, or with the first batch that is refused for good (rule 3).
 func (s *sender) run(ctx context.Context) {
-	var missingSince time.Time
+	var missing absence
 	for tries := 0; ; {
 		round := s.heads()
 		if len(round) == 0 {
@@ -117,12 +117,7 @@ func (s *sender) run(ctx context.Context) {
 		if err == nil {
 			err = s.produce(ctx, round)
 		}
-		if !isMissing(err) {
-			missingSince = time.Time{}
-		} else if missingSince.IsZero() {
-			missingSince = time.Now()
-		}
-		if ctx.Err() != nil || !passing(err) || isMissing(err) && time.Since(missingSince) > missingPatience {
+		if missing.tooLong(err) || ctx.Err() != nil || !passing(err) {
 			s.fail(cmp.Or(err, ctx.Err()))
 			return
 		}

@@ -21,21 +21,15 @@ type Stored struct {
 
 // Stored plans an app for the topics as they are, and reads its last commits. It changes nothing.
 func (c *Cluster) Stored(ctx context.Context, a *app.App) (Stored, error) {
-	return c.stored(ctx, a, func(log *Log) eos.Log { return log })
+	return c.stored(ctx, a, true)
 }
 
 // StoredSoFar does not wait for a commit that is under way, which a killed instance leaves so for seconds.
 func (c *Cluster) StoredSoFar(ctx context.Context, a *app.App) (Stored, error) {
-	return c.stored(ctx, a, func(log *Log) eos.Log { return unwaitingLog{log} })
+	return c.stored(ctx, a, false)
 }
 
-type unwaitingLog struct{ *Log }
-
-func (l unwaitingLog) Committed(ctx context.Context, partitions []eos.Partition, _ bool) (map[eos.Partition]eos.Offset, error) {
-	return l.Log.Committed(ctx, partitions, false)
-}
-
-func (c *Cluster) stored(ctx context.Context, a *app.App, through func(*Log) eos.Log) (s Stored, err error) {
+func (c *Cluster) stored(ctx context.Context, a *app.App, stable bool) (s Stored, err error) {
 	if s.Plan, s.Existing, err = c.Plan(ctx, a); err != nil {
 		return s, toReadState(a, err)
 	}
@@ -44,7 +38,7 @@ func (c *Cluster) stored(ctx context.Context, a *app.App, through func(*Log) eos
 		tasks = append(tasks, eos.PartitionsOf(stage.Input, min(stage.Tasks, s.Existing[stage.Changelog]))...)
 	}
 	for range commitReads {
-		if s.Commits, err = eos.StoredCommits(ctx, through(c.NewLog(s.Plan, "", 0)), s.Plan, tasks); err == nil || ctx.Err() != nil {
+		if s.Commits, err = eos.StoredCommits(ctx, c.NewLog(s.Plan, "", 0), s.Plan, tasks, stable); err == nil || ctx.Err() != nil {
 			break
 		}
 	}

@@ -31,7 +31,7 @@ type writer struct {
 	id         string // the transactional one
 	version2   bool   // of the transaction protocol
 	open       bool
-	located    time.Time
+	locatedAt  time.Time
 	enlisted   map[eos.Partition]bool // in the open transaction, under version 1
 	stop       func()                 // the sender, and waits for it
 }
@@ -80,13 +80,13 @@ func (w *writer) locate(ctx context.Context) (map[string]located, error) {
 	for i := range w.topics {
 		err = cmp.Or(err, w.topics[i].learn(found[w.topics[i].name]))
 	}
-	w.located = time.Now()
+	w.locatedAt = time.Now()
 	return found, err
 }
 
 func (w *writer) Write(ctx context.Context, out *row.Output, done func()) (err error) {
 	defer done()
-	if !w.open && time.Since(w.located) > growthCheck {
+	if !w.open && time.Since(w.locatedAt) > growthCheck {
 		limited, cancel := context.WithTimeout(ctx, growthPatience)
 		defer cancel()
 		if _, err := w.locate(limited); errors.Is(err, errRecreated) { // after any other error, the partitions that it knows will do

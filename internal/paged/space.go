@@ -44,7 +44,7 @@ func (s *Space) Relax() {
 func (s *Space) StopIfAsked() {
 	if s.pool.asked != nil {
 		if err := s.pool.asked(); err != nil {
-			panic(lostPage{err})
+			panic(halt{err})
 		}
 	}
 }
@@ -103,10 +103,10 @@ func (s *Space) close() {
 // ErrDisk reports a page that could not be read back. Its space is then of no use.
 var ErrDisk = errors.New("the state on the local disk is damaged")
 
-// lostPage is the panic of a failed read. No caller could go on without the page.
-type lostPage struct{ error }
+// halt is the panic of a failed read, or of the stop of a pool that is aside. No caller could go on.
+type halt struct{ error }
 
-func (s *Space) lose(cause error) { panic(lostPage{s.Distrust(cause)}) }
+func (s *Space) lose(cause error) { panic(halt{s.Distrust(cause)}) }
 
 // Distrust returns cause as an ErrDisk, and removes the images of the whole pool, as damage seldom stops at one file.
 func (s *Space) Distrust(cause error) error {
@@ -116,11 +116,11 @@ func (s *Space) Distrust(cause error) error {
 	return fmt.Errorf("%w: %w", ErrDisk, cause)
 }
 
-// Catch turns a failed read of a page into an ErrDisk. It must be deferred.
+// Catch turns a failed read of a page into an ErrDisk, and the stop of a pool that is aside into its cause. It must be deferred.
 func Catch(err *error) {
 	switch caught := recover().(type) {
 	case nil:
-	case lostPage:
+	case halt:
 		*err = caught.error
 	default:
 		panic(caught)

@@ -85,7 +85,7 @@ func (s *Store) Resume(saved paged.Saved, sequence uint64) { s.saved, s.savedAt 
 // Restore loads the step's live blocks, oldest first. It calls shelve, if that is set, for an id that it does not have.
 func (s *Store) Restore(blocks []changelog.Live, shelve func(id string)) error {
 	for _, block := range blocks {
-		if block.Bucket.Stream != s.step {
+		if block.Bucket.Step != s.step {
 			continue
 		}
 		if s.shelves[block.Bucket.ID] == nil && shelve != nil {

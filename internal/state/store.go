@@ -100,12 +100,12 @@ func (s *Store) Cut(delta *changelog.Delta) {
 		shelf.written = true
 		for place, t := range shelf.tables {
 			t.cut(byte(place), func(block []byte) {
-				delta.Blocks = append(delta.Blocks, changelog.Block{Bucket: changelog.Bucket{Stream: s.step, ID: shelf.id}, Data: block})
+				delta.Blocks = append(delta.Blocks, changelog.Block{Bucket: changelog.Bucket{Step: s.step, ID: shelf.id}, Data: block})
 			})
 		}
 	}
 	for _, id := range s.dropped {
-		delta.Dropped = append(delta.Dropped, changelog.Bucket{Stream: s.step, ID: id})
+		delta.Dropped = append(delta.Dropped, changelog.Bucket{Step: s.step, ID: id})
 	}
 	clear(s.dirty)
 	s.dropped = s.dropped[:0]

@@ -75,7 +75,7 @@ func (d *Dir) claimFormat() error {
 // Unlock lets another process have the directory.
 func (d *Dir) Unlock() { _ = d.lock.Unlock() } // exiting unlocks it too
 
-// StorePath is where the Store lives. Nothing else in the directory is ever deleted.
+// StorePath is where the Store lives. Weir deletes nothing in the directory but this, and what is in Pages.
 func (d *Dir) StorePath() string { return filepath.Join(d.path, "weir.store") }
 
 // Instance returns the directory's instance id, and makes one the first time.

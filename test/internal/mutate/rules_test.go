@@ -20,7 +20,7 @@ type removal struct {
 
 var removals = []removal{
 	{"1 read uncommitted input", "TestRule1ReadsOnly", []Edit{{"internal/kafka/fetch.go", "fetchBytes, readCommitted", "fetchBytes, readUncommitted"}}},
-	{"1 drop control records", "TestRule1ReadsOnly", []Edit{{"internal/kafka/fetch.go", "	return eos.Batch{Partition: p,", `
+	{"1 drop control records", "TestRule1ReadsOnly", []Edit{{"internal/kafka/decode.go", "	return eos.Batch{Partition: p,", `
 		if r.Next = from; len(records) > 0 { r.Next = records[len(records)-1].Offset + 1 }
 		return eos.Batch{Partition: p,`}}},
 	{"1 skip the commit with nothing polled", "TestRule1CommitsWith", []Edit{skipUnmovedOffsets}},
