@@ -11,6 +11,7 @@ import (
 	"weir/internal/row"
 	"weir/internal/schema"
 	"weir/internal/wire"
+	"weir/topology"
 )
 
 // Partition is one partition of a topic.
@@ -108,6 +109,7 @@ type Batch struct {
 	Release   func() // ends the use of the records
 
 	schemas schema.Known
+	decoded *topology.Decoded
 }
 
 // Store is the local copy of committed state, by changelog partition. It may be used from several goroutines.

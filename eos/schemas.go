@@ -38,7 +38,3 @@ func (e *Engine) resolveSchemas(ctx context.Context, batches []Batch) (err error
 	}
 	return nil
 }
-
-func (s *session) prepare(ctx context.Context, batches []Batch) error {
-	return s.resolveSchemas(ctx, batches)
-}

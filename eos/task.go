@@ -118,6 +118,7 @@ func (t *task) step(now int64) (err error) {
 	if reading {
 		records = t.unread[0].Records
 		t.UseSchemas(t.unread[0].schemas)
+		t.UseDecoded(t.unread[0].decoded)
 	}
 	t.changed = t.changed || len(records) > 0 || !t.Settled() || t.alarmed(now)
 	taken, err := t.Step(records, now, t.out)

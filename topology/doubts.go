@@ -50,7 +50,7 @@ func (p *Plan) unknownNames(tasks []*Task, records int) (warnings []string, sure
 		for _, s := range t.sources {
 			names, all := s.decoder.Names()
 			seen[s.Name], overflowed[s.Name] = append(seen[s.Name], names...), overflowed[s.Name] || !all
-			decoded[s.Name] += s.decoder.Decoded()
+			decoded[s.Name] += s.decoder.Decoded() + s.decodedAhead
 		}
 	}
 	sure = true

@@ -19,20 +19,23 @@ const maxRecordBytes = 8 << 20
 // source decodes and stamps the records of one source.
 type source struct {
 	*app.Source
-	task      *Task
-	counts    *changelog.Counts
-	debezium  *codec.Debezium
-	encoded   bool
-	converted []byte
-	table     *table
-	decoder   *codec.Decoder
-	time      expr.Func
-	maxAhead  int64
-	start     int64
-	watermark watermark.Source
-	risen     bool // by idleness, since the last record
-	row       row.Row
-	readers   inlets
+	task         *Task
+	counts       *changelog.Counts
+	debezium     *codec.Debezium
+	encoded      bool
+	converted    []byte
+	table        *table
+	decoder      *codec.Decoder
+	fields       []string
+	values       []row.Value // of a record that was not decoded ahead
+	decodedAhead int
+	time         expr.Func
+	maxAhead     int64
+	start        int64
+	watermark    watermark.Source
+	risen        bool // by idleness, since the last record
+	row          row.Row
+	readers      inlets
 }
 
 func (t *Task) newSource(spec *app.Source) *source {
@@ -50,8 +53,8 @@ func (t *Task) newSource(spec *app.Source) *source {
 		t.tables[spec] = s.table
 	}
 	s.readers = t.readersOf(spec.Name, fields)
-	s.decoder = codec.NewDecoder(fields.names)
-	s.row = row.Row{Values: make([]row.Value, len(fields.names)), Topic: spec.Topic, Partition: t.partition}
+	s.decoder, s.fields, s.values = codec.NewDecoder(fields.names), fields.names, make([]row.Value, len(fields.names))
+	s.row = row.Row{Values: s.values, Topic: spec.Topic, Partition: t.partition}
 	return s
 }
 
@@ -106,7 +109,12 @@ func (s *source) readEvent(r *row.Row) (reason, error) {
 // decode leaves the row's Object empty if the record has no row.
 func (s *source) decode(r *row.Row, mostBytes int) (event codec.Event, why reason, err error) {
 	value := r.Record.Value
-	switch r.Object = ""; {
+	if s.task.decoded.take(r.Record.Offset, r) {
+		r.Object = row.View(value)
+		s.decodedAhead++
+		return codec.Upsert, "", nil
+	}
+	switch r.Object, r.Values = "", s.values; {
 	case value == nil:
 		return codec.Nothing, "", nil
 	case len(value) > mostBytes:

@@ -38,6 +38,7 @@ type Task struct {
 	tables   map[*app.Source]*table
 	keyKinds map[*app.Stream]*keyKinds
 	schemas  schema.Known
+	decoded  *Decoded
 
 	work                  int
 	flushed               bool

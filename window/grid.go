@@ -31,8 +31,16 @@ func NewAssigner(s *app.Stream, past Past) Assigner {
 		}
 	}
 	g, grace := newGrid(s.Window), s.Late.Within.Milliseconds()
+	// Most rows are in the same tumbling window as the one before.
+	var recent Span
+	var recentStart int64
 	return func(time, stamp int64) (Span, bool) {
-		span := g.span(time)
+		span := recent
+		if time < recentStart || time >= recent.First {
+			if span = g.span(time); g.size == g.every && !g.cumulates {
+				recent, recentStart = span, g.startOf(span.First)
+			}
+		}
 		if span.First > stamp || span.Empty() {
 			return span, false
 		}

@@ -34,6 +34,7 @@ type Decoder struct {
 	fields    map[string]field
 	nameBytes int
 	decoded   int
+	news      int // how often a name had not been seen
 	// Records of a topic mostly share a layout, so the text before each value is first
 	// compared with what stood there last time. That saves scanning and looking up names.
 	predictions []prediction
@@ -93,6 +94,13 @@ func (d *Decoder) Decode(data []byte, values []row.Value) (object string, err er
 	}
 	d.decoded++
 	return s[start:end], nil
+}
+
+// DecodeUsual is Decode for a valid object with nothing around it, no escape in a value that is
+// in use, and no name that is new to the decoder. It reports false for any other. The values point only into data.
+func (d *Decoder) DecodeUsual(data []byte, values []row.Value) bool {
+	news := d.news
+	return d.object(row.View(data), 0, values) == len(data) && len(d.unescaped) == 0 && d.news == news
 }
 
 func (d *Decoder) object(s string, i int, values []row.Value) (end int) {
@@ -168,6 +176,9 @@ func (d *Decoder) see(name string) (slot int) {
 	if !known {
 		f.slot = unused
 		d.nameBytes = min(d.nameBytes+len(name)+1, maxNameBytes)
+	}
+	if !f.seen {
+		d.news++
 	}
 	if !f.seen && (known || d.nameBytes < maxNameBytes) {
 		d.fields[strings.Clone(name)] = field{slot: f.slot, seen: true}

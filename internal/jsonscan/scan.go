@@ -19,6 +19,8 @@ const (
 	TooDeep = -2
 )
 
+const ones, highs = 0x0101010101010101, 0x8080808080808080
+
 // Space skips white space.
 func Space(s string, i int) int {
 	for i < len(s) && s[i] <= ' ' && (s[i] == ' ' || s[i] == '\n' || s[i] == '\t' || s[i] == '\r') {
@@ -132,7 +134,6 @@ func String(s string, i int) (end int, escaped bool) {
 // plainRun skips bytes that a JSON string holds as they are: ASCII without controls,
 // quotes and backslashes. It tests eight at a time.
 func plainRun(s string, i int) int {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
 	for ; i+8 <= len(s); i += 8 {
 		w := Word(s[i:])
 		// A borrow can only mark bytes above the first match, so the lowest mark is exact.
@@ -193,8 +194,20 @@ func Number(s string, i int) int {
 	return i
 }
 
+// Digits returns the values of the eight bytes of a Word as digits, and how many of the first are digits.
+func Digits(word uint64) (values uint64, count int) {
+	values = word ^ ones*'0'
+	return values, bits.TrailingZeros64((values|(values+ones*(0x80-10)))&highs) >> 3
+}
+
 func digits(s string, i int) int {
 	start := i
+	if i+8 <= len(s) {
+		_, count := Digits(Word(s[i:]))
+		if i += count; count > 0 && count < 8 {
+			return i
+		}
+	}
 	for i < len(s) && s[i]-'0' <= 9 {
 		i++
 	}

@@ -5,7 +5,10 @@ import (
 	"fmt"
 	"math"
 	"math/bits"
+	"slices"
 	"strings"
+
+	"weir/internal/jsonscan"
 
 	"github.com/cockroachdb/apd/v3"
 )
@@ -46,21 +49,38 @@ func ScanPlainNumber(s string, i int) (v Value, end int) {
 	if negative {
 		i++
 	}
-	var n uint64
 	first, scale := i, 0
-	for ; i < len(s) && s[i]-'0' <= 9; i++ {
-		n = n*10 + uint64(s[i]-'0')
-	}
+	n, i := scanDigits(s, i, 0)
 	whole := i - first
-	if i+1 < len(s) && s[i] == '.' {
-		for i++; i < len(s) && s[i]-'0' <= 9; i++ {
-			n, scale = n*10+uint64(s[i]-'0'), scale+1
-		}
+	if point := i; i+1 < len(s) && s[i] == '.' {
+		n, i = scanDigits(s, i+1, n)
+		scale = i - point - 1
 	}
 	if whole == 0 || whole > 1 && s[first] == '0' || whole+scale > maxSmallDigits || s[i-1] == '.' || i < len(s) && (s[i]|0x20 == 'e' || s[i] == '.') {
 		return Null, -1
 	}
 	return small(withSign(n, negative), scale), i
+}
+
+// scanDigits appends the digits at s[i] to n, which may overflow. It takes up to eight
+// at a time, so that their count, which cannot be predicted, costs no branch.
+func scanDigits(s string, i int, n uint64) (_ uint64, end int) {
+	for i+8 <= len(s) {
+		digits, count := jsonscan.Digits(jsonscan.Word(s[i:]))
+		if count == 0 {
+			return n, i
+		}
+		digits <<= 64 - 8*count
+		pairs := (digits*10 + digits>>8) & 0x00ff00ff00ff00ff
+		fours := (pairs*100 + pairs>>16) & 0x0000ffff0000ffff
+		if n, i = n*pow10[count]+(fours*10000+fours>>32)&0xffffffff, i+count; count < 8 {
+			return n, i
+		}
+	}
+	for ; i < len(s) && s[i]-'0' <= 9; i++ {
+		n = n*10 + uint64(s[i]-'0')
+	}
+	return n, i
 }
 
 func parseLarge(s string) (Value, bool) {
@@ -191,21 +211,31 @@ func compareNumbers(a, b Value) int {
 }
 
 func appendSmall(dst []byte, n int64, scale int) []byte {
-	if scale == 0 && uint64(n) < 10 {
-		return append(dst, byte('0'+n))
-	}
-	var buf [maxSmallScale + 4]byte
-	i := len(buf)
-	for m, place := magnitude(n), 0; m > 0 || place <= scale; place++ {
-		if place == scale && scale > 0 {
-			i--
-			buf[i] = '.'
-		}
-		i--
-		buf[i], m = byte('0'+m%10), m/10
-	}
+	m := magnitude(n)
 	if n < 0 {
 		dst = append(dst, '-')
 	}
-	return append(dst, buf[i:]...)
+	size := max(digitCount(m), scale+1) + min(scale, 1)
+	dst = slices.Grow(dst, size)[:len(dst)+size]
+	text := dst[len(dst)-size:]
+	if scale > 0 {
+		point := size - scale - 1
+		m = fillDigits(text[point+1:], m)
+		text[point], text = '.', text[:point]
+	}
+	fillDigits(text, m)
+	return dst
+}
+
+// fillDigits writes as many of the last digits of m as fit, and returns the others.
+func fillDigits(text []byte, m uint64) uint64 {
+	i := len(text)
+	for ; i >= 2; i -= 2 {
+		pair := uint8(m % 100)
+		text[i-2], text[i-1], m = '0'+pair/10, '0'+pair%10, m/100
+	}
+	if i == 1 {
+		text[0], m = byte('0'+m%10), m/10
+	}
+	return m
 }

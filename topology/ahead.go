@@ -1,0 +1,73 @@
+package topology
+
+import (
+	"sync"
+
+	"weir/internal/codec"
+	"weir/internal/row"
+)
+
+// mostDecodedValues bounds the memory of one batch's values, at 8 MiB.
+const mostDecodedValues = 1 << 18
+
+// Ahead decodes a task's records on another goroutine, so that one partition can use more than one core.
+// It leaves every unusual record to the task, which so meets all the faults and all the names.
+type Ahead struct {
+	decoder *codec.Decoder
+	width   int
+	start   int64
+}
+
+// Decoded is the values of some records of one batch.
+type Decoded struct {
+	offsets []int64
+	values  []row.Value
+	next    int
+}
+
+var spareDecoded = sync.Pool{New: func() any { return &Decoded{} }}
+
+// NewAhead returns nil unless the task reads one source of plain JSON.
+func (t *Task) NewAhead() *Ahead {
+	if len(t.sources) != 1 || t.sources[0].encoded || t.sources[0].debezium != nil || t.sources[0].table != nil {
+		return nil
+	}
+	s := t.sources[0]
+	return &Ahead{decoder: codec.NewDecoder(s.fields), width: len(s.fields), start: s.start}
+}
+
+// Decode returns what is for UseDecoded. It must be given the task's batches in order.
+func (a *Ahead) Decode(records []row.Record) *Decoded {
+	d := spareDecoded.Get().(*Decoded)
+	records = records[:min(len(records), mostDecodedValues/max(a.width, 1))]
+	if need := len(records) * a.width; cap(d.values) < need {
+		d.values = make([]row.Value, need+need/4)
+	}
+	for i := range records {
+		r, at := &records[i], len(d.offsets)*a.width
+		if r.Offset >= a.start && len(r.Value) <= maxRecordBytes && a.decoder.DecodeUsual(r.Value, d.values[at:at+a.width]) {
+			d.offsets = append(d.offsets, r.Offset)
+		}
+	}
+	return d
+}
+
+// Release ends the use of the values.
+func (d *Decoded) Release() {
+	d.offsets, d.next = d.offsets[:0], 0
+	spareDecoded.Put(d)
+}
+
+// UseDecoded gives the values of the records that the next Step gets. They may be nil.
+func (t *Task) UseDecoded(d *Decoded) { t.decoded = d }
+
+// take reports whether it has a record's values. It must be asked for each record in turn.
+func (d *Decoded) take(offset int64, r *row.Row) bool {
+	if d == nil || d.next == len(d.offsets) || d.offsets[d.next] != offset {
+		return false
+	}
+	width := len(r.Values)
+	r.Values = d.values[d.next*width:][:width:width]
+	d.next++
+	return true
+}
