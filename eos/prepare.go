@@ -2,7 +2,6 @@ package eos
 
 import (
 	"context"
-	"os"
 
 	"weir/topology"
 )
@@ -17,7 +16,7 @@ type preparer struct {
 func newPreparer(e *Engine, tasks []*task, cores int) *preparer {
 	p := &preparer{Engine: e, aheads: map[Partition]*topology.Ahead{}}
 	for _, t := range tasks {
-		if len(tasks) < cores && os.Getenv("NOAHEAD") == "" {
+		if len(tasks) < cores {
 			p.aheads[t.input] = t.NewAhead()
 		}
 	}
