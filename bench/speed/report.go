@@ -39,7 +39,7 @@ type Figures struct {
 	PeakMiB     float64 `json:"peak_mib"`
 }
 
-// Contestant's own figures are medians over the rounds, except that memory is the most.
+// Contestant is one program. Its own figures are medians over the rounds, except that memory is the most.
 type Contestant struct {
 	Name string `json:"name"`
 	Figures
