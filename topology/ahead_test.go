@@ -14,7 +14,7 @@ import (
 func TestDecodingAheadChangesNothing(t *testing.T) {
 	p := plan(t, activity+"  copy: {from: e, where: rare is null or usr is null, to: copy}", nil)
 	forms := []string{
-		`{"ts":N,"user":"uN","v":N.5,"kind":"click"}`, `{"kind":[N],"user":null,"ts":N}`, `{"ts":N,"user":"caf\u00e9"}`, ` {"ts":N} `,
+		`{"ts":N,"user":"uN","v":N.5,"kind":"click"}`, `{"kind":[N],"user":null,"ts":N}`, `{"ts":N,"user":"caf\u00e9N"}`, ` {"ts":N} `,
 		"\ufeff" + `{"ts":N}`, `{"ts":N,"v":"abc"}`, `{"ts":N,"nameN":1}`, `{"ts":N,"rare":1}`, `{"ts":N}}`, `{"ts":N,`, `{}`, ``, `[N]`,
 	}
 	random := rand.New(rand.NewPCG(1, 0))
