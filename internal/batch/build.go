@@ -8,8 +8,6 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/klauspost/compress/s2"
-
 	"weir/internal/row"
 )
 
@@ -99,7 +97,7 @@ func Plain(millis int64) Origin { return Origin{Producer: -1, Epoch: -1, Sequenc
 
 // SealedBytes bounds what Seal returns.
 func (b *Builder) SealedBytes() int {
-	return headerBytes + s2.MaxEncodedLen(len(b.Records)) + s2.MaxEncodedLen(0)*(1+len(b.Records)/pieceBytes)
+	return headerBytes + mostSnappyBytes(len(b.Records))
 }
 
 // Seal returns the records as a batch, in buffer if that has room. They are compressed if that helps.
@@ -127,20 +125,5 @@ func (b *Builder) Seal(buffer []byte, from Origin) []byte {
 	put.PutUint32(dst[sequenceAt:], uint32(from.Sequence))
 	put.PutUint32(dst[countAt:], uint32(b.Count))
 	put.PutUint32(dst[crcAt:], crc32.Checksum(dst[attributesAt:], castagnoli))
-	return dst
-}
-
-// pieceBytes is what is compressed at a time. Its matches then lie in the processor's nearest cache,
-// which takes a third less time than a whole batch does, and gives no more bytes.
-const pieceBytes = 32 << 10
-
-// appendSnappy appends one snappy block. That is a length and then steps, which never reach back past their piece.
-func appendSnappy(dst, data []byte) []byte {
-	dst = binary.AppendUvarint(dst, uint64(len(data)))
-	for piece := range slices.Chunk(data, pieceBytes) {
-		packed := s2.EncodeSnappy(dst[len(dst):cap(dst)], piece)
-		_, lengthBytes := binary.Uvarint(packed)
-		dst = append(dst, packed[lengthBytes:]...)
-	}
 	return dst
 }

@@ -3,7 +3,6 @@ package kafka
 import (
 	"errors"
 
-	"github.com/klauspost/compress/s2"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -65,8 +64,8 @@ func (p *bytePool) PutDecompressBytes(b []byte) { p.bytes.put(b) }
 func (p *bytePool) GetDecompressBytes(compressed []byte, codec kgo.CompressionCodecType) []byte {
 	const usualRatio, mostRatio = 4, 32
 	size := usualRatio * len(compressed)
-	if exact, err := s2.DecodedLen(compressed); codec == kgo.CodecSnappy && err == nil && exact > len(compressed)/2 && exact < mostRatio*len(compressed) {
-		size = exact
+	if codec == kgo.CodecSnappy {
+		size = min(batch.ExpandedSnappyBytes(compressed), mostRatio*len(compressed))
 	}
 	return p.bytes.get(size)
 }
