@@ -1,16 +1,26 @@
 export CGO_ENABLED := 0
 
-LINTER_VERSION := v2.15.0
+LINTER_VERSION := v2.12.2
 CACHE := $(or $(WEIR_CACHE),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/weir)
 TOOLS := $(CACHE)/golangci-lint-$(LINTER_VERSION)
 
 # Runs a command on the broker in WEIR_TEST_BROKERS, or else on a real Kafka started for it.
 ON_KAFKA := $(if $(WEIR_TEST_BROKERS),,KAFKA_PORT=$(or $(KAFKA_PORT),29092) test/kafka/broker.sh with)
 
-.PHONY: build demo test lint kafka test-kafka test-rules bench-speed bench-nexmark bench-shapes bench-scale bench
+.PHONY: build demo test lint kafka test-kafka test-rules bench-speed bench-memory bench-nexmark bench-shapes bench-scale bench
 
 build:
 	go build -o bin/weir ./cmd/weir
+
+# A profile-guided build compiles every package anew, which tests and the linter need not wait for.
+test lint fuzz test-kafka test-full test-formats test-secured test-console test-container test-rules: export GOFLAGS := $(shell go env GOFLAGS) -pgo=off
+
+# Renews the profile that guides the build. A stale one is slower, never wrong.
+.PHONY: profile
+profile:
+	go build -trimpath -pgo=off -o bin/weir ./cmd/weir
+	$(ON_KAFKA) sh -c 'bin/weir bench speed --brokers "$$WEIR_TEST_BROKERS" --workload windowed-highcard,shuffled,few-keys,filter-map \
+		--records 3000000 --rounds 1 --cpu-profile cmd/weir/default.pgo'
 
 include docker/image.mk release.mk
 
@@ -38,11 +48,13 @@ fuzz:
 		go test $$package -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 100x || exit 1; \
 	done
 
-lint: $(TOOLS)/golangci-lint
-	$(TOOLS)/golangci-lint run ./...
+lint: $(TOOLS)/bin/golangci-lint
+	$< run ./...
 
-$(TOOLS)/golangci-lint:
-	GOBIN=$(TOOLS) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINTER_VERSION)
+# Compiling the linter takes minutes, so conda-forge's build of it is tried first.
+$(TOOLS)/bin/golangci-lint:
+	command -v micromamba >/dev/null && micromamba create -qy -p $(TOOLS) -c conda-forge golangci-lint=$(LINTER_VERSION:v%=%) || \
+		GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINTER_VERSION)
 
 kafka:
 	test/kafka/broker.sh run
@@ -81,7 +93,12 @@ test-sim-rules:
 	WEIR_TEST_RULES=1 go test -count=1 -timeout 60m -v -run SimulatorCatches ./test/internal/mutate
 
 bench-speed: build
-	$(ON_KAFKA) sh -c 'bin/weir bench speed --brokers "$$WEIR_TEST_BROKERS" $(FLAGS)'
+	$(ON_KAFKA) sh -c 'bin/weir bench speed --brokers "$$WEIR_TEST_BROKERS" --workload all \
+		--peer bench/peers/turbine/columnar.yaml --peer bench/peers/flink/fast.yaml $(FLAGS)'
+
+bench-memory: build
+	$(ON_KAFKA) sh -c 'bin/weir bench speed --brokers "$$WEIR_TEST_BROKERS" --records 1000000 \
+		--peer bench/peers/flink/lean.yaml --peer bench/peers/kafka-streams/lean.yaml $(FLAGS)'
 
 bench-nexmark: build
 	$(ON_KAFKA) sh -c 'bin/weir bench nexmark --brokers "$$WEIR_TEST_BROKERS" --peer bench/peers/flink/nexmark.yaml --peer bench/peers/flink/nexmark-join.yaml $(FLAGS)'

@@ -109,7 +109,7 @@ func buildBroken(t *testing.T, edits ...mutate.Edit) string {
 		t.Skip("the edits still apply; make test-rules builds and runs each")
 	}
 	weir := filepath.Join(dir, "weir")
-	if output, err := exec.Command("go", "build", overlay, "-o", weir, "weir/cmd/weir").CombinedOutput(); err != nil {
+	if output, err := exec.Command("go", "build", "-pgo=off", overlay, "-o", weir, "weir/cmd/weir").CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, output)
 	}
 	return weir

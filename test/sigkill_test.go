@@ -31,7 +31,7 @@ func TestMain(m *testing.M) {
 
 var buildWeir = sync.OnceValues(func() (string, error) {
 	path := filepath.Join(binDir, "weir")
-	if output, err := exec.Command("go", "build", "-o", path, "weir/cmd/weir").CombinedOutput(); err != nil {
+	if output, err := exec.Command("go", "build", "-pgo=off", "-o", path, "weir/cmd/weir").CombinedOutput(); err != nil {
 		return "", fmt.Errorf("%w: %s", err, output)
 	}
 	return path, nil

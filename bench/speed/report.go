@@ -1,6 +1,8 @@
 package speed
 
 import (
+	"github.com/google/pprof/profile"
+
 	"weir/bench/oracle"
 	"weir/bench/process"
 	"weir/bench/rig"
@@ -30,6 +32,8 @@ type Result struct {
 	Sizes   []Size   `json:"sizes,omitempty"`
 	// Inexact has the audit of each of Weir's runs that failed it.
 	Inexact []oracle.Tally `json:"inexact,omitempty"`
+
+	profile *profile.Profile
 }
 
 // Figures are those of one process.

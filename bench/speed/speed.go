@@ -110,7 +110,9 @@ func (t *trial) runRounds(input *rig.Input, peers []*product.Product) (err error
 		}
 	}
 	t.result.Ratio = weir.against(baseline)
-	t.result.Split, err = t.profile(input)
+	if t.result.profile, err = t.profile(input); err == nil {
+		t.result.Split = split(t.result.profile)
+	}
 	return err
 }
 

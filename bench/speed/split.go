@@ -2,6 +2,7 @@ package speed
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -36,7 +37,7 @@ var parts = []part{
 }
 
 // profile runs Weir once more, so that the profiler slows no timed run.
-func (t *trial) profile(input *rig.Input) ([]Share, error) {
+func (t *trial) profile(input *rig.Input) (*profile.Profile, error) {
 	job, err := input.NewJob(t.ctx)
 	if err != nil {
 		return nil, err
@@ -54,7 +55,25 @@ func (t *trial) profile(input *rig.Input) ([]Share, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reading Weir's CPU profile: %w", err)
 	}
-	return split(samples), nil
+	return samples, nil
+}
+
+// WriteProfile writes the CPU profiles of all workloads as one, which can guide a build.
+func (r *Report) WriteProfile(w io.Writer) error {
+	var all []*profile.Profile
+	for _, result := range r.Results {
+		if result.profile != nil {
+			all = append(all, result.profile)
+		}
+	}
+	merged, err := profile.Merge(all)
+	if err != nil {
+		return err
+	}
+	for _, m := range merged.Mapping {
+		m.File = filepath.Base(m.File)
+	}
+	return merged.Write(w)
 }
 
 func split(p *profile.Profile) []Share {

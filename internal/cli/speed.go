@@ -1,8 +1,10 @@
 package cli
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
@@ -33,6 +35,7 @@ result. The baseline reads and writes as much as Weir does, and computes nothing
 	rounds := flags.Int("rounds", 3, "how often to run each")
 	names := flags.StringSlice("workload", []string{workload.Name}, "any of "+strings.Join(workloadNames(), ", "))
 	peers := flags.StringArray("peer", nil, "the `file` of a product to run too, on "+workload.Name)
+	profile := flags.String("cpu-profile", "", "keep Weir's CPU profile over all workloads but growth in this `file`")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		o := speed.Options{Backlog: *backlog, Rounds: *rounds}
 		if err := errors.Join(checkBacklog(backlog), resolveSpeed(&o, *names, *peers)); err != nil {
@@ -47,9 +50,24 @@ result. The baseline reads and writes as much as Weir does, and computes nothing
 		if err != nil {
 			return failed(err)
 		}
-		return printVerdict(cmd, result, *asJSON, result.Exact)
+		if err := printVerdict(cmd, result, *asJSON, result.Exact); err != nil || *profile == "" {
+			return err
+		}
+		return keepProfile(result, *profile)
 	}
 	return cmd
+}
+
+func keepProfile(result *speed.Report, path string) error {
+	var data bytes.Buffer
+	err := result.WriteProfile(&data)
+	if err == nil {
+		err = os.WriteFile(path, data.Bytes(), 0o644)
+	}
+	if err != nil {
+		return failed(fmt.Errorf("--cpu-profile: %w", err))
+	}
+	return nil
 }
 
 func workloadNames() (names []string) {
