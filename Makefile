@@ -20,7 +20,7 @@ test lint fuzz test-kafka test-full test-formats test-secured test-console test-
 profile:
 	go build -trimpath -pgo=off -o bin/weir ./cmd/weir
 	$(ON_KAFKA) sh -c 'bin/weir bench speed --brokers "$$WEIR_TEST_BROKERS" --workload windowed-highcard,shuffled,few-keys,filter-map \
-		--records 3000000 --rounds 1 --cpu-profile cmd/weir/default.pgo'
+		--records 4000000 --rounds 1 --cpu-profile cmd/weir/default.pgo'
 
 include docker/image.mk release.mk
 

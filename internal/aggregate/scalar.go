@@ -89,6 +89,19 @@ func (s scalar) rank(words []uint64) (r rank) {
 	return r
 }
 
+// addInPlace is merge for the usual row of a total: a machine integer, that is its first or has its scale. It reports false for any other.
+func addInPlace(cell []uint64, v row.Value) bool {
+	payload, tag := v.Words()
+	old, meta := int64(cell[0]), cell[1]
+	sum := old + int64(payload)
+	empty, alike := meta|cell[0] == 0, meta>>tagBits > 0 && uint16(meta) == tag
+	if v.Size() > 0 || !empty && !alike || (sum > old) != (int64(payload) > 0) {
+		return false
+	}
+	cell[0], cell[1] = uint64(sum), (meta+1<<tagBits)|uint64(tag)
+	return true
+}
+
 // merge folds n rows, which come to v, into a scalar.
 func (t *Table) merge(s scalar, words []uint64, n uint64, v row.Value, at *rank) {
 	if s.fold == tally {

@@ -52,14 +52,17 @@ func (t *Table) Add(i int, args []row.Value) {
 	}
 	words := t.Words(i)
 	for _, s := range t.set.scalars {
-		v := args[s.arg]
-		if v.IsNull() {
-			continue
-		}
-		if s.fold == squares {
+		switch v := args[s.arg]; {
+		case v.IsNull():
+		case s.fold == tally:
+			words[s.word]++
+		case s.fold == total && addInPlace(words[s.word:], v):
+		case s.fold == squares:
 			v, _ = row.Multiply(v, v) // Prepare has tried it
+			fallthrough
+		default:
+			t.merge(s, words, 1, v, &at)
 		}
-		t.merge(s, words, 1, v, &at)
 	}
 	for _, bag := range t.set.bags {
 		if !args[bag].IsNull() {

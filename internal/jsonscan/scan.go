@@ -135,17 +135,22 @@ func String(s string, i int) (end int, escaped bool) {
 // quotes and backslashes. It tests eight at a time.
 func plainRun(s string, i int) int {
 	for ; i+8 <= len(s); i += 8 {
-		w := Word(s[i:])
-		// A borrow can only mark bytes above the first match, so the lowest mark is exact.
-		special := (w | (w - ones*' ') | ((w ^ ones*'"') - ones) | ((w ^ ones*'\\') - ones)) & highs
-		if special != 0 {
-			return i + bits.TrailingZeros64(special)>>3
+		if plain := plainBytes(Word(s[i:])); plain < 8 {
+			return i + plain
 		}
+	}
+	if rest := len(s) - i; rest > 0 && len(s) >= 8 {
+		return i + plainBytes(Word(s[len(s)-8:])>>(64-8*rest)) // the zeros that are shifted in end the run
 	}
 	for i < len(s) && s[i] >= ' ' && s[i] < utf8.RuneSelf && s[i] != '"' && s[i] != '\\' {
 		i++
 	}
 	return i
+}
+
+// plainBytes counts the plain bytes that a word begins with. A borrow can only mark bytes above the first match, so the lowest mark is exact.
+func plainBytes(w uint64) int {
+	return bits.TrailingZeros64((w|(w-ones*' ')|((w^ones*'"')-ones)|((w^ones*'\\')-ones))&highs) >> 3
 }
 
 // Word returns the first eight bytes of s, the first one lowest. It compiles to one load.
