@@ -35,6 +35,24 @@ func TestRule1ReadsOnlyCommittedInputAndPassesItsMarkers(t *testing.T) {
 	w.requireExact(a, false)
 }
 
+func TestRule1SkipsAbortedRecordsInAFullResponse(t *testing.T) {
+	const partitions, transactions, recordBytes = 12, 6, 100_000 // more than a fetch takes, from each partition and in all
+	w := newWorld(t)
+	a := w.setUp(sums, partitions)
+	noise := make([]byte, recordBytes)
+	_, _ = rand.Read(noise) // it never fails
+	for range transactions {
+		records := w.events(0, 1, partitions)
+		for _, r := range records {
+			r.Key = noise
+		}
+		w.openTransaction(records...)(kgo.TryAbort)
+	}
+	w.feed(0, 5, partitions)
+	w.drain(a, how{flush: true})
+	w.requireExact(a, true)
+}
+
 func TestRule1CommitsWithNothingNewlyRead(t *testing.T) {
 	w := newWorld(t)
 	a := w.setUp(sums, 1)

@@ -64,7 +64,14 @@ func TestTenSIGKILLs(t *testing.T) {
 					"--state-dir", filepath.Join(dir, fmt.Sprint(i)), "--http", "off",
 				})
 				w.must(err)
-				t.Cleanup(p.Kill)
+				t.Cleanup(func() {
+					if t.Failed() {
+						p.Signal(syscall.SIGQUIT) // one that hangs says where
+						<-p.Exited
+						t.Logf("the output of instance %d:\n%s", i, p.Output())
+					}
+					p.Kill()
+				})
 				return p
 			}
 			var running []*process.Process

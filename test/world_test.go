@@ -206,11 +206,18 @@ func (w *world) offsets(a *app.App, partitions ...eos.Partition) map[eos.Partiti
 // caughtUp waits until the group has committed all that the topics hold.
 func (w *world) caughtUp(a *app.App, topics ...string) {
 	w.Helper()
+	var behind string
+	defer func() {
+		if w.Failed() {
+			w.Log(behind)
+		}
+	}()
 	for _, topic := range topics {
 		w.eventually("all of "+topic+" is committed", func() bool {
 			ranges := w.ranges(topic)
 			for p, extent := range ranges {
-				if w.offsets(a, p)[p].At < extent.End {
+				if at := w.offsets(a, p)[p].At; at < extent.End {
+					behind = fmt.Sprintf("%s is committed to %d of %d", p, at, extent.End)
 					return false
 				}
 			}

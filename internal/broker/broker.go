@@ -4,6 +4,7 @@ package broker
 
 import (
 	"fmt"
+	"math"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kfake"
@@ -20,7 +21,26 @@ func Start(port int, more ...kfake.Opt) (*Broker, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot start the embedded broker: %w", err)
 	}
+	cluster.ControlKey(kmsg.Fetch.Int16(), func(req kmsg.Request) (kmsg.Response, error, bool) {
+		limitByPartition(req.(*kmsg.FetchRequest))
+		return nil, nil, false
+	})
 	return &Broker{cluster}, nil
+}
+
+// limitByPartition shares out a fetch's limit among the partitions that it names. When a whole response is full,
+// kfake leaves out the aborted transactions of its last partition, whose records would then be read as committed.
+func limitByPartition(req *kmsg.FetchRequest) {
+	var named int32
+	for _, t := range req.Topics {
+		named += int32(len(t.Partitions))
+	}
+	for _, t := range req.Topics {
+		for i := range t.Partitions {
+			t.Partitions[i].PartitionMaxBytes = min(t.Partitions[i].PartitionMaxBytes, req.MaxBytes/named)
+		}
+	}
+	req.MaxBytes = math.MaxInt32
 }
 
 // Addresses returns what clients connect to.
