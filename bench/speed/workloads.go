@@ -23,6 +23,9 @@ const (
 	manyPartitions = 8
 )
 
+// Growth is the workload that compares sizes. It has no baseline and no profile.
+const Growth = "growth"
+
 // Workloads is all of them. The first is the headline, on which peers run.
 var Workloads = []Workload{
 	{Name: workload.Name, app: workload.Windowed, baseline: "the floor", writes: floor.Panes, measure: (*trial).raceWithPeers},
@@ -30,7 +33,7 @@ var Workloads = []Workload{
 	{Name: "few-keys", app: workload.Windowed, keys: fewKeys, baseline: "a reader", writes: floor.Nothing, measure: (*trial).raceAndPace},
 	{Name: "few-keys-shuffled", app: workload.Windowed, keys: fewKeys, partitions: manyPartitions, baseline: "a reader", writes: floor.Nothing, measure: (*trial).raceAndPace},
 	{Name: "filter-map", app: workload.FilterMap, baseline: "a copy", writes: floor.Rows, measure: (*trial).race},
-	{Name: "growth", app: workload.Windowed, measure: (*trial).grow},
+	{Name: Growth, app: workload.Windowed, measure: (*trial).grow},
 }
 
 func (w Workload) adjust(b workload.Backlog) workload.Backlog {

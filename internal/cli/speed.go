@@ -41,6 +41,9 @@ result. The baseline reads and writes as much as Weir does, and computes nothing
 		if err := errors.Join(checkBacklog(backlog), resolveSpeed(&o, *names, *peers)); err != nil {
 			return err
 		}
+		if err := checkProfile(*profile, o.Workloads); err != nil {
+			return err
+		}
 		r, err := rig.Open(cmd.Context(), *brokers, progress.Reporter{Out: cmd.ErrOrStderr()})
 		if err != nil {
 			return failed(err)
@@ -56,6 +59,24 @@ result. The baseline reads and writes as much as Weir does, and computes nothing
 		return keepProfile(result, *profile)
 	}
 	return cmd
+}
+
+// checkProfile finds now what would fail after the run. It leaves an earlier profile whole, in case the run fails.
+func checkProfile(path string, workloads []speed.Workload) error {
+	if path == "" {
+		return nil
+	}
+	if len(workloads) == 1 && workloads[0].Name == speed.Growth {
+		return errors.New("growth is not profiled; add another workload, or leave out --cpu-profile")
+	}
+	if _, err := os.Lstat(path); errors.Is(err, os.ErrNotExist) {
+		defer func() { _ = os.Remove(path) }()
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o644)
+	if err != nil {
+		return fmt.Errorf("%w; choose another --cpu-profile", err)
+	}
+	return file.Close()
 }
 
 func keepProfile(result *speed.Report, path string) error {
