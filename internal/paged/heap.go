@@ -20,11 +20,10 @@ type Ref uint64
 // MaxRun bounds the length of a run.
 const MaxRun = 1<<lengthBits - 2
 
-const (
-	lengthBits = 24
-	// A cell up to this size lies within one page. A larger one would waste too much of it.
-	wholeCell = PageBytes / 4
-)
+// WholeCell is the size up to which a cell lies within one page. A larger one would waste too much of it.
+const WholeCell = PageBytes / 4
+
+const lengthBits = 24
 
 func (r Ref) offset() int { return int(r >> lengthBits) }
 
@@ -99,7 +98,7 @@ func (h *Heap) settle() {
 	h.freed = h.freed[:0]
 }
 
-// Claim returns the offset of a cell with any content, for use through Word.
+// Claim returns the offset of a cell with any content, for use through Words.
 func (h *Heap) Claim(length int) (offset int) {
 	class, size := classOf(length)
 	if class < len(h.free) && h.free[class] != 0 {
@@ -107,7 +106,7 @@ func (h *Heap) Claim(length int) (offset int) {
 		h.free[class] = binary.NativeEndian.Uint64(h.from(offset))
 		return offset
 	}
-	if left := PageBytes - h.end%PageBytes; size > left && size <= wholeCell {
+	if left := PageBytes - h.end%PageBytes; size > left && size <= WholeCell {
 		h.end += left
 	}
 	h.end += size
@@ -124,8 +123,10 @@ func (h *Heap) Release(offset, length int) {
 	h.free[class] = uint64(offset) + 1
 }
 
-// Word returns the word at an offset.
-func (h *Heap) Word(offset int) *uint64 { return h.array.Word(uint(offset) / 8) }
+// Words returns the first words of a cell that is no larger than WholeCell.
+func (h *Heap) Words(offset, count int) []uint64 {
+	return h.array.Page(int(uint(offset) / PageBytes))[uint(offset)%PageBytes/8:][:count]
+}
 
 // Reset frees every cell.
 func (h *Heap) Reset() {
