@@ -91,14 +91,25 @@ func (s *session) work(ctx context.Context, ending <-chan struct{}) error {
 		}
 		err := s.turn(ctx, ending, timer)
 		if err == nil && s.shouldCut() {
-			if err = s.cut(ctx); err == nil {
-				err = s.saveImages(ctx, false)
-			}
+			err = s.endCycle(ctx)
 		}
 		if err != nil {
 			return err
 		}
 	}
+}
+
+// endCycle waits for the first commit of work, whose every answer from the broker would otherwise queue for a core behind the next cycle.
+func (s *session) endCycle(ctx context.Context) error {
+	shown := s.shown
+	err := s.cut(ctx)
+	if err == nil && s.shown != shown {
+		err = s.awaitCommit(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	return s.saveImages(ctx, false)
 }
 
 // turn does one thing, and waits if there is none. It takes what is ready in a fixed
