@@ -113,6 +113,8 @@ func TestValues(t *testing.T) {
 		date_part('hour', at, '+05:30')             => 6
 		to_char(at, 'YYYY-MM-DD"T"HH24:MI:SS.MS')   => "2026-03-29T00:59:30.250"
 		to_char(at, 'Dy FMMonth FMHH12 am')         => "Sun March 12 am"
+		to_char(at, 'MONTH|day|DDD FMDDD "DD é')    => "MARCH    |sunday   |088 88 DD é"
+		to_char(at, 'ä FM- US FM')                  => "ä - 250000 FM"
 		_key || _topic || _partition || _offset     => "kin342"
 		header('trace') || coalesce(header('x'), '') => "t1"
 	`), "\n") {
@@ -120,6 +122,25 @@ func TestValues(t *testing.T) {
 		got, err := evaluate(t, text)
 		if err != nil || string(got.AppendJSON(nil)) != want {
 			t.Errorf("%s = %s, %v; want %s", strings.TrimSpace(text), got.AppendJSON(nil), err, want)
+		}
+	}
+}
+
+func TestATemplateMayDifferFromRowToRow(t *testing.T) {
+	n, _ := Parse("to_char(_time, template)")
+	format := Compile(n, func(n *Node) (int, bool) { return 0, n.Kind == Field })
+	var reused []byte
+	var results []row.Value
+	for i, template := range []string{"YYYY", "SS", "SS", "99", "MI"} {
+		reused = append(reused[:0], template...)
+		got, err := format(&row.Row{Time: int64(i) * 61_000, Values: []row.Value{row.Text(row.View(reused))}})
+		if results = append(results, got); (err != nil) != (template == "99") {
+			t.Errorf("%s: %v", template, err)
+		}
+	}
+	for i, want := range []string{`"1970"`, `"01"`, `"02"`, `null`, `"04"`} {
+		if got := string(results[i].AppendJSON(nil)); got != want {
+			t.Errorf("row %d gave %s, want %s", i, got, want)
 		}
 	}
 }

@@ -85,11 +85,11 @@ var functions = map[string]function{
 
 	"timestamp": {usage: "timestamp(x)", least: 1, most: 1, build: unary(toTime)},
 	"date_trunc": {
-		usage: "date_trunc('hour', time[, zone])", least: 2, most: 3, build: onLocalTime(1, dateTrunc),
+		usage: "date_trunc('hour', time[, zone])", least: 2, most: 3, build: onLocalTime(1, byUnit(dateTrunc)),
 		probe: []row.Value{day, epoch, utc}, subject: 1,
 	},
 	"date_part": {
-		usage: "date_part('hour', time[, zone])", least: 2, most: 3, build: onLocalTime(1, datePart),
+		usage: "date_part('hour', time[, zone])", least: 2, most: 3, build: onLocalTime(1, byUnit(datePart)),
 		probe: []row.Value{day, epoch, utc}, subject: 1,
 	},
 	"to_char": {
