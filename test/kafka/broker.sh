@@ -52,20 +52,21 @@ share.coordinator.state.topic.min.isr=1
 group.initial.rebalance.delay.ms=0
 log.segment.delete.delay.ms=1000
 EOF
-write_log_settings "$dir"
 
-jvm=(java -Xms1g -Xmx1g -XX:+UseParallelGC -Dlog4j2.configurationFile="$dir/log4j2.properties" -cp "$libs/*")
+jvm=(java -Xms1g -Xmx1g -XX:+UseParallelGC "${logging[@]}" -cp "$libs/*")
 if [ -n "${KAFKA_SECURED:-}" ]; then source "$here/secured.sh"; fi
 "${jvm[@]}" kafka.tools.StorageTool format -t weirTestClusterId00000 -c "$dir/server.properties" >"$dir/log" 2>&1 ||
   { cat "$dir/log" >&2; fail "could not format Kafka's directory"; }
 "${jvm[@]}" kafka.Kafka "$dir/server.properties" >>"$dir/log" 2>&1 &
 pid=$!
 
+# The listeners open one by one.
+all_listening() { for p in $(seq "$port" "$last_port"); do listening "$p" || return; done; }
 for _ in $(seq 240); do
-  if listening "$port" || ! kill -0 "$pid" 2>/dev/null; then break; fi
+  if all_listening || ! kill -0 "$pid" 2>/dev/null; then break; fi
   sleep 0.25
 done
-listening "$port" || { tail -n 40 "$dir/log" >&2; fail "Kafka did not start"; }
+all_listening || { show_log "$dir/log"; fail "Kafka did not start"; }
 echo "Kafka $version is listening on 127.0.0.1:$port (log: $dir/log)" >&2
 
 if [ "$1" = run ]; then

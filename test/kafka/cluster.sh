@@ -25,7 +25,7 @@ proxy_port() { echo $((port + $1 + 8)); }
 jvm() {
   exec java -Xms256m -Xmx512m -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:-UsePerfData \
     -XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote \
-    -Dlog4j2.configurationFile="$dir/log4j2.properties" -Dlog4j.configuration="file:$dir/log4j.properties" -cp "$libs/*" "$@"
+    "${logging[@]}" -cp "$libs/*" "$@"
 }
 
 configure() {
@@ -115,7 +115,6 @@ stop() {
 trap stop EXIT
 trap 'exit 130' INT TERM
 
-write_log_settings "$dir"
 write_node_program
 for n in "${nodes[@]}"; do
   configure "$n"
@@ -135,7 +134,7 @@ for n in "${nodes[@]}"; do
     if listening "$(client_port "$n")"; then break; fi
     sleep 0.25
   done
-  listening "$(client_port "$n")" || { tail -n 40 "$dir/$n.log" >&2; fail "node $n did not start"; }
+  listening "$(client_port "$n")" || { show_log "$dir/$n.log"; fail "node $n did not start"; }
 done
 export WEIR_TEST_BROKERS=$brokers WEIR_TEST_NODES=$dir/node WEIR_TEST_TOXIPROXY=127.0.0.1:$((port + 12))
 echo "Kafka $version is up: --brokers $brokers --nodes $WEIR_TEST_NODES --toxiproxy $WEIR_TEST_TOXIPROXY" >&2
