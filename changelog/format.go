@@ -92,7 +92,7 @@ type Closing struct {
 	// Closed is, of windows, the end of the last that gave all its panes; of a join with a table,
 	// the highest time that it has joined; and of a view's first step, its last change's number.
 	Closed  int64 `json:"closed"`
-	Cursor  int   `json:"cursor,omitempty"` // where the next close, or the head of a join's inbox, stands
+	Cursor  int   `json:"cursor,omitempty"` // where a close, or the head of a join's inbox, stands
 	Settled int64 `json:"settled"`          // the step's output watermark
 }
 

@@ -83,6 +83,19 @@ func (m *model) fill(d drawn.Draw) {
 }
 
 func (m *model) restore(t *modelTask) {
+	if m.imagesEvery > 0 && t.ledger.Head().Commit.Sequence%5 == 1 {
+		m.standBy(t)
+	}
+	m.load(t)
+}
+
+// standBy saves an image of the last commit, which may have come in the middle of anything.
+func (m *model) standBy(t *modelTask) {
+	m.load(t)
+	m.must(t.SaveImage(binary.AppendUvarint(nil, t.ledger.Head().Commit.Sequence)))
+}
+
+func (m *model) load(t *modelTask) {
 	var replay changelog.Replay
 	for _, r := range m.topics[t.stage.Changelog][t.index][t.ledger.Head().Commit.Oldest:] {
 		m.must(replay.Apply(r.Offset, r.Value))
@@ -97,9 +110,6 @@ func (m *model) restore(t *modelTask) {
 		m.resumed++
 	}
 	m.must(t.Restore(ledger.Head().Commit, blocks, m.now))
-	if sequence := ledger.Head().Commit.Sequence; m.imagesEvery > 0 && sequence%5 == 1 { // as a standby does, in the middle of anything
-		m.must(t.SaveImage(binary.AppendUvarint(nil, sequence)))
-	}
 	t.out.Reset()
 }
 

@@ -2,6 +2,8 @@ package test
 
 import (
 	"flag"
+	"fmt"
+	"strings"
 	"testing"
 
 	"weir/app"
@@ -49,5 +51,50 @@ func TestTasksEqualTheOracle(t *testing.T) {
 	t.Logf("%d results were exact, and %d undetermined; %d restores began from an image", total.Exact, total.Undetermined, resumed)
 	if *seeds >= 100 && total.Exact < 5*total.Undetermined || *seeds >= 100 && resumed == 0 {
 		t.Error("too few results were fixed, or images used, for the test to mean much")
+	}
+}
+
+// Drawn groups are small, so that their work seldom takes several pieces.
+func TestAStandbyTakesOverBetweenAnyTwoPiecesOfALargeGroup(t *testing.T) {
+	t.Parallel()
+	const grouped = "group_by: [k], select: {n: count(*), d: count(distinct v), all: collect(v)}, window: "
+	for _, keys := range []string{
+		grouped + "{session: 5s}",
+		grouped + "{session: 5s, max: 2s}",
+		grouped + "{session: 5s, early: 20ms}",
+		grouped + "{count: 9}",
+		grouped + "{sliding: 2s}",
+		grouped + "{tumbling: 2s}",
+		grouped + "{tumbling: 2s}, top: {limit: 1, order_by: d}",
+		grouped + "{hopping: 4s, every: 2s}",
+		grouped + "{hopping: 4s, every: 2s}, late: {do: correct, within: 3s}",
+		grouped + "{cumulate: 6s, every: 2s}",
+		"select: {v: v, w: b.v}, join: {with: b, using: {v: k}, type: full, before: 1s, after: 1s}",
+	} {
+		t.Run(strings.TrimPrefix(keys, grouped), func(t *testing.T) {
+			a, err := app.Parse("large.yaml", []byte(`{name: t, sources: {a: {time: {from: t}}, b: {time: {from: t}}},
+				streams: {other: {from: b, to: other}, s: {from: a, to: s, `+keys+`}}}`))
+			if err != nil {
+				t.Fatal(err)
+			}
+			m := newModel(t, a, map[string]int{"a": 1, "b": 1}, 1)
+			for i := range 64 {
+				record := fmt.Appendf(nil, `{"t":%d.%03d,"k":%d,"v":%d}`, i/12+i/48*20, i%12, i%2, i)
+				if m.write("a", 0, nil, record); i < 24 {
+					m.write("b", 0, nil, record)
+				}
+			}
+			for _, task := range m.tasks {
+				for m.step(task, 1, true) {
+					m.commit(task)
+					m.standBy(task)
+					m.load(task)
+				}
+				m.commit(task)
+			}
+			if tally, fault := m.judge(true); fault != nil || tally.Exact <= 24 || m.resumed == 0 {
+				t.Errorf("%d results were exact, and %d restores began from an image: %v", tally.Exact, m.resumed, fault)
+			}
+		})
 	}
 }

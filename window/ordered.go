@@ -43,7 +43,9 @@ type cutter interface {
 	// earliestPane bounds the times of the panes that the rows so far will give.
 	earliestPane() int64
 	tick(now int64) (alarm int64)
-	restored() error
+	// cursor is what restored needs, beside the entries, to go on with work that has begun.
+	cursor() int
+	restored(cursor int) error
 }
 
 func newOrdered(b base, w *app.Window) *ordered {
@@ -174,10 +176,10 @@ func (o *ordered) compare(a, b int) int {
 }
 
 func (o *ordered) Closing() changelog.Closing {
-	return changelog.Closing{Settled: min(o.limit(), o.cutter.earliestPane())}
+	return changelog.Closing{Cursor: o.cutter.cursor(), Settled: min(o.limit(), o.cutter.earliestPane())}
 }
 
-func (o *ordered) Restore(blocks []changelog.Live, _ changelog.Closing) error {
+func (o *ordered) Restore(blocks []changelog.Live, at changelog.Closing) error {
 	if err := o.store.Restore(blocks, nil); err != nil {
 		return err
 	}
@@ -186,5 +188,5 @@ func (o *ordered) Restore(blocks []changelog.Live, _ changelog.Closing) error {
 			return err
 		}
 	}
-	return o.cutter.restored()
+	return o.cutter.restored(at.Cursor)
 }

@@ -7,6 +7,7 @@ import (
 	"weir/internal/aggregate"
 	"weir/internal/row"
 	"weir/internal/state"
+	"weir/internal/wire"
 	"weir/watermark"
 )
 
@@ -30,7 +31,7 @@ type runs struct {
 const (
 	startWord = iota
 	lastWord
-	lengthWord // 0 once it is closed
+	lengthWord
 	revisionWord
 	runWords
 )
@@ -101,7 +102,7 @@ func (r *runs) work() {
 
 func (r *runs) close(i int) {
 	r.publishRun(i, Final)
-	r.open.Own(i)[lengthWord], r.closed = 0, i
+	r.closed = i
 	r.open.MarkDirty(i)
 	r.dismantle()
 }
@@ -135,11 +136,14 @@ func (r *runs) tick(now int64) int64 {
 	return r.early.alarm
 }
 
-func (r *runs) restored() error {
+// cursor names the closed run, which a restore would not meet if an image holds it.
+func (r *runs) cursor() int { return r.closed + 1 }
+
+func (r *runs) restored(cursor int) error {
+	if r.closed = cursor - 1; cursor < 0 || cursor > 0 && !r.open.Has(r.closed) {
+		return wire.ErrCorrupt
+	}
 	for i := range r.open.Loaded() {
-		if r.open.Own(i)[lengthWord] == 0 {
-			r.closed = i
-		}
 		if r.early.every > 0 && revision(r.open.Own(i)[revisionWord])&changed != 0 {
 			r.changed.Push(i)
 		}

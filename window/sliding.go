@@ -60,6 +60,5 @@ func (s *sliding) work() {
 func (s *sliding) earliestPane() int64 { return watermark.End }
 func (s *sliding) tick(int64) int64    { return 0 }
 
-func (s *sliding) restored() error {
-	return s.slider.Restored()
-}
+func (*sliding) cursor() int          { return 0 }
+func (s *sliding) restored(int) error { return s.slider.Restored() }

@@ -23,8 +23,12 @@ type follower interface {
 	Reset()
 }
 
-// Loaded yields the entries that the last restore read from blocks. Any others are as the image had them.
+// Loaded yields the entries that the last restore read from blocks. Any others are as the image had them,
+// and a standby saves one of any commit, also in the middle of a close.
 func (t *Table) Loaded() iter.Seq[int] { return t.walk(&t.loaded) }
+
+// WasLoaded reports whether Loaded yields an entry that the table has.
+func (t *Table) WasLoaded(i int) bool { return t.loaded.has(i) }
 
 // BeforeReplacing has a restore call forget before it changes or removes an entry of the image.
 func (t *Table) BeforeReplacing(forget func(entry int)) {
