@@ -61,7 +61,8 @@ type versions struct {
 
 	// A delete stays until keep after it came has arrived, to outrank older versions that are still on their way.
 	deletes *state.Timeline
-	// successors has the times at which a version outlives its predecessor's keep. Its entries may be stale.
+	// successors has every version but a key's first, under the time at which it outlives its predecessor's keep.
+	// Further entries may be stale.
 	successors *state.Timeline
 	history    bool
 	scratch    []byte
@@ -148,13 +149,12 @@ func (vs *versions) due(watermark int64) bool {
 	return vs.deletes.First() <= vs.arrived || vs.successors.First() <= min(watermark, math.MaxInt64-1)
 }
 
-// expire forgets what no row can meet any more.
+// expire forgets a version that no row can meet any more.
 func (vs *versions) expire(watermark int64) {
 	if vs.deletes.First() <= vs.arrived {
 		vs.expireDelete(vs.deletes.Pop())
 	} else if i := vs.successors.Pop(); vs.entries.Has(i) {
-		key := vs.read(i).Key
-		for run := vs.index.Of(key); run.Len() > 1 && run.At(1).Time+vs.keep <= watermark; run = vs.index.Of(key) {
+		if run := vs.index.Of(vs.read(i).Key); run.Len() > 1 && run.At(1).Time+vs.keep <= watermark {
 			vs.remove(run.At(0).Entry)
 		}
 	}
@@ -177,5 +177,9 @@ func (vs *versions) restored() {
 	for i := range vs.entries.Loaded() {
 		v := vs.read(i)
 		vs.awaitExpiry(i, &v)
+		// The next may have been its key's first in the image.
+		if later := vs.index.Of(v.Key).From(v.Time + 1); later.Len() > 0 && !vs.entries.WasLoaded(later.At(0).Entry) {
+			vs.successors.Push(later.At(0).Time+vs.keep, later.At(0).Entry)
+		}
 	}
 }
