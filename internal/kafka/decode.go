@@ -22,7 +22,9 @@ func decode(p eos.Partition, from int64, answer *kmsg.FetchResponseTopicPartitio
 	var expanded [][]byte
 	r := batch.Reader{Data: answer.RecordBatches, Next: from, Expand: func(packed []byte, codec int) ([]byte, error) {
 		data, err := decompressor.Decompress(packed, kgo.CompressionCodecType(codec))
-		expanded = append(expanded, data)
+		if err == nil { // or else the buffer is back in the pool already
+			expanded = append(expanded, data)
+		}
 		return data, err
 	}}
 	for _, a := range answer.AbortedTransactions {
