@@ -68,11 +68,11 @@ func (c *committer) transact(ctx context.Context, j job) (err error) {
 		}
 	}()
 	for j.cycle == nil {
-		out := j.out
-		size += len(out.Data)
-		if err := c.writer.Write(ctx, out, func() { recycle(out) }); err != nil {
+		size += len(j.out.Data)
+		if err := c.writer.Write(ctx, j.out); err != nil {
 			return err
 		}
+		recycle(j.out)
 		select {
 		case j = <-c.jobs:
 		case <-ctx.Done():

@@ -6,8 +6,8 @@ import (
 	"weir/internal/row"
 )
 
-// smallOutputBytes is the most that is copied to share a write. The writer has only so many
-// writes under way, so one for each of hundreds of tasks would take a round trip for every few.
+// smallOutputBytes is the most that is copied to share a job. Hundreds of tasks would
+// otherwise each take a large buffer, and a place in the committer's queue.
 const smallOutputBytes = 32 << 10
 
 // gather sends the rest of a task's output, with that of other tasks if it is small.

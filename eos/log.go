@@ -82,8 +82,8 @@ type Log interface {
 
 // Writer writes one transaction after another. After any error it can only be closed.
 type Writer interface {
-	// Write adds out to the transaction, beginning one if need be, and calls done when it has finished with out.
-	Write(ctx context.Context, out *row.Output, done func()) error
+	// Write adds out to the transaction, beginning one if need be. It keeps nothing of out.
+	Write(ctx context.Context, out *row.Output) error
 	// Flush waits until every message is stored, and returns the last one's offset in each changelog partition.
 	Flush(ctx context.Context) (map[Partition]int64, error)
 	// Commit adds offsets under the writer's generation and ends the transaction.

@@ -24,7 +24,7 @@ func (e *Engine) recover(ctx context.Context, g Generation) (_ *session, err err
 		}
 	}()
 	defer paged.Catch(&err)
-	offsets, err := e.Log.Committed(ctx, g.Assigned, true)
+	offsets, err := e.stableOffsets(ctx, g.Assigned)
 	if err != nil {
 		return nil, err
 	}
@@ -83,6 +83,15 @@ func (e *Engine) recover(ctx context.Context, g Generation) (_ *session, err err
 	e.observer().Recovered(headsOf(tasks), time.Since(began))
 	e.Logger.Info("running", "generation", g.ID, "instances", len(g.Instances), "tasks", len(tasks), "recovery", time.Since(began).Round(time.Millisecond))
 	return &session{Engine: e, writer: writer, tasks: tasks, pacer: newPacer(e, extents), lastCut: time.Now()}, nil
+}
+
+// stableOffsets waits for transactions that hold the offsets. It gives up on one that outlasts its timeout, so that the wait is reported.
+func (e *Engine) stableOffsets(ctx context.Context, inputs []Partition) (map[Partition]Offset, error) {
+	patience := 2 * e.Plan.App.TransactionTimeout()
+	ctx, cancel := context.WithTimeoutCause(ctx, patience,
+		fmt.Errorf("no stable offsets after %s; if this goes on while the brokers are up, look for a transaction to abort with kafka-transactions.sh find-hanging", patience))
+	defer cancel()
+	return e.Log.Committed(ctx, inputs, true)
 }
 
 // planRestore works out which commit record is the truth for a task.

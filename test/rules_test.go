@@ -4,6 +4,7 @@ package test
 // rules out, one at a time, and expects these tests to fail.
 
 import (
+	"errors"
 	"crypto/rand"
 	"fmt"
 	"slices"
@@ -197,6 +198,28 @@ func TestRule7WaitsForAPredecessorsPendingCommit(t *testing.T) {
 	})
 	end.release()
 	w.feed(45, 55, 1)
+	w.caughtUp(a, w.prefix+"events")
+	successor.stop()
+	w.requireExact(a, false)
+}
+
+func TestRule7SaysThatItWaitsForAnOpenTransaction(t *testing.T) {
+	w := newWorld(t)
+	a := w.setUp(sums, 1)
+	hasty := *a
+	w.must(errors.Join(a.SetTransactionTimeout(3*patience), hasty.SetTransactionTimeout(1500*time.Millisecond)))
+	w.feed(0, 15, 1)
+	old, unfencing := newTap(), newTap()
+	unfencing.hidden = a.Name + ":a"
+	end, _ := old.hold(kmsg.EndTxn), old.hold(kmsg.Heartbeat)
+	w.start(a, how{tap: old})
+	w.eventually("its offsets are pending", end.hit)
+	w.evict(a)
+
+	successor := w.start(&hasty, how{id: "b", tap: unfencing})
+	w.eventually("it has named the cause", func() bool { return strings.Contains(successor.logged(), "UNSTABLE_OFFSET_COMMIT") })
+	end.release()
+	w.feed(15, 25, 1)
 	w.caughtUp(a, w.prefix+"events")
 	successor.stop()
 	w.requireExact(a, false)
@@ -468,6 +491,30 @@ func TestRule15ADelayedOffsetCommitCannotMoveTheOffsetsBack(t *testing.T) {
 	w.eventually("it has committed", func() bool { return len(w.read(w.prefix+"out")) > 0 })
 	in.crash()
 	w.drain(a, how{})
+	w.requireExact(a, false)
+}
+
+// A broker that does not verify offset commits would take one that came after the abort, and never end its transaction.
+func TestRule15NoAbortOvertakesAnOffsetCommit(t *testing.T) {
+	w := newWorld(t)
+	a := w.setUp(sums, 1)
+	w.feed(0, 25, 1)
+	wire := newTap()
+	wire.hidden = transactionVersion
+	enlist := wire.hold(kmsg.AddOffsetsToTxn)
+	in := w.start(a, how{tap: wire})
+	w.eventually("its first transaction is written", enlist.hit)
+	_, deliver := wire.delay(kmsg.TxnOffsetCommit)
+	claim := wire.hold(kmsg.InitProducerID)
+	enlist.release()
+	w.eventually("it recovers", claim.hit)
+	if len(in.sent(kmsg.EndTxn)) > 0 {
+		t.Error("it aborted under the epoch of an offset commit that was still on its way")
+	}
+	deliver()
+	claim.release()
+	w.caughtUp(a, w.prefix+"events")
+	in.stop()
 	w.requireExact(a, false)
 }
 

@@ -79,7 +79,7 @@ func TestAReaderFollowsLeadersAndResumesAHeldPartition(t *testing.T) {
 func writeOne(ctx context.Context, w eos.Writer, topic int32, value string) (map[eos.Partition]int64, error) {
 	out := &row.Output{}
 	out.AddValue(topic, 0, []byte(value))
-	if err := w.Write(ctx, out, func() {}); err != nil {
+	if err := w.Write(ctx, out); err != nil {
 		return nil, err
 	}
 	return w.Flush(ctx)

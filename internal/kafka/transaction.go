@@ -137,6 +137,7 @@ func (w *writer) commitOffsets(ctx context.Context, id int64, epoch int16, offse
 	}
 	resp, err := req.RequestWith(ctx, w.client)
 	if err != nil {
+		w.unanswered = true
 		return err
 	}
 	for _, t := range resp.Topics {

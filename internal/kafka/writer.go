@@ -31,6 +31,7 @@ type writer struct {
 	id         string // the transactional one
 	version2   bool   // of the transaction protocol
 	open       bool
+	unanswered bool // a commit of offsets may still be on its way
 	locatedAt  time.Time
 	enlisted   map[eos.Partition]bool // in the open transaction, under version 1
 	stop       func()                 // the sender, and waits for it
@@ -84,8 +85,7 @@ func (w *writer) locate(ctx context.Context) (map[string]located, error) {
 	return found, err
 }
 
-func (w *writer) Write(ctx context.Context, out *row.Output, done func()) (err error) {
-	defer done()
+func (w *writer) Write(ctx context.Context, out *row.Output) (err error) {
 	if !w.open && time.Since(w.locatedAt) > growthCheck {
 		limited, cancel := context.WithTimeout(ctx, growthPatience)
 		defer cancel()
@@ -145,8 +145,8 @@ func (w *writer) Flush(ctx context.Context) (map[eos.Partition]int64, error) {
 func (w *writer) Close() {
 	ctx, cancel := context.WithTimeout(context.Background(), abortTimeout)
 	defer cancel()
-	// Under version 1 an abort keeps the epoch, so a batch that came after it could begin a transaction that nobody ends.
-	mayAbort := w.open && (w.version2 || w.sender.settles(ctx))
+	// Under version 1 an abort keeps the epoch, so a batch or offsets that came after it could begin a transaction that nobody ends.
+	mayAbort := w.open && (w.version2 || !w.unanswered && w.sender.settles(ctx))
 	if w.stop(); mayAbort {
 		_ = retry(ctx, func() error { return w.end(ctx, false) })
 	}

@@ -38,8 +38,7 @@ func (c *client) NewWriter(ctx context.Context, g eos.Generation) (eos.Writer, e
 	return &writer{client: c, generation: g, producer: p, epoch: epoch, stored: map[eos.Partition]int64{}}, err
 }
 
-func (w *writer) Write(ctx context.Context, out *row.Output, done func()) error {
-	defer done()
+func (w *writer) Write(ctx context.Context, out *row.Output) error {
 	if w.failed != nil || len(out.Messages) == 0 {
 		return w.failed
 	}

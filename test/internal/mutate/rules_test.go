@@ -44,7 +44,7 @@ var removals = []removal{
 		{"eos/engine.go", "type Engine struct {", "type Engine struct {\n	first map[Partition]Offset"},
 		{"eos/recover.go", "	var partitions []Partition", "	if e.first == nil { e.first = offsets }\n	offsets = e.first\n	var partitions []Partition"},
 	}},
-	{"7 fetch unstable offsets", "TestRule7Waits", []Edit{{"eos/recover.go", "g.Assigned, true)", "g.Assigned, false)"}}},
+	{"7 fetch unstable offsets", "TestRule7Waits", []Edit{{"eos/recover.go", "inputs, true)", "inputs, false)"}}},
 	{"8 ignore topic ids", "TestRule8Stops/recreated_live=false", []Edit{{"eos/recover.go", "at.InputID != input.TopicID", "false"}}},
 	{"8 skip lost input", "TestRule8Stops/retention_live=false", []Edit{{"eos/recover.go", "	at, fresh :=", "	t.position.Next = max(t.position.Next, input.Start)\n	at, fresh :="}}},
 	{"8 ignore moved offsets", "TestRule8Stops/moved", []Edit{{"eos/recover.go", "committed && offset.At != at.Published", "false"}}},
@@ -63,6 +63,7 @@ var removals = []removal{
 	{"15 keep the producer's epoch", "TestRule15Speaks/version1=false", []Edit{{"internal/kafka/transaction.go", "w.version2 && resp.ProducerID >= 0", "false"}}},
 	{"15 retry EndTxn", "TestRule15ADelayedEndTxn", []Edit{{"internal/kafka/transaction.go", "key == kmsg.EndTxn.Int16() || ", ""}}},
 	{"15 retry TxnOffsetCommit", "TestRule15ADelayedOffset", []Edit{{"internal/kafka/transaction.go", " || key == kmsg.TxnOffsetCommit.Int16()", ""}}},
+	{"15 abort ahead of an offset commit", "TestRule15NoAbort", []Edit{{"internal/kafka/writer.go", "!w.unanswered && ", ""}}},
 	{"16 write old timestamps", "TestRule16", []Edit{{"internal/kafka/lanes.go", "time.Now().UnixMilli()", "time.Now().AddDate(-1, 0, 0).UnixMilli()"}}},
 }
 
