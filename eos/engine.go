@@ -3,6 +3,7 @@ package eos
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"sync"
 	"time"
@@ -53,6 +54,14 @@ var ErrInterrupted = errors.New("stopped before the input was drained; run the s
 
 // ErrOutgrown reports an input that has more partitions than the plan. The app can go on under a new one.
 var ErrOutgrown = errors.New("the plan is out of date")
+
+// CheckGrowth returns ErrOutgrown if a topic is an input of the plan, and has more partitions than that has tasks for it.
+func CheckGrowth(plan *topology.Plan, topic string, partitions int) error {
+	if stage := plan.StageOf(topic); stage != nil && partitions > stage.Tasks {
+		return fmt.Errorf("the topic %s has grown from %d to %d partitions: %w", topic, stage.Tasks, partitions, ErrOutgrown)
+	}
+	return nil
+}
 
 // Run processes until ctx ends or the drain is complete, and then commits what it has.
 // It recovers from every error but a StopError.
@@ -162,7 +171,7 @@ func (e *Engine) runSession(stop context.Context, recovered func()) (err error) 
 	defer e.setReady(false)
 	err = s.run(ctx, cancel, ending.Done())
 	if err == nil && stop.Err() != nil {
-		s.keeper.trim(context.WithoutCancel(stop))
+		_ = s.keeper.tend(context.WithoutCancel(stop)) // what it finds, the next run finds too
 		err = s.saveImages(ctx, true)
 	}
 	return err

@@ -16,30 +16,36 @@ import (
 // LastCommits reads each task's last commit record, by its input. It needs no running instance.
 // A task that has not committed is left out.
 func LastCommits(ctx context.Context, log Log, plan *topology.Plan, stages ...*topology.Stage) (map[Partition]changelog.Commit, error) {
-	return lastCommits(ctx, log, plan, inputsOf(stages...), true)
+	commits, foreign, err := namedCommits(ctx, log, plan, inputsOf(stages...), true)
+	if err == nil && len(foreign) > 0 {
+		return nil, fmt.Errorf("the group's offset for %s is not one that this Weir committed", foreign[0])
+	}
+	return commits, err
 }
 
-func lastCommits(ctx context.Context, log Log, plan *topology.Plan, tasks []Partition, stable bool) (map[Partition]changelog.Commit, error) {
+// namedCommits reads the commit records that the group's offsets name. It also lists the tasks whose offsets something else wrote.
+func namedCommits(ctx context.Context, log Log, plan *topology.Plan, tasks []Partition, stable bool) (commits map[Partition]changelog.Commit, foreign []Partition, err error) {
 	offsets, err := log.Committed(ctx, tasks, stable)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	from, inputs := map[Partition]int64{}, map[Partition]Partition{}
-	for input, offset := range offsets {
-		if offset.Metadata == changelog.StartMark {
+	for _, input := range tasks {
+		offset, committed := offsets[input]
+		if !committed || offset.Metadata == changelog.StartMark {
 			continue
 		}
-		pointer, ours, err := changelog.ParsePointer(offset.Metadata)
-		if err != nil {
-			return nil, unusable("the committed offset of "+input.String(), err)
+		switch pointer, ours, err := changelog.ParsePointer(offset.Metadata); {
+		case err != nil:
+			return nil, nil, unusable("the committed offset of "+input.String(), err)
+		case ours:
+			from[changelogOf(plan, input)], inputs[changelogOf(plan, input)] = pointer.Offset, input
+		default:
+			foreign = append(foreign, input)
 		}
-		if !ours {
-			return nil, fmt.Errorf("the group's offset for %s is not one that this Weir committed", input)
-		}
-		from[changelogOf(plan, input)], inputs[changelogOf(plan, input)] = pointer.Offset, input
 	}
 
-	commits := map[Partition]changelog.Commit{}
+	commits = map[Partition]changelog.Commit{}
 	var bad error
 	err = readUntil(ctx, log, from, func(b Batch) (done bool) {
 		if len(b.Records) == 0 {
@@ -51,16 +57,13 @@ func lastCommits(ctx context.Context, log Log, plan *topology.Plan, tasks []Part
 		}
 		return true
 	})
-	if err == nil {
-		err = bad
-	}
-	return commits, err
+	return commits, foreign, cmp.Or(err, bad)
 }
 
-// StoredCommits is LastCommits for some tasks. Where the group's offset has expired, it searches the changelog.
+// StoredCommits is LastCommits for some tasks. Where the group's offset has expired or a tool has written it, it searches the changelog.
 // If stable, it waits for a commit that is under way.
 func StoredCommits(ctx context.Context, log Log, plan *topology.Plan, tasks []Partition, stable bool) (map[Partition]changelog.Commit, error) {
-	commits, err := lastCommits(ctx, log, plan, tasks, stable)
+	commits, foreign, err := namedCommits(ctx, log, plan, tasks, stable)
 	if err != nil || len(commits) == len(tasks) {
 		return commits, err
 	}
@@ -94,7 +97,20 @@ func StoredCommits(ctx context.Context, log Log, plan *topology.Plan, tasks []Pa
 		}
 		return b.Next >= extents[b.Partition].End
 	})
-	return commits, cmp.Or(err, newer)
+	err = cmp.Or(err, newer)
+	for _, input := range foreign {
+		if _, found := commits[input]; !found && err == nil {
+			err = strangersOffset(plan, input)
+		}
+	}
+	return commits, err
+}
+
+func strangersOffset(plan *topology.Plan, input Partition) error {
+	return &StopError{
+		Cause: fmt.Sprintf("the consumer group %s has an offset for %s that Weir did not commit", plan.App.Name, input),
+		Fix:   "give the app another name, or if nothing else uses that group, " + resetFix,
+	}
 }
 
 // TotalCounts adds up the record counts of commits, by source or stream.

@@ -46,8 +46,7 @@ func (k *keeper) note(t *task, c changelog.Commit) {
 
 func (k *keeper) run(ctx context.Context) error {
 	for wait.For(ctx, keepInterval) == nil {
-		k.trim(ctx)
-		if err := k.checkTopics(ctx); err != nil {
+		if err := k.tend(ctx); err != nil {
 			return err
 		}
 	}
@@ -74,22 +73,26 @@ func (k *keeper) trim(ctx context.Context) {
 	k.warned = err != nil
 }
 
-func (k *keeper) checkTopics(ctx context.Context) error {
+// tend trims only after it has seen that the topics are the same: a reset may have replaced them while this instance was frozen.
+func (k *keeper) tend(ctx context.Context) error {
 	var partitions []Partition
 	for p := range k.ids {
 		partitions = append(partitions, p)
 	}
-	ctx, cancel := context.WithTimeout(ctx, keepTimeout)
+	limited, cancel := context.WithTimeout(ctx, keepTimeout)
 	defer cancel()
 	// A broker that does not answer is for the reader and the committer to deal with.
-	extents, _ := k.Log.Extents(ctx, partitions)
+	extents, _ := k.Log.Extents(limited, partitions)
 	for p, extent := range extents {
 		if extent.TopicID != k.ids[p] {
 			return fmt.Errorf("the topic %s has a new id", p.Topic)
 		}
-		if stage := k.Plan.StageOf(p.Topic); stage != nil && extent.Partitions > stage.Tasks {
-			return fmt.Errorf("the topic %s has grown from %d to %d partitions: %w", p.Topic, stage.Tasks, extent.Partitions, ErrOutgrown)
+		if err := CheckGrowth(k.Plan, p.Topic, extent.Partitions); err != nil {
+			return err
 		}
+	}
+	if len(extents) == len(partitions) {
+		k.trim(ctx)
 	}
 	return nil
 }

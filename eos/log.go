@@ -62,9 +62,10 @@ type Generation struct {
 // Log is Kafka, as far as the protocol needs it.
 type Log interface {
 	// Join confirms the current generation with the broker, or else joins the next one.
-	// Instances that differ in flushing are never in one generation.
+	// Instances that differ in flushing are never in one generation. If added partitions keep it out, it gives ErrOutgrown.
 	Join(ctx context.Context, flushing bool) (Generation, error)
 	// NewWriter returns a new producer, having ended whatever this instance id left open.
+	// It gives ErrOutgrown if any input has grown, as the state may then be a wider plan's.
 	NewWriter(ctx context.Context, g Generation) (Writer, error)
 	// FenceDeparted aborts the open transactions of instances that are not in g.
 	FenceDeparted(ctx context.Context, g Generation) error

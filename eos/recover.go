@@ -120,10 +120,7 @@ func (e *Engine) checkPosition(t *task, offset Offset, committed bool, input Ext
 	case fresh && offset.Metadata == changelog.StartMark && (offset.At < input.Start || offset.At > input.End):
 		return &StopError{Cause: fmt.Sprintf("%s no longer has offset %d, at which a reset told the app to start", t.input, offset.At), Fix: "run `weir reset` again"}
 	case fresh && committed && offset.Metadata != changelog.StartMark:
-		return &StopError{
-			Cause: fmt.Sprintf("the consumer group %s has an offset for %s that Weir did not commit", e.Plan.App.Name, t.input),
-			Fix:   "give the app another name, or if nothing else uses that group, " + resetFix,
-		}
+		return strangersOffset(e.Plan, t.input)
 	case fresh:
 		return nil
 	case at.InputID != input.TopicID:

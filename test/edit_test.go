@@ -2,6 +2,7 @@ package test
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -9,6 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"weir/app"
@@ -89,18 +92,6 @@ func (w *world) fates(a *app.App) map[string]topology.Fate {
 		fates[c.Stream] = c.Fate
 	}
 	return fates
-}
-
-func (w *world) growEvents(partitions int) {
-	w.Helper()
-	grown, err := w.Cluster.Admin.UpdatePartitions(w.ctx, partitions, w.prefix+"events")
-	w.must(err)
-	w.must(grown.Error())
-	w.eventually("the partitions are there", func() bool {
-		_, err := w.Cluster.Extents(w.ctx, eos.PartitionsOf(w.prefix+"events", partitions))
-		return err == nil
-	})
-	w.producer.PurgeTopicsFromProducing(w.prefix + "events") // it knows the old number
 }
 
 // strandInShuffle commits what the input holds, and leaves its rows unread in the shuffle.
@@ -427,52 +418,55 @@ func TestAnEditWhoseFirstCommitIsLostIsMadeAgain(t *testing.T) {
 	w.auditsAfterEdit(b, "out", 1)
 }
 
-func TestAddedPartitionsArePickedUpByARunningApp(t *testing.T) {
-	withOneAndTwo(t, func(w *world, instances int) {
-		a := w.setUp(tally, 2)
-		running := w.startFleet(a, instances)
-		w.feed(0, 25, 2)
-		w.awaitPanes(2)
-
-		w.growEvents(3)
-		w.feedOn(2, 15, 16) // its window has closed
-		for _, in := range running {
-			w.eventually("it runs with the others under a new plan", func() bool {
-				_, since, _ := strings.Cut(in.logged(), "planning again")
-				return strings.Contains(since, fmt.Sprint(" instances=", instances, " "))
-			})
-		}
-		w.feed(25, 41, 3)
-		w.awaitPanes(4)
-		running.stop()
-		w.drain(a, how{})
-		w.requirePanes("out", "0:20", "10:20", "20:25", "30:30")
-		w.auditGives(a, audit.Options{}, audit.Exact, tallies{"out": {Exact: 4}, "app.late": {Exact: 1}})
-	})
-}
-
-func TestAddedPartitionsStopStateThatThePartitionsPlace(t *testing.T) {
+func TestTwoInstancesTakeAnEditAfterAToolHasWrittenTheOffsets(t *testing.T) {
 	w := newWorld(t)
-	placed := edited(sums, "topic: @events,", "topic: @events, partitioned_by: [k],")
-	a := w.setUp(placed, 2)
-	w.feedOn(0, 0, 25)
+	a, b := w.setUp(tally, 2), w.load(edited(tally, "to: @out", "where: v > 0, to: @out"))
+	w.feed(0, 25, 2)
 	w.drain(a, how{})
-	w.growEvents(3)
-	w.start(a, how{}).refuses("has grown from 2 to 3 partitions, and the keys of sums are placed by them; give the stream a new name")
-
-	b := w.load(edited(sums, "sums:", "again:"))
-	w.feed(25, 41, 3)
-	w.drain(b, how{})
-	w.auditsAfterEdit(b, "out", 3)
+	offsets := kadm.Offsets{}
+	for p := range int32(2) {
+		offsets.AddOffset(w.prefix+"events", p, 25, -1)
+	}
+	w.must(w.Cluster.Admin.CommitAllOffsets(w.ctx, a.Name, offsets))
+	if fate := w.fates(b)["tally"]; fate != topology.Kept {
+		t.Errorf("tally is %s", fate)
+	}
+	running := w.startFleet(b, 2)
+	w.feed(25, 41, 2)
+	w.awaitPanes(4)
+	running.stop()
+	w.requirePanes("out", "0:20", "10:20", "20:20", "30:20")
 }
 
-func TestAddedPartitionsDoNotReopenAFlushedApp(t *testing.T) {
+func TestAGroupThatIsNotWeirsIsNoStoredState(t *testing.T) {
 	w := newWorld(t)
 	a := w.setUp(tally, 2)
-	w.feed(0, 15, 2)
-	w.drain(a, how{flush: true})
-	w.growEvents(3)
-	w.feedOn(2, 0, 15)
-	w.start(a, how{flush: true}).refuses("closed for good")
-	w.requirePanes("out", "0:20", "10:10")
+	_, err := w.Cluster.Prepare(w.ctx, a)
+	w.must(err)
+	offsets := kadm.Offsets{}
+	offsets.AddOffset(w.prefix+"events", 1, 0, -1)
+	w.must(w.Cluster.Admin.CommitAllOffsets(w.ctx, a.Name, offsets))
+	if _, err := w.Cluster.Stored(w.ctx, a); err == nil || !strings.Contains(err.Error(), "that Weir did not commit; give the app another name") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestATopicIsNewAgainWithoutItsChangelogAndOffsets(t *testing.T) {
+	w := newWorld(t)
+	both := edited(tally, "streams:", "  more: {topic: @more}\nstreams:\n  copy: {from: more, to: @copy}")
+	a, without := w.setUp(both, 1), w.load(tally)
+	w.feed(0, 15, 1)
+	w.produce(&kgo.Record{Topic: w.prefix + "more", Value: []byte(`{"n":1}`)})
+	w.drain(a, how{})
+	w.drain(without, how{})
+	w.must(w.Cluster.DeleteTopics(w.ctx, a.ChangelogTopic("topic."+w.prefix+"more")))
+	deleted, err := w.Cluster.Admin.DeleteOffsets(w.ctx, a.Name, kadm.TopicsSet{w.prefix + "more": {0: {}}})
+	w.must(errors.Join(err, deleted.Error()))
+
+	w.feed(15, 21, 1)
+	w.drain(a, how{})
+	w.requirePanes("out", "0:10", "10:10")
+	if copies := len(w.read(w.prefix + "copy")[w.prefix+"copy"]); copies != 2 {
+		t.Errorf("the record was copied %d times, want once by each source that was new", copies)
+	}
 }

@@ -4,8 +4,8 @@ package test
 // rules out, one at a time, and expects these tests to fail.
 
 import (
-	"errors"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"

@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -62,7 +63,7 @@ func (l *Log) Join(ctx context.Context, flushing bool) (eos.Generation, error) {
 			l.arrived = true
 			l.leave(ctx, "")
 		case errors.Is(err, kerr.InconsistentGroupProtocol):
-			return g, fmt.Errorf("the group %s has members that differ from this one in their app, partitions or --flush; waiting for them to stop", l.group)
+			return g, l.whyKeptOut(ctx)
 		case errors.Is(err, kerr.FencedInstanceID) || !endsGeneration(err) && !errors.Is(err, kerr.MemberIDRequired) && !kerr.IsRetriable(err):
 			return g, classify("joining the group "+l.group, needing(err, onGroup("Read", l.group)))
 		}
@@ -70,6 +71,16 @@ func (l *Log) Join(ctx context.Context, flushing bool) (eos.Generation, error) {
 			return g, ctx.Err()
 		}
 	}
+}
+
+func (l *Log) whyKeptOut(ctx context.Context) error {
+	var inputs []string
+	for _, stage := range l.plan.Stages {
+		inputs = append(inputs, stage.Input)
+	}
+	topics, _ := lookUp(ctx, l.client, inputs) // without an answer, the next join asks again
+	return cmp.Or(l.checkGrowth(topics),
+		fmt.Errorf("the group %s has members that differ from this one in their app, partitions or --flush; waiting for them to stop", l.group))
 }
 
 func isClosed(c <-chan struct{}) bool {

@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -35,6 +36,13 @@ func (c *Cluster) NewLog(plan *topology.Plan, instance string, sessionTimeout ti
 
 // TransactionalID names an instance's producer. It uses a colon, which no app's name has, so no app's ids look like another's.
 func TransactionalID(group, instance string) string { return group + ":" + instance }
+
+func (l *Log) checkGrowth(topics map[string]located) (err error) {
+	for _, stage := range l.plan.Stages {
+		err = cmp.Or(err, eos.CheckGrowth(l.plan, stage.Input, len(topics[stage.Input].leaders)))
+	}
+	return err
+}
 
 // Committed implements eos.Log.
 func (l *Log) Committed(ctx context.Context, partitions []eos.Partition, stable bool) (map[eos.Partition]eos.Offset, error) {

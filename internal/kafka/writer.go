@@ -57,9 +57,9 @@ func (l *Log) NewWriter(ctx context.Context, g eos.Generation) (eos.Writer, erro
 	if err = retry(ctx, func() error { return w.claimID(ctx) }); err == nil {
 		topics, err = w.locate(ctx)
 	}
-	if err != nil {
+	if err = cmp.Or(classify("starting a transactional producer", l.needing(err)), l.checkGrowth(topics)); err != nil {
 		client.Close()
-		return nil, classify("starting a transactional producer", l.needing(err))
+		return nil, err
 	}
 	w.sender = &sender{
 		client: client, id: w.id, enlist: w.enlist, room: semaphore.NewWeighted(unsentBytes), wake: make(chan struct{}, 1), topics: topics,
