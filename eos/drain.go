@@ -99,9 +99,9 @@ func (e *Engine) drained(ctx context.Context, stage *topology.Stage) (bool, erro
 	}
 	for _, input := range inputs {
 		end, _ := e.goal.end(input)
-		offset, committed := offsets[input]
+		offset := offsets[input]
 		pointer, ours, _ := changelog.ParsePointer(offset.Metadata)
-		done := ours && offset.At >= end.End || !committed && end.Start == end.End
+		done := ours && offset.At >= end.End // an empty partition must commit too, to send its watermark
 		if e.Flush && stage.Shuffled == nil {
 			done = pointer.Finished
 		}
