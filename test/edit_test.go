@@ -202,6 +202,33 @@ func TestAnEditFindsACorrectionStillInTheShuffle(t *testing.T) {
 	w.auditsAfterEdit(b, "wide", 2)
 }
 
+func TestAnEditFindsALateRowOfAnEmptyWindowStillInTheShuffle(t *testing.T) {
+	for name, markIsUnread := range map[string]bool{"after a commit": false, "right behind the watermark": true} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			a := w.setUp(withLate("{do: correct, within: 1h}"), 2)
+			w.feed(0, 10, 2)
+			w.drain(a, how{})
+			if w.feed(35, 36, 2); markIsUnread {
+				w.strandInShuffle(a)
+			} else {
+				w.drain(a, how{})
+			}
+			w.lateAt(15)
+			w.strandInShuffle(a)
+
+			b := w.load(tally + "  wide: {from: tally, window: {hopping: 20s, every: 10s}, select: {n: sum(n)}, to: @wide}\n")
+			w.drain(b, how{})
+			w.feed(36, 71, 2)
+			w.drain(b, how{})
+			w.requirePanes("wide", "40:40", "50:40")
+			if panes := len(w.read(w.prefix + "out")[w.prefix+"out"]); panes != 6 {
+				t.Errorf("tally gave %d panes, want those of 0, 10, and 30 to 60", panes)
+			}
+		})
+	}
+}
+
 func TestAnEditThatIsUndoneHalfWayReachesEveryTask(t *testing.T) {
 	w := newWorld(t)
 	a := w.setUp(withLate("{do: correct, within: 1s}"), 2)

@@ -43,6 +43,10 @@ func (r *revised) Add(span Span, key []byte, args []row.Value) {
 }
 
 func (r *revised) Merge(data []byte) error {
+	// A late row may have been on its way when an edit ended the corrections. It gives one even if its window was empty.
+	if r.grace == 0 && r.early.every == 0 && r.closable() == nil {
+		r.closed = max(r.closed, r.watermark)
+	}
 	return r.readPartials(data, r.expired(), func(span Span, p *partial) {
 		for end := span.First; end <= span.Last; end = r.grid.endAfter(end) {
 			b := r.buckets.find(Span{First: end, Last: end})
