@@ -56,8 +56,14 @@ func (f schemaFetcher) resolveFor(
 	if encoding == nil {
 		return nil
 	}
+	var last schema.Message
 	for i := range b.Records {
-		id, needed := encoding.NeededID(part(&b.Records[i]))
+		message := part(&b.Records[i])
+		if message.SharesID(last) {
+			continue
+		}
+		last = message
+		id, needed := encoding.NeededID(message)
 		if !needed {
 			continue
 		}

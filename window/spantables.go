@@ -50,6 +50,8 @@ type queuedRow struct {
 const (
 	queuedRows     = 64
 	maxSpareTables = 4
+	// A table with fewer groups stays in the processor's cache, so queueing its rows would only copy them.
+	cachedGroups = 2048
 )
 
 func storedSpanTables(set *aggregate.Set, store *state.Store, ownWords int) spanTables {
@@ -102,9 +104,14 @@ func (ts *spanTables) dropFirst() {
 // Add implements Accumulator. It is complete only after apply.
 func (ts *spanTables) Add(span Span, key []byte, args []row.Value) {
 	q := &ts.queue
+	groups := ts.find(span).Table
+	if groups.Len() < cachedGroups && len(q.rows) == 0 {
+		i, _ := groups.Upsert(key)
+		groups.Add(i, args)
+		return
+	}
 	q.keys = append(q.keys, key...)
 	q.args = append(q.args, args...)
-	groups := ts.find(span).Table
 	q.rows = append(q.rows, queuedRow{groups: groups, hash: groups.HashOf(key), keyEnd: len(q.keys)})
 	// An argument with bytes of its own may not outlive this call.
 	if len(q.rows) == queuedRows || slices.ContainsFunc(args, func(v row.Value) bool { return v.Size() > 0 }) {
@@ -116,6 +123,9 @@ func (ts *spanTables) apply() {
 	q := &ts.queue
 	for _, r := range q.rows {
 		q.warmed += r.groups.Warm(r.hash)
+	}
+	for _, r := range q.rows {
+		q.warmed += r.groups.WarmEntry(r.hash)
 	}
 	keyStart, width := 0, ts.set.Args()
 	for n, r := range q.rows {

@@ -23,6 +23,15 @@ func (t *Table) HashOf(key []byte) Hash { return Hash(xxh3.HashSeed(key, t.space
 // them overlaps the misses, which a loop of Upserts cannot.
 func (t *Table) Warm(hash Hash) uint64 { return *t.slots.array.Word(uint(hash) & t.slots.mask()) }
 
+// WarmEntry follows Warm, and does the same for the entry that the slot names and for its key.
+func (t *Table) WarmEntry(hash Hash) uint64 {
+	slot := t.Warm(hash)
+	if slot == 0 || Hash(slot>>32) != hash {
+		return 0
+	}
+	return t.Heap.Warm(paged.Ref(t.entries.At(int(uint32(slot)) - 1)[0]))
+}
+
 func (s *slots) mask() uint { return uint(s.count - 1) }
 
 func (t *Table) probe(key []byte, hash Hash) (entry int, slot *uint64) {

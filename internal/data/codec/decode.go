@@ -67,11 +67,11 @@ func (p *prediction) set(lead string, slot int) {
 	}
 }
 
-func (p *prediction) holds(s string) bool {
-	if len(s) < 16 || len(p.lead) > 16 {
-		return strings.HasPrefix(s, row.View(p.lead))
+func (p *prediction) holds(s string, i int) bool {
+	if i+16 > len(s) || len(p.lead) > 16 {
+		return strings.HasPrefix(s[i:], row.View(p.lead))
 	}
-	return jsonscan.Word(s)&p.masks[0] == p.words[0] && jsonscan.Word(s[8:])&p.masks[1] == p.words[1]
+	return (jsonscan.Word(s, i)&p.masks[0]^p.words[0])|(jsonscan.Word(s, i+8)&p.masks[1]^p.words[1]) == 0
 }
 
 // NewDecoder returns a decoder that puts fields[i] into slot i.
@@ -106,6 +106,9 @@ func (d *Decoder) DecodeUsual(data []byte, values []row.Value) bool {
 	return d.object(row.View(data), 0, values) == len(data) && len(d.unescaped) == 0 && d.news == news
 }
 
+// DecodeFirst is Decode for the object that s begins with. It returns where that ends, or a negative number.
+func (d *Decoder) DecodeFirst(s string, values []row.Value) (end int) { return d.object(s, 0, values) }
+
 func (d *Decoder) object(s string, i int, values []row.Value) (end int) {
 	clear(values)
 	d.unescaped = d.unescaped[:0]
@@ -116,7 +119,7 @@ func (d *Decoder) object(s string, i int, values []row.Value) (end int) {
 	i++
 	for position := 0; ; position++ {
 		var slot int
-		if position < len(d.predictions) && d.predictions[position].holds(s[i:]) {
+		if position < len(d.predictions) && d.predictions[position].holds(s, i) {
 			p := &d.predictions[position]
 			i = jsonscan.Space(s, i+len(p.lead))
 			slot = p.slot
@@ -126,10 +129,12 @@ func (d *Decoder) object(s string, i int, values []row.Value) (end int) {
 			return i
 		}
 
-		switch {
+		switch isText := i < len(s) && s[i] == '"'; {
+		case isText && slot == unused:
+			end, _ = jsonscan.String(s, i)
 		case slot == unused:
 			end = jsonscan.Value(s, i, 1)
-		case i < len(s) && s[i] == '"':
+		case isText:
 			var escaped bool
 			end, escaped = jsonscan.String(s, i)
 			if escaped {

@@ -6,8 +6,12 @@
 package jsonscan
 
 import (
+	"encoding/binary"
 	"math/bits"
 	"unicode/utf8"
+	"unsafe"
+
+	"weir/internal/base/invariants"
 )
 
 // MaxDepth is how deeply objects and arrays may nest.
@@ -108,7 +112,15 @@ func Name(s string, i int) (name string, escaped bool, value int) {
 
 // String validates a string, its UTF-8 included, and reports whether it holds escapes.
 func String(s string, i int) (end int, escaped bool) {
-	for i++; ; {
+	i = plainRun(s, i+1)
+	if i < len(s) && s[i] == '"' {
+		return i + 1, false
+	}
+	return restOfString(s, i)
+}
+
+func restOfString(s string, i int) (end int, escaped bool) {
+	for {
 		i = plainRun(s, i)
 		if i >= len(s) {
 			return Invalid, false
@@ -139,12 +151,12 @@ func String(s string, i int) (end int, escaped bool) {
 // quotes and backslashes. It tests eight at a time.
 func plainRun(s string, i int) int {
 	for ; i+8 <= len(s); i += 8 {
-		if plain := plainBytes(Word(s[i:])); plain < 8 {
+		if plain := plainBytes(Word(s, i)); plain < 8 {
 			return i + plain
 		}
 	}
 	if rest := len(s) - i; rest > 0 && len(s) >= 8 {
-		return i + plainBytes(Word(s[len(s)-8:])>>(64-8*rest)) // the zeros that are shifted in end the run
+		return i + plainBytes(Word(s, len(s)-8)>>(64-8*rest)) // the zeros that are shifted in end the run
 	}
 	for i < len(s) && s[i] >= ' ' && s[i] < utf8.RuneSelf && s[i] != '"' && s[i] != '\\' {
 		i++
@@ -158,11 +170,13 @@ func plainBytes(w uint64) int {
 	return bits.TrailingZeros64((w|(w-ones*' ')|((w^ones*'"')-ones)|((w^ones*'\\')-ones))&highs) >> 3
 }
 
-// Word returns the first eight bytes of s, the first one lowest. It compiles to one load.
-func Word(s string) uint64 {
-	_ = s[7]
-	return uint64(s[0]) | uint64(s[1])<<8 | uint64(s[2])<<16 | uint64(s[3])<<24 |
-		uint64(s[4])<<32 | uint64(s[5])<<40 | uint64(s[6])<<48 | uint64(s[7])<<56
+// Word returns the eight bytes from i on, the first one lowest. The caller must know that s has them:
+// checking again would take more instructions than most uses of the word.
+func Word(s string, i int) uint64 {
+	if invariants.Enabled {
+		_ = s[i : i+8]
+	}
+	return binary.LittleEndian.Uint64((*[8]byte)(unsafe.Add(unsafe.Pointer(unsafe.StringData(s)), i))[:])
 }
 
 func escapeSize(s string) int {
@@ -215,7 +229,7 @@ func Digits(word uint64) (values uint64, count int) {
 func digits(s string, i int) int {
 	start := i
 	if i+8 <= len(s) {
-		_, count := Digits(Word(s[i:]))
+		_, count := Digits(Word(s, i))
 		i += count
 		if count > 0 && count < 8 {
 			return i

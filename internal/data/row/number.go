@@ -67,7 +67,7 @@ func ScanPlainNumber(s string, i int) (v Value, end int) {
 // at a time, so that their count, which cannot be predicted, costs no branch.
 func scanDigits(s string, i int, n uint64) (_ uint64, end int) {
 	for i+8 <= len(s) {
-		digits, count := jsonscan.Digits(jsonscan.Word(s[i:]))
+		digits, count := jsonscan.Digits(jsonscan.Word(s, i))
 		if count == 0 {
 			return n, i
 		}

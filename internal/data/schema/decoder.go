@@ -30,6 +30,8 @@ type Decoder struct {
 	written *Schema
 	plan    readPlan
 	last    *layout
+	// confirmed says that the frame has led to that schema since the last Rest.
+	confirmed bool
 }
 
 // layout says where the fields of one kind of record go.
@@ -55,7 +57,7 @@ func (e *Encoding) NewDecoder(fields []string) *Decoder {
 
 // Decode fills into with the values that the JSON of AppendJSON has. They point into the message and into the decoder,
 // until its next call. It reports false for a fault, for JSON, and for a value that may be very large or deep.
-// The caller then takes the way through AppendJSON, which words the fault.
+// The caller then takes the way through AppendJSON, which words the fault. What is known may change only at a Rest.
 func (d *Decoder) Decode(m Message, known Known, into []row.Value) (ok bool) {
 	if !d.open(m, known) {
 		return false
@@ -73,6 +75,11 @@ func (d *Decoder) Decode(m Message, known Known, into []row.Value) (ok bool) {
 
 // open finds a value's frame and plan.
 func (d *Decoder) open(m Message, known Known) bool {
+	sameHeader := (m.Header == nil) == (d.header == nil) && bytes.Equal(m.Header, d.header)
+	sameFrame := d.plan != nil && sameHeader && bytes.HasPrefix(m.Data, d.frame)
+	if sameFrame && d.confirmed {
+		return true
+	}
 	var written *Schema
 	if id, needed := d.encoding.NeededID(m); needed {
 		written = known[id].Schema
@@ -80,18 +87,17 @@ func (d *Decoder) open(m Message, known Known) bool {
 			return false
 		}
 	}
-	sameHeader := (m.Header == nil) == (d.header == nil) && bytes.Equal(m.Header, d.header)
-	if d.plan != nil && written == d.written && sameHeader && bytes.HasPrefix(m.Data, d.frame) {
-		return true
+	if !sameFrame || written != d.written {
+		plan, payload, err := d.encoding.open(m, known)
+		if err != nil {
+			return false
+		}
+		d.frame = append(d.frame[:0], m.Data[:len(m.Data)-len(payload)]...)
+		d.header = bytes.Clone(m.Header)
+		d.written = written
+		d.plan = plan
 	}
-	plan, payload, err := d.encoding.open(m, known)
-	if err != nil {
-		return false
-	}
-	d.frame = append(d.frame[:0], m.Data[:len(m.Data)-len(payload)]...)
-	d.header = bytes.Clone(m.Header)
-	d.written = written
-	d.plan = plan
+	d.confirmed = true
 	return true
 }
 
@@ -137,6 +143,7 @@ func (d *Decoder) Names() []string {
 
 // Rest ends the use of the last record's values, so that a decoder which waits keeps no room for a large one.
 func (d *Decoder) Rest() {
+	d.confirmed = false
 	d.cursor.rest()
 	d.cursor.out = output{json: pool.Keep(d.cursor.out.json)}
 }

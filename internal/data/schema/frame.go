@@ -57,6 +57,12 @@ var (
 
 func isFramed(value []byte) bool { return len(value) >= frameBytes && value[0] == 0 }
 
+// SharesID is a quick test of whether two messages name one schema. It may miss some that do.
+func (m Message) SharesID(other Message) bool {
+	inData := m.Header == nil && other.Header == nil && len(m.Data) >= frameBytes && len(other.Data) >= frameBytes
+	return inData && [frameBytes]byte(m.Data) == [frameBytes]byte(other.Data)
+}
+
 // cutID also returns what follows the id, in the header or in the data.
 func (m Message) cutID() (id ID, rest []byte, err error) {
 	frame := m.Data

@@ -99,6 +99,7 @@ func (r *Reader) Read(limit int) (*Piece, error) {
 	for passed := 0; r.err == nil && r.More() && p.Bytes()+passed < limit; {
 		var err error
 		if r.current.open {
+			r.reserve(p, limit)
 			passed -= r.current.passed
 			err = r.readRecords(p)
 			passed += r.current.passed
@@ -118,6 +119,19 @@ func (r *Reader) Read(limit int) (*Piece, error) {
 		r.Drop()
 	}
 	return p, nil
+}
+
+// reserve gives an empty piece room for the records that it is likely to get, which spares copying them as it grows.
+func (r *Reader) reserve(p *Piece, limit int) {
+	b := &r.current
+	if p.Records != nil || b.isOld() || b.stream != nil {
+		return
+	}
+	count := min(b.left, len(b.rest)/leastRecordBytes)
+	batches := min(1+len(r.data)/len(b.header), limit/(len(b.rest)+count*recordOverhead+1))
+	if batches > 1 {
+		p.Records = spareRecords.Get(batches * count)
+	}
 }
 
 func (b *openBatch) int64At(at int) int64 { return int64(binary.BigEndian.Uint64(b.header[at:])) }

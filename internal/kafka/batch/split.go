@@ -57,12 +57,14 @@ func (b *openBatch) split(p *Piece, from int64, most int) error {
 			break
 		}
 		f.at++ // no attribute is in use
-		record := row.Record{
-			Timestamp: firstTime + f.number(),
-			Offset:    firstOffset + f.number(),
-			Key:       f.bytes(),
-			Value:     f.bytes(),
-		}
+		// It is made in its place, as copying what has just been written stalls the processor.
+		record := &p.Records[:len(p.Records)+1][len(p.Records)]
+		record.Timestamp = firstTime + f.number()
+		record.Offset = firstOffset + f.number()
+		record.Key = f.bytes()
+		record.Value = f.bytes()
+		record.Headers = nil
+		record.Oversize = nil
 		b.left--
 		if record.Offset < from && f.at < end {
 			passed += end - start
@@ -74,7 +76,7 @@ func (b *openBatch) split(p *Piece, from int64, most int) error {
 		case n > size:
 			return errMalformed
 		case n > row.MaxHeaders:
-			refuse(&record, row.Oversize{ValueBytes: len(record.Value), Headers: n}, most)
+			refuse(record, row.Oversize{ValueBytes: len(record.Value), Headers: n}, most)
 			p.ownBytes += len(record.Value)
 			f.at = end
 			headers += n
@@ -86,7 +88,7 @@ func (b *openBatch) split(p *Piece, from int64, most int) error {
 		if f.at != end {
 			return errMalformed
 		}
-		p.Records = append(p.Records, record)
+		p.Records = p.Records[:len(p.Records)+1]
 	}
 	if b.attributes()&brokersTime != 0 {
 		for i := before; i < len(p.Records); i++ {
@@ -120,6 +122,9 @@ func (f *fields) number() int64 {
 		n, f.at = uint64(f.data[at]), at+1
 	case at+1 < len(f.data) && f.data[at+1] < 0x80:
 		n, f.at = uint64(f.data[at]&0x7f)|uint64(f.data[at+1])<<7, at+2
+	case at+2 < len(f.data) && f.data[at+2] < 0x80:
+		n = uint64(f.data[at]&0x7f) | uint64(f.data[at+1]&0x7f)<<7 | uint64(f.data[at+2])<<14
+		f.at += 3
 	default:
 		var size int
 		n, size = binary.Uvarint(f.data[min(at, len(f.data)):])

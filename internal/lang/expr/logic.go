@@ -19,6 +19,9 @@ func sameKind(a, b row.Value) (row.Value, row.Value, bool) {
 
 // equal is false, not a failure, for values that cannot be compared.
 func equal(a, b row.Value) bool {
+	if a.Kind() == row.KindText && b.Kind() == row.KindText {
+		return a.String() == b.String()
+	}
 	a, b, ok := sameKind(a, b)
 	return ok && row.Order(a, b) == 0
 }

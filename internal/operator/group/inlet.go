@@ -43,11 +43,15 @@ type inlet struct {
 type argument struct {
 	filter, value expr.Func
 	second        expr.Func // nil unless it takes two values
+	// The usual aggregates are spared some work: count(*) has nothing to evaluate, and a sum takes a number as it is.
+	countsAll, sums bool
 }
 
 func compileArgument(h *operator.Host, a *expr.Node, rows *layout.Layout) argument {
 	compiler := h.Compiler()
 	arg := argument{filter: rows.Compile(compiler, a.Filter)}
+	arg.countsAll = len(a.Args) == 0 && a.Filter == nil
+	arg.sums = (a.Name == "sum" || a.Name == "avg") && !a.Distinct
 	if a.Name == "min" || a.Name == "max" {
 		arg.value = h.CompileOrdered(a.Name, a.Args[0], rows)
 	} else if len(a.Args) > 0 {
@@ -119,10 +123,19 @@ func (in *inlet) prepare(r *row.Row) (err error) {
 	tooLarge := len(in.key) > row.MaxKeptBytes
 	next := 0
 	for i := range in.arguments {
-		taken, err := in.arguments[i].take(r, in.args[next:])
+		a := &in.arguments[i]
+		if a.countsAll {
+			in.args[next] = row.Bool(true)
+			next++
+			continue
+		}
+		taken, err := a.take(r, in.args[next:])
 		for end := next + taken; next < end && err == nil; next++ {
-			in.args[next], err = in.aggregates.Prepare(next, in.args[next])
-			tooLarge = tooLarge || in.args[next].Size() > row.MaxKeptBytes
+			arg := &in.args[next]
+			if !a.sums || arg.Kind() != row.KindNumber {
+				*arg, err = in.aggregates.Prepare(next, *arg)
+			}
+			tooLarge = tooLarge || arg.Size() > row.MaxKeptBytes
 		}
 		if err != nil {
 			return err

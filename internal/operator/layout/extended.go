@@ -71,7 +71,7 @@ func (l *Layout) Extend(x Extension) *Extended {
 func (e *Extended) Begin(lean bool) {
 	e.known = false
 	e.begun++
-	e.Changed()
+	e.forgetMembers()
 	e.lean = lean
 }
 

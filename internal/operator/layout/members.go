@@ -3,7 +3,9 @@ package layout
 import (
 	"slices"
 
+	"weir/internal/base/pool"
 	"weir/internal/data/codec"
+	"weir/internal/data/jsonscan"
 	"weir/internal/data/row"
 	"weir/internal/lang/expr"
 )
@@ -16,11 +18,27 @@ type object struct {
 	decoded bool
 }
 
-// Changed must come when Values are set anew for the same base row.
-func (e *Extended) Changed() {
+func (e *Extended) forgetMembers() {
 	for i := range e.objects {
 		e.objects[i].decoded = false
 	}
+}
+
+// SetFirst makes the first added value the JSON that s begins with, and returns where that ends.
+// The scan that finds the end also finds the members in use.
+func (e *Extended) SetFirst(s string) (end int) {
+	e.forgetMembers()
+	o := &e.objects[0]
+	end = jsonscan.Invalid
+	if o.decoder != nil && len(s) <= pool.MostKept { // the decoder takes room by the length of s
+		end = o.decoder.DecodeFirst(s, o.values)
+	}
+	o.decoded = end >= 0
+	if !o.decoded {
+		end = jsonscan.Made(s, 0)
+	}
+	e.Values[0] = row.FromJSON(s[:end])
+	return end
 }
 
 // compileMember returns nil unless the node is a member of an added field.

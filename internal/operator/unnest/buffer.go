@@ -86,7 +86,7 @@ func (b *buffer) load() error {
 	left, _ := readElements(bytes.Clone(b.arrays.Head()))
 	b.host.Meet(len(left.rest))
 	for i := 0; i < b.given && left.more(); i++ {
-		left.next()
+		left.pass(jsonscan.Made(left.rest, 0))
 	}
 	b.loading = left
 	return b.arrivals.Deliver(packed)

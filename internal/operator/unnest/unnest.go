@@ -58,16 +58,14 @@ type elements struct {
 
 func (e *elements) more() bool { return e.rest[0] != ']' }
 
-func (e *elements) next() (raw string) {
-	end := jsonscan.Made(e.rest, 0)
-	raw = e.rest[:end]
-	end = jsonscan.Space(e.rest, end)
+// pass goes on after the next element, which has that size.
+func (e *elements) pass(size int) {
+	end := jsonscan.Space(e.rest, size)
 	if e.rest[end] == ',' {
 		end = jsonscan.Space(e.rest, end+1)
 	}
 	e.rest = e.rest[end:]
 	e.index++
-	return raw
 }
 
 // expander makes the rows of one layout's arrays.
@@ -96,11 +94,10 @@ func (x *expander) begin(r *row.Row, of elements) {
 
 func (x *expander) giveNext() error {
 	index := x.index
-	raw := x.next()
-	x.host.Effort += len(raw) + elementEffort
+	size := x.out.SetFirst(x.rest)
+	x.pass(size)
+	x.host.Effort += size + elementEffort
 	binary.BigEndian.PutUint32(x.position[len(x.position)-4:], uint32(index))
-	x.out.Changed()
-	x.out.Values[0] = row.FromJSON(raw)
 	if len(x.out.Values) > 1 {
 		x.out.Values[1] = row.Int(int64(index))
 		if index == noIndex {

@@ -80,6 +80,14 @@ func (h *Heap) Get(r Ref) []byte {
 	return data
 }
 
+// Warm reads the first byte of a run, to bring it into the processor's cache.
+func (h *Heap) Warm(r Ref) uint64 {
+	if r.Len() == 0 {
+		return 0
+	}
+	return uint64(h.from(r.offset())[0])
+}
+
 // Free ends a run. Its bytes stay as they are until the next Unpin.
 func (h *Heap) Free(r Ref) {
 	if r.Len() == 0 {
