@@ -19,13 +19,15 @@ type App struct {
 	Name           string
 	Brokers        []string
 	CommitInterval time.Duration
-	Standby        bool      // keep copies of the tasks of other instances
-	Parallelism    int       // 0 if the file leaves it to the sources
-	Memory         int64     // for state, in bytes; 0 if the file names no budget
-	Sources        []*Source // and tables
-	Streams        []*Stream // each after the streams that it reads
-	Registry       *Registry // nil if the app has none
-	Warnings       []string
+	Standby        bool  // keep copies of the tasks of other instances
+	Parallelism    int   // 0 if the file leaves it to the sources
+	Memory         int64 // for state, in bytes; 0 if the file names no budget
+	// Consistent is the step at which changing rows are cut in event time; 0 if they pass at once.
+	Consistent time.Duration
+	Sources    []*Source // and tables
+	Streams    []*Stream // each after the streams that it reads
+	Registry   *Registry // nil if the app has none
+	Warnings   []string
 	// Meaning is the same for two files exactly when they have the same sources, tables and streams.
 	Meaning string
 	// Guesses are the names that the app takes from sources with no `fields`.
@@ -129,7 +131,8 @@ type Start struct {
 type Stream struct {
 	Name string
 	From []string
-	// View is the table that From names, if it does. The stream then has one current row for each of its keys.
+	// View is the table that From names, if the stream only writes one current row for each of its keys.
+	// It then keeps no rows but those of its join. Flow describes any other stream that reads a table.
 	View    *Source
 	Dedup   *Dedup
 	Unnest  *clause.Unnest
@@ -149,6 +152,10 @@ type Stream struct {
 	Late       Late
 	To         *Sink // the first of Sinks, or nil
 	MoreSinks  []*Sink
+	// Expire is how long a running aggregate keeps a group that gets no row; 0 for ever.
+	Expire time.Duration
+
+	flow clause.Flow
 }
 
 // Sinks lists the entries of `to`.
@@ -200,8 +207,11 @@ func (s *Stream) Running() bool { return s.Window == nil && len(s.GroupBy)+len(s
 
 // Revised reports whether the stream may publish a pane more than once.
 func (s *Stream) Revised() bool {
-	return s.Window != nil && (s.Window.Early > 0 || s.Late.Do == Correct)
+	return s.Window != nil && (s.Window.Early > 0 || s.Late.Do == Correct || s.flow.Rollup != nil)
 }
+
+// numbersRevisions reports whether the stream's records end with their revision and kind.
+func (s *Stream) numbersRevisions() bool { return s.Revised() && s.Top == nil && !s.flow.Upserts }
 
 // PaneColumns names the columns that a grouped stream has before it selects any.
 func (s *Stream) PaneColumns() []string {
@@ -217,14 +227,14 @@ func (s *Stream) PaneColumns() []string {
 
 // Columns names the stream's output columns in order. It is empty if rows keep their fields.
 func (s *Stream) Columns() []string {
-	if s.Star != nil {
+	if s.Star != nil || len(s.Select) == 0 && !s.Grouped() {
 		return nil
 	}
 	names := s.PaneColumns()
 	for _, c := range s.Select {
 		names = append(names, c.Name)
 	}
-	if s.Revised() {
+	if s.numbersRevisions() {
 		names = append(names, RevisionColumn, KindColumn)
 	} else if s.Top != nil {
 		names = append(names, RankColumn)
@@ -249,6 +259,7 @@ type Sink struct {
 	CSV        *clause.CSV
 	KeyFormat  clause.KeyFormat
 	Compact    bool
+	CDC        bool // the value is a change event, with before, after and op
 
 	// The expressions see the stream's columns and the row's facts.
 	When        *expr.Node

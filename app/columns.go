@@ -7,16 +7,18 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"weir/internal/base/suggest"
+	"weir/internal/lang/clause"
 	"weir/internal/lang/expr"
 )
 
 func (l *loader) checkColumnNames(d *draft) {
 	seen := map[string]bool{
-		WindowStart:    d.Window != nil,
-		WindowEnd:      d.Window != nil,
-		RevisionColumn: d.Revised(),
-		KindColumn:     d.Revised(),
-		RankColumn:     d.Top != nil,
+		WindowStart:       d.Window != nil,
+		WindowEnd:         d.Window != nil,
+		RevisionColumn:    d.Revised(),
+		KindColumn:        d.Revised(),
+		RankColumn:        d.Top != nil,
+		clause.AsOfColumn: d.flow.Step > 0,
 	}
 	for _, c := range slices.Concat(d.GroupBy, d.Select) {
 		if seen[c.Name] {
@@ -41,7 +43,12 @@ func (l *loader) checkNames(d *draft, in shape) shape {
 		out = l.checkStar(d, in)
 	}
 	if d.Top != nil {
-		unranked := shape{columns: suggest.NewNames(columns[:len(columns)-1]...), open: out.open}
+		unranked := out
+		if len(columns) > 0 {
+			unranked.columns = suggest.NewNames(columns[:len(columns)-1]...)
+		} else {
+			out = out.with([]string{RankColumn}, out.removed)
+		}
 		for _, root := range d.Top.expressions() {
 			l.checkFields(root, root, unranked)
 		}
@@ -69,6 +76,9 @@ func (l *loader) checkNames(d *draft, in shape) shape {
 	for _, to := range d.sinks {
 		l.checkSinkNames(d, to, out)
 	}
+	if d.numbersRevisions() { // they depend on where commits fall, so they are only in the records
+		out.columns = suggest.NewNames(columns[:len(columns)-2]...)
+	}
 	if out.join != nil {
 		out = openShape() // a union of joins has too many shapes to check
 	}
@@ -94,6 +104,9 @@ func (l *loader) checkFields(root, part *expr.Node, in shape) {
 func (l *loader) checkName(at *yaml.Node, path *expr.Node, in shape, unknown string, rest ...string) {
 	if in.join != nil {
 		switch side, inner, _ := in.join.Resolve(path); {
+		case side == Right && in.join.LeftOnly():
+			fault := fmt.Sprintf("a %s join gives only its left rows", in.join.Type())
+			l.Report(at, fault, "use "+in.join.With+" only in using and on, or make it an inner or left join")
 		case side == Right:
 			l.checkName(at, inner, *in.right, unknown, rest...)
 		case side == Left && in.onlyRightHas(inner.Root().Name):

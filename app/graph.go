@@ -19,6 +19,7 @@ type graph struct {
 	*loader
 	byName   map[string]*draft
 	shapes   map[string]shape
+	natures  map[string]nature
 	paths    map[string]int
 	read     map[string]bool
 	visiting map[string]bool
@@ -33,13 +34,14 @@ type graph struct {
 // connect checks the graph, and lists the streams in the app, each after its inputs.
 func (l *loader) connect() {
 	g := graph{
-		loader: l, byName: map[string]*draft{}, shapes: map[string]shape{},
+		loader: l, byName: map[string]*draft{}, shapes: map[string]shape{}, natures: map[string]nature{},
 		paths: map[string]int{}, read: map[string]bool{}, visiting: map[string]bool{},
 		declared: suggest.NewNames(slices.Collect(maps.Keys(l.names))...),
 		tables:   map[string]*Source{}, readers: map[string][]*Source{}, writers: map[string]map[int][]*sinkDraft{},
 	}
 	for _, s := range l.app.Sources {
 		g.shapes[s.Name] = shapeOf(s)
+		g.natures[s.Name] = natureOf(s)
 		g.paths[s.Name] = 1
 		for _, topic := range s.TopicsIn(nil) {
 			g.readers[topic] = append(g.readers[topic], s)
@@ -50,6 +52,12 @@ func (l *loader) connect() {
 	}
 	for _, d := range l.drafts {
 		g.byName[d.Name] = d
+		for _, name := range d.From {
+			g.read[name] = true
+		}
+		if d.Join != nil {
+			g.read[d.Join.With] = true
+		}
 	}
 	for _, d := range l.drafts {
 		g.visit(d)
@@ -66,6 +74,9 @@ func (l *loader) connect() {
 				"add `to: topic`, or name it in another stream's from",
 			)
 		}
+	}
+	if l.app.Consistent > 0 && !slices.ContainsFunc(l.drafts, func(d *draft) bool { return d.flow.Changes }) {
+		l.warn(l.consistentAt, "consistent has no effect, as every stream gives events", "remove it")
 	}
 	for _, s := range l.app.Sources {
 		s.NeedsChange = s.CDC && l.usesChange
@@ -95,7 +106,7 @@ func (g *graph) visit(d *draft) {
 	for _, root := range d.expressions() {
 		g.findChange(root, in)
 	}
-	g.checkView(d)
+	d.View = g.viewedTable(d)
 	if d.Dedup != nil {
 		for _, key := range d.Dedup.By {
 			g.checkFields(key, key, in)
@@ -119,6 +130,8 @@ func (g *graph) visit(d *draft) {
 			"use fewer unions of unions",
 		)
 	}
+	g.checkFlow(d)
+	g.checkColumnNames(d)
 	if d.Grouped() || paths > maxPaths {
 		paths = 1
 	}
@@ -128,7 +141,6 @@ func (g *graph) visit(d *draft) {
 
 // visitInput checks that d can read name, and returns the shape of its rows.
 func (g *graph) visitInput(d *draft, name string, at *yaml.Node) shape {
-	g.read[name] = true
 	switch {
 	case g.names[name] == nil && strings.Contains(name, ","):
 		g.Report(at, fmt.Sprintf("there is no source or stream %q", name), "write a union as a list: ["+name+"]")
@@ -146,33 +158,9 @@ func (g *graph) visitInput(d *draft, name string, at *yaml.Node) shape {
 	return openShape()
 }
 
-// checkReadable reports a stream whose rows cannot serve another as events.
+// checkReadable warns of a stream that can hold up those that read it.
 func (g *graph) checkReadable(at *yaml.Node, input *draft) {
-	switch {
-	case input.View != nil:
-		g.Report(
-			at,
-			input.Name+" is a view: each row replaces an earlier one, so a stream that read them would count twice",
-			"read its output topic as a table in another app",
-		)
-	case input.Running():
-		g.Report(
-			at,
-			input.Name+" is a running aggregate: each row replaces an earlier one, "+
-				"so a stream that read them would count twice",
-			"give it a window, or read its input instead",
-		)
-	case input.Revised():
-		g.Report(
-			at,
-			fmt.Sprintf(
-				"%s revises its panes (%s), so a stream that read them would count twice",
-				input.Name,
-				input.revisedBy(),
-			),
-			"read a copy of that stream that publishes each pane once",
-		)
-	case input.Window != nil && input.Window.Kind == Count:
+	if input.Window != nil && input.Window.Kind == Count && !input.Revised() {
 		g.warn(
 			at,
 			"an unfinished run of "+input.Name+" holds back the windows that read it, "+

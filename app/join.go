@@ -17,14 +17,25 @@ type Join struct {
 	from   []string        // the stream's own
 	shared map[string]bool // the names in Shared, set by the loader
 	With   string
-	Table  *Source // that With names, if it names one
+	Table  *Source // that With names, in an as-of join or a view
 	// With a table, Using starts with the table's key, in its order.
 	Using []JoinKey
 	// KeepsLeft and KeepsRight say whose unmatched rows go on.
 	KeepsLeft, KeepsRight bool
 	// Between streams, rows match where left - Before <= right <= left + After.
 	Before, After time.Duration
+	// BeforeForever and AfterForever lift those bounds.
+	BeforeForever, AfterForever bool
+	// On is a further condition of a match, over the joined row.
+	On *expr.Node
+	// Semi gives the left rows that have a match, and Anti those that have none.
+	Semi, Anti bool
+	// NotAsOf joins events with a table's current rows.
+	NotAsOf bool
 }
+
+// LeftOnly reports whether the join gives its left rows alone.
+func (j *Join) LeftOnly() bool { return j.Semi || j.Anti }
 
 // JoinKey is one equality. Each expression is over the rows of its own side.
 type JoinKey struct{ Left, Right *expr.Node }
@@ -89,6 +100,10 @@ func (s *Stream) SelfJoined() bool {
 // Type is the join's `type`.
 func (j *Join) Type() string {
 	switch {
+	case j.Semi:
+		return "semi"
+	case j.Anti:
+		return "anti"
 	case j.KeepsLeft && j.KeepsRight:
 		return "full"
 	case j.KeepsLeft:
@@ -123,13 +138,23 @@ func (l *loader) join(d *draft, body *yaml.Node) {
 		},
 		"using": func(n *yaml.Node) { j.Using = l.using(d, n) },
 		"type": func(n *yaml.Node) {
-			kind := l.choice(n, "type", []string{"inner", "left", "right", "full"})
+			kind := l.choice(n, "type", []string{"inner", "left", "right", "full", "semi", "anti"})
+			j.Semi, j.Anti = kind == "semi", kind == "anti"
 			j.KeepsLeft, j.KeepsRight = kind == "left" || kind == "full", kind == "right" || kind == "full"
 		},
-		"before": func(n *yaml.Node) { j.Before = l.duration(n, "before") },
-		"after":  func(n *yaml.Node) { j.After = l.duration(n, "after") },
+		"before": func(n *yaml.Node) { j.Before, j.BeforeForever = l.bound(n, "before") },
+		"after":  func(n *yaml.Node) { j.After, j.AfterForever = l.bound(n, "after") },
+		"on":     func(n *yaml.Node) { j.On = l.rowExpression(n, "on") },
+		"as_of":  func(n *yaml.Node) { j.NotAsOf = !l.flag(n, "as_of") },
 	})
 	l.require(body, d.joinKeys, "join", "{with: clicks, using: [id], before: 0s, after: 1h}", "with", "using")
+}
+
+func (l *loader) bound(n *yaml.Node, what string) (bound time.Duration, forever bool) {
+	if text, ok := l.text(n, what); !ok || text == "forever" {
+		return 0, ok
+	}
+	return l.duration(n, what), false
 }
 
 func (l *loader) using(d *draft, body *yaml.Node) (keys []JoinKey) {
@@ -167,7 +192,11 @@ func (l *loader) using(d *draft, body *yaml.Node) (keys []JoinKey) {
 // checkJoin holds a join against its two inputs.
 func (g *graph) checkJoin(d *draft, left, right shape) {
 	j := d.Join
-	j.from, j.Table = d.From, g.tables[j.With]
+	j.from = d.From
+	leftChanges := g.natureOfUnion(d.From).changing
+	if d.View != nil || !leftChanges && !j.NotAsOf {
+		j.Table = g.tables[j.With]
+	}
 	for i, key := range j.Using {
 		g.findChange(key.Right, right)
 		j.Using[i] = JoinKey{Left: g.unqualified(key.Left, j.from...), Right: g.unqualified(key.Right, j.With)}
@@ -175,15 +204,25 @@ func (g *graph) checkJoin(d *draft, left, right shape) {
 		g.checkFields(j.Using[i].Right, j.Using[i].Right, right)
 	}
 	j.shared = setOf(j.Shared())
+	seesBoth := *j
+	seesBoth.Semi, seesBoth.Anti = false, false
+	g.checkFields(j.On, j.On, shape{join: &seesBoth, left: &left, right: &right})
 	bound := cmp.Or(d.joinKeys["before"], d.joinKeys["after"])
+	changes := leftChanges || j.Table == nil && g.natures[j.With].changing
+	if at := d.joinKeys["as_of"]; at != nil && !j.NotAsOf && (changes || j.Table == nil) {
+		g.Report(at, "only events can join a table as of their time", "remove as_of")
+	}
 	switch {
 	case g.names[j.With] == nil || len(j.Using) == 0 || d.badUsing:
-	case j.Table == nil && d.View != nil:
+	case changes && bound != nil && (!j.BeforeForever || !j.AfterForever):
 		g.Report(
-			d.with,
-			"a table cannot be joined with the stream "+j.With,
-			fmt.Sprintf("swap them: read %s, and join with %s", j.With, d.View.Name),
+			bound,
+			"a join of changing rows has no interval: it goes by the current rows of both sides",
+			"remove before and after, and compare the times in on",
 		)
+	case changes && d.View == nil:
+	case changes:
+		g.putKeyFirst(d)
 	case j.Table == nil:
 		onWindow := func(key JoinKey) bool {
 			return slices.ContainsFunc([]string{key.Left.Name, key.Right.Name}, func(name string) bool {
@@ -194,17 +233,18 @@ func (g *graph) checkJoin(d *draft, left, right shape) {
 			g.warn(
 				d.keys["join"],
 				"with no before or after, only rows of the same millisecond match",
-				"add them, as in `before: 0s, after: 1h`",
+				"add them, as in `before: 0s, after: 1h` or `before: forever, after: forever`",
 			)
 		}
 	case bound != nil:
 		g.Report(
 			bound,
 			"a join with a table has no interval: a row meets the version that is valid at its time",
-			"remove before and after",
+			"remove before and after, or add `as_of: false` to follow the table's current rows",
 		)
 	case j.KeepsRight:
-		g.Report(d.joinKeys["type"], "a join with a table cannot be "+j.Type(), "use inner or left")
+		const fix = "use inner or left, or add `as_of: false` to follow the table's current rows"
+		g.Report(d.joinKeys["type"], "a join with a table cannot be "+j.Type(), fix)
 	default:
 		g.putKeyFirst(d)
 	}
@@ -241,7 +281,8 @@ func (g *graph) putKeyFirst(d *draft) {
 				d.joinKeys["using"],
 				fmt.Sprintf("using lacks %s, which is in the key of the table %s", part.Text(), j.With),
 				fmt.Sprintf(
-					"add it, or map an expression to it, as in {my_field: %s}, with the table's side on the right",
+					"add it, or map an expression to it, as in {my_field: %s}, with the table's side on the right; "+
+						"or add `as_of: false` to join all of its current rows that match",
 					part.Text(),
 				),
 			)

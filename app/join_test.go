@@ -29,7 +29,6 @@ func TestMistakesInJoinsTablesAndTop(t *testing.T) {
 		{joined("{with: e, using: id, within: 1h}"), "before and after"},
 		{joined("{with: uu, using: id}"), `did you mean "u"?`},
 		{joined("{with: s, using: id, after: 1s}"), "makes a loop"},
-		{joined("{with: u, on: f.id = u.id}"), `unknown key "on" in join`},
 		{joined("{with: u, using: []}"), "using is empty"},
 		{joined("{with: u, using: {}}"), "using is empty"},
 		{joined("{with: u, using: {id: user}}"), "using lacks id, which is in the key of the table u"},
@@ -37,7 +36,7 @@ func TestMistakesInJoinsTablesAndTop(t *testing.T) {
 		{joined("{with: e, using: idd, after: 1s}"), `no column "idd" here; did you mean "id"?`},
 		{joined("{with: e, using: count(*), after: 1s}"), "an aggregate cannot stand in using"},
 		{joined("{with: e, using: id, before: -5m}"), `"-5m" is not a duration`},
-		{joined("{with: e, using: id, after: 1s, type: outer}"), "use one of: full, inner, left, right"},
+		{joined("{with: e, using: id, after: 1s, type: outer}"), "use one of: anti, full, inner, left, right, semi"},
 		{joined("{with: u, using: id, type: full}"), "a join with a table cannot be full; use inner or left"},
 		{joined("{with: u, using: id, type: right}"), "cannot be right"},
 		{joined("{with: u, using: id, after: 1h}"), "a join with a table has no interval"},
@@ -46,7 +45,6 @@ func TestMistakesInJoinsTablesAndTop(t *testing.T) {
 		{joined("{with: u, using: id}, select: [u.*]"), "one by one"},
 		{joined("{with: u, using: id}, select: [f.v, u.v]"), `already has a column "v"`},
 		{joined("{with: e, using: id, after: 1s}, late: {do: correct, within: 1h}"), "correct needs a tumbling"},
-		{joinHead + "{from: e, group_by: [id], select: {n: count(*)}}\n  w: {from: f, join: {with: s, using: id, after: 1s}, to: o}", "s is a running aggregate"},
 
 		{table("{}"), "the table u has no key"},
 		{table("{key: []}"), "key is empty"},
@@ -57,13 +55,6 @@ func TestMistakesInJoinsTablesAndTop(t *testing.T) {
 		{table("{key: id, topic: o}"), "would feed itself"},
 		{table("{key: id}") + "\nsources: {u: {}}", `the name "u" is already used`},
 
-		{joinHead + "{from: u, to: o, join: {with: e, using: id}}", "swap them: read e, and join with u"},
-		{joinHead + "{from: [u, e], to: o}", "the table u cannot be in a union"},
-		{joinHead + "{from: u, to: o, select: {n: count(*)}}", "declare a source on the topic u"},
-		{joinHead + "{from: u, to: o, dedup: {by: id, within: 1h}}", "would count it twice"},
-		{joinHead + "{from: u, to: {topic: o, key: name}, select: [id, name]}", "a view is keyed by the key of the table u"},
-		{joinHead + "{from: u}\n  w: {from: e, join: {with: s, using: id}, to: o}", "s is a view"},
-
 		{ranked("{limit: 3}"), "top has no order_by"},
 		{ranked("{order_by: n}"), "top has no limit"},
 		{ranked("{limit: 0, order_by: n}"), "from 1 to 100000"},
@@ -72,8 +63,6 @@ func TestMistakesInJoinsTablesAndTop(t *testing.T) {
 		{ranked("{limit: 3, order_by: n descending}"), "unexpected descending"},
 		{ranked(`{limit: 3, order_by: "n desc, v"}`), `no column "v"`},
 		{ranked("{limit: 3, order_by: n, per: country}"), `no column "country"`},
-		{ranked("{limit: 3, order_by: n}, late: {do: correct, within: 1h}"), "cannot be withdrawn"},
-		{joinHead + "{from: e, to: o, top: {limit: 3, order_by: v}}", "top ranks the panes of a window"},
 		{joinHead + "{from: e, to: o, window: {tumbling: 1m}, select: {rank: max(v)}, top: {limit: 3, order_by: rank}}", `already has a column "rank"`},
 	} {
 		if _, err := Parse("app.yaml", []byte(c.text)); err == nil || !strings.Contains(err.Error(), c.want) {

@@ -52,20 +52,11 @@ func (l *loader) checkLate(d *draft) {
 	case d.Late.Do == Correct && (w == nil || !w.OnGrid()):
 		l.Report(at, "correct needs a tumbling, hopping or cumulate window", "use route or drop")
 		return
-	case at != nil && w == nil && d.keys["dedup"] == nil && d.keys["join"] == nil:
-		l.warn(at, "late has no effect without a window, dedup or join", "remove it")
+	case at != nil && w == nil && d.keys["dedup"] == nil && d.keys["join"] == nil && d.keys["expire"] == nil:
+		l.warn(at, "late has no effect without a window, dedup, join or expire", "remove it")
 	}
 	if !d.Revised() {
 		return
-	}
-	for _, key := range []string{"having", "top"} {
-		if d.keys[key] != nil {
-			l.Report(
-				d.keys[key],
-				fmt.Sprintf("%s cannot go with %s, as a published pane cannot be withdrawn", key, d.revisedBy()),
-				fmt.Sprintf("remove one of them, or use two streams, one with %s and one with %s", key, d.revisedBy()),
-			)
-		}
 	}
 	if w.Fill > 0 {
 		fault := "fill cannot go with " + d.revisedBy() + ", as a window that was published empty could get rows"

@@ -72,14 +72,15 @@ func Read(file *yamlfile.File, root *yaml.Node) *App {
 
 type loader struct {
 	*yamlfile.File
-	app        *App
-	drafts     []*draft
-	formats    []*encodingDraft
-	names      map[string]*yaml.Node     // where each source and stream is declared
-	written    map[*expr.Node]*yaml.Node // where each expression stands
-	guessed    map[string]bool           // see isNewGuess
-	usesChange bool
-	unset      *yamlfile.File // takes the variables that are not set, inside whenConnecting
+	app          *App
+	drafts       []*draft
+	formats      []*encodingDraft
+	names        map[string]*yaml.Node     // where each source and stream is declared
+	written      map[*expr.Node]*yaml.Node // where each expression stands
+	guessed      map[string]bool           // see isNewGuess
+	usesChange   bool
+	consistentAt *yaml.Node
+	unset        *yamlfile.File // takes the variables that are not set, inside whenConnecting
 }
 
 func (l *loader) warn(at *yaml.Node, message, fix string) {
@@ -88,12 +89,14 @@ func (l *loader) warn(at *yaml.Node, message, fix string) {
 
 func (l *loader) top(root *yaml.Node) {
 	a := l.app
+	l.consistent(root)
 	found := l.Section(root, "the app", yamlfile.Keys{
-		"name":    func(n *yaml.Node) { a.Name = l.kafkaName(n, "name", maxNameLength) },
-		"kafka":   l.kafka,
-		"sources": func(n *yaml.Node) { l.declarations(n, "sources", l.source) },
-		"streams": func(n *yaml.Node) { l.declarations(n, "streams", l.stream) },
-		"tables":  func(n *yaml.Node) { l.declarations(n, "tables", l.table) },
+		"consistent": func(*yaml.Node) {},
+		"name":       func(n *yaml.Node) { a.Name = l.kafkaName(n, "name", maxNameLength) },
+		"kafka":      l.kafka,
+		"sources":    func(n *yaml.Node) { l.declarations(n, "sources", l.source) },
+		"streams":    func(n *yaml.Node) { l.declarations(n, "streams", l.stream) },
+		"tables":     func(n *yaml.Node) { l.declarations(n, "tables", l.table) },
 		"commit_interval": func(n *yaml.Node) {
 			a.CommitInterval = l.duration(n, "commit_interval")
 			if a.CommitInterval > maxCommitInterval {
@@ -115,6 +118,17 @@ func (l *loader) top(root *yaml.Node) {
 	} {
 		if found[key] == nil && (key != "sources" || found["tables"] == nil) {
 			l.Report(root, "the app has no "+key, "add it, as in `"+example+"`")
+		}
+	}
+}
+
+// consistent comes before the other keys, as it gives tables watermarks.
+func (l *loader) consistent(root *yaml.Node) {
+	unreported := yamlfile.File{Name: l.Name}
+	for _, e := range unreported.Entries(root, "") {
+		if e.Key.Value == "consistent" {
+			l.consistentAt = e.Value
+			l.app.Consistent = l.positiveDuration(e.Value, "consistent")
 		}
 	}
 }

@@ -50,7 +50,7 @@ func (l *loader) meaningOf(root *yaml.Node) string {
 	}
 	sections := map[string]string{}
 	for _, e := range l.Entries(root, "") {
-		if name := e.Key.Value; name == "sources" || name == "tables" || name == "streams" {
+		if name := e.Key.Value; name == "sources" || name == "tables" || name == "streams" || name == "consistent" {
 			sections[name] = spell(e.Value, false)
 		}
 	}

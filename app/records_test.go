@@ -33,7 +33,6 @@ func TestMistakesInNestedKeyedAndRoutedRecords(t *testing.T) {
 		{"", "to: {topic: o, key_format: json}", "needs the columns of the key"},
 		{"", "to: {topic: o, format: csv}", "fixed list of columns"},
 		{"", "select: {n: count(*)}, to: {topic: o, compact: true}", "a compacted topic refuses"},
-		{"", "select: {n: count(*)}, to: {topic: o, when: n > 1}", "would stay behind"},
 	} {
 		text := "name: t\nsources: {e: {" + c.source + "}}\nstreams: {s: {from: e, " + c.stream + "}}"
 		if _, err := Parse("app.yaml", []byte(text)); err == nil || !strings.Contains(err.Error(), c.want) {

@@ -69,6 +69,7 @@ func (l *loader) sink(body *yaml.Node) *sinkDraft {
 		"partitions":   func(n *yaml.Node) { to.Partitions = l.count(n, "partitions", maxPartitions) },
 		"provenance":   func(n *yaml.Node) { to.Provenance = l.flag(n, "provenance") },
 		"compact":      func(n *yaml.Node) { to.Compact = l.flag(n, "compact") },
+		"cdc":          func(n *yaml.Node) { to.CDC = l.choice(n, "cdc", []string{"debezium"}) != "" },
 		"when":         func(n *yaml.Node) { to.When = l.outputExpression(n, "when") },
 		"otherwise":    func(n *yaml.Node) { to.Otherwise = l.flag(n, "otherwise") },
 		"headers":      func(n *yaml.Node) { to.Headers = l.headers(n) },
@@ -80,6 +81,10 @@ func (l *loader) sink(body *yaml.Node) *sinkDraft {
 	to.Text, to.CSV = l.lineFormat(formats, to.found)
 	if to.found["topic"] == nil {
 		l.Report(body, "to has no topic", "add `topic: name`")
+	}
+	if to.CDC && (to.Text || to.CSV != nil || to.Encoding != nil && to.found["schema"] == nil) {
+		const fix = "write JSON, or give Avro or Protobuf a schema that has before, after and op"
+		l.Report(to.found["cdc"], "a change event cannot be written in this format", fix)
 	}
 	if to.Otherwise && to.found["when"] != nil {
 		l.Report(to.found["otherwise"], "an entry with when cannot be the otherwise", "remove one of them")
@@ -122,9 +127,8 @@ func (to *Sink) expressions() []*expr.Node {
 // checkSinkNames holds an entry against the stream's rows.
 func (l *loader) checkSinkNames(d *draft, to *sinkDraft, out shape) {
 	const unknown = "the stream has no column %q"
-	field := func(name string) *expr.Node { return &expr.Node{Kind: expr.Field, Name: name} }
 	for i, at := range to.keys {
-		l.checkName(at, field(to.Key[i]), out, unknown)
+		l.checkName(at, fieldNamed(to.Key[i]), out, unknown)
 	}
 	for _, root := range to.expressions() {
 		l.checkFields(root, root, out)
@@ -145,7 +149,7 @@ func (l *loader) checkSinkNames(d *draft, to *sinkDraft, out shape) {
 	case to.Text && len(columns) != 1:
 		l.checkName(
 			to.found["format"],
-			field(clause.TextField),
+			fieldNamed(clause.TextField),
 			out,
 			"text is written from one column, and there is no %q",
 		)
@@ -157,14 +161,13 @@ func (l *loader) checkSinkNames(d *draft, to *sinkDraft, out shape) {
 		)
 	case to.CSV != nil:
 		for _, name := range to.CSV.Columns {
-			l.checkName(to.found["columns"], field(name), out, unknown)
+			l.checkName(to.found["columns"], fieldNamed(name), out, unknown)
 		}
 	}
 }
 
 // checkRoutes holds the entries of a stream's `to` against each other.
 func (l *loader) checkRoutes(d *draft) {
-	changing := d.View != nil || d.Running() || d.Revised()
 	hasWhen := slices.ContainsFunc(d.sinks, func(to *sinkDraft) bool { return to.found["when"] != nil })
 	hasOtherwise := false
 	for _, to := range d.sinks {
@@ -173,13 +176,7 @@ func (l *loader) checkRoutes(d *draft) {
 			l.Report(to.found["otherwise"], "to has otherwise twice", "remove one")
 		case to.Otherwise && !hasWhen:
 			l.warn(to.found["otherwise"], "no entry has when, so otherwise takes every row", "remove it")
-		case changing && to.When != nil:
-			l.Report(
-				to.found["when"],
-				"each row of "+d.Name+" replaces an earlier one, which would stay behind in another topic",
-				"use a stream for each topic, with where or having",
-			)
-		case changing && !slices.Equal(to.Key, d.To.Key):
+		case d.flow.Changes && !slices.Equal(to.Key, d.To.Key):
 			l.Report(
 				to.topic,
 				"rows that replace others must have one key in all their topics",
@@ -201,7 +198,7 @@ func (l *loader) checkKeyFormat(d *draft, to *sinkDraft) {
 	case parts > 1 && isScalar:
 		l.Report(to.found["key_format"], fmt.Sprintf("a key in %s is one column", kind), "name one in key, or use json")
 	}
-	if to.Compact && d.Grouped() && parts == 0 {
+	if to.Compact && d.Grouped() && parts == 0 && !d.flow.RanksChanges {
 		l.Report(
 			to.found["compact"],
 			"with no group_by the Kafka key is null, which a compacted topic refuses",
@@ -214,6 +211,12 @@ func (l *loader) checkKeyFormat(d *draft, to *sinkDraft) {
 func (s *Stream) KeyColumns(to *Sink) (names []string) {
 	if len(to.Key) > 0 {
 		return to.Key
+	}
+	if s.flow.Upserts {
+		if slices.Contains(s.flow.Identity, "") {
+			return nil
+		}
+		return s.flow.Identity
 	}
 	for _, g := range s.GroupBy {
 		names = append(names, g.Name)

@@ -13,6 +13,11 @@ import (
 	"weir/internal/lang/yamlfile"
 )
 
+const (
+	defaultMaxAhead = time.Hour
+	defaultIdle     = time.Minute
+)
+
 var timeUnits = map[string]time.Duration{
 	"s":            time.Second,
 	"ms":           time.Millisecond,
@@ -25,7 +30,7 @@ var timeUnits = map[string]time.Duration{
 }
 
 func (l *loader) source(name, body *yaml.Node) {
-	s := &Source{Name: name.Value, Delay: 5 * time.Second, MaxAhead: time.Hour, Idle: time.Minute}
+	s := &Source{Name: name.Value, Delay: 5 * time.Second, MaxAhead: defaultMaxAhead, Idle: defaultIdle}
 	l.input(s, name, body, "the source "+s.Name, yamlfile.Keys{
 		"start":   func(n *yaml.Node) { s.Start = l.start(n) },
 		"deletes": func(n *yaml.Node) { s.KeepDeletes = l.choice(n, "deletes", []string{"skip", "keep"}) == "keep" },
@@ -155,10 +160,10 @@ func (l *loader) sourceTime(s *Source, body *yaml.Node) {
 			}
 		},
 	})
-	if s.Table != nil {
+	if s.Table != nil && l.app.Consistent == 0 {
 		for _, key := range []string{"max_ahead", "idle", "when_quiet"} {
 			if found[key] != nil {
-				l.warn(found[key], key+" has no effect on a table", "remove it")
+				l.warn(found[key], key+" has no effect on a table, unless the app is consistent", "remove it")
 			}
 		}
 	} else if s.Advance && s.Idle == NeverIdle {

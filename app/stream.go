@@ -17,7 +17,7 @@ const maxAggregates = 200
 // A stream's name goes into topic names after a dot, so it has none itself.
 var (
 	streamName = regexp.MustCompile(`^[A-Za-z0-9_-]+$`)
-	stepName   = regexp.MustCompile(`^[A-Za-z0-9_-]+(\.(dedup|join|rows|top))?$`)
+	stepName   = regexp.MustCompile(`^[A-Za-z0-9_-]+(\.(dedup|join|rows(-[0-9]+)?|with|top|upsert))?$`)
 )
 
 // draft is a stream with the positions that later checks point at.
@@ -68,6 +68,7 @@ func (l *loader) stream(name, body *yaml.Node) {
 		"unnest": func(n *yaml.Node) { d.Unnest = l.unnest(n) },
 		"join":   func(n *yaml.Node) { l.join(d, n) },
 		"top":    func(n *yaml.Node) { d.Top = l.topOf(n) },
+		"expire": func(n *yaml.Node) { d.Expire = l.positiveDuration(n, "expire") },
 	})
 	if d.keys["from"] == nil {
 		l.Report(name, "the stream "+d.Name+" has no from", "name the source or stream that it reads")
@@ -83,16 +84,7 @@ func (l *loader) stream(name, body *yaml.Node) {
 	if d.grouped() {
 		l.checkPane(d)
 	}
-	if d.Top != nil && d.Window == nil {
-		l.Report(
-			d.keys["top"],
-			"top ranks the panes of a window, and the stream has none",
-			"add one, such as `window: {tumbling: 1m}`",
-		)
-		d.Top = nil
-	}
 	l.checkLate(d)
-	l.checkColumnNames(d)
 	l.drafts = append(l.drafts, d)
 }
 
@@ -147,6 +139,7 @@ func (d *draft) expressions() []*expr.Node {
 		for _, key := range d.Join.Using {
 			roots = append(roots, key.Left)
 		}
+		roots = append(roots, d.Join.On)
 	}
 	for _, to := range d.sinks {
 		roots = append(roots, to.expressions()...)

@@ -2,7 +2,6 @@ package app
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"time"
 
@@ -14,6 +13,10 @@ import (
 
 func (l *loader) table(name, body *yaml.Node) {
 	s := &Source{Name: name.Value, Idle: NeverIdle, Table: &Table{Keep: 30 * 24 * time.Hour}}
+	if l.app.Consistent > 0 {
+		s.Idle = defaultIdle
+		s.MaxAhead = defaultMaxAhead
+	}
 	found := l.input(s, name, body, "the table "+s.Name, yamlfile.Keys{
 		"key": func(n *yaml.Node) {
 			for _, item := range l.items(n, "key") {
@@ -31,43 +34,43 @@ func (l *loader) table(name, body *yaml.Node) {
 	}
 }
 
-// checkView finds the table that a stream reads, if it does, and reports what a view cannot do.
-func (g *graph) checkView(d *draft) {
-	i := slices.IndexFunc(d.From, func(name string) bool { return g.tables[name] != nil })
-	if i < 0 {
-		return
+// viewedTable returns the table of a stream that is a plain view, or nil.
+// Nothing needs such a stream's former rows, so it does not keep them.
+func (g *graph) viewedTable(d *draft) *Source {
+	if len(d.From) != 1 || g.tables[d.From[0]] == nil || d.To == nil || g.read[d.Name] || g.app.Consistent > 0 {
+		return nil
 	}
-	d.View = g.tables[d.From[i]]
-	fix := fmt.Sprintf("to take its records as events, declare a source on the topic %s", d.View.Topic)
+	table := g.tables[d.From[0]]
+	needsFormerRows := func(to *sinkDraft) bool { return to.When != nil || to.CDC }
 	switch {
-	case len(d.From) > 1:
-		g.Report(d.from[i], "the table "+d.View.Name+" cannot be in a union", fix)
-	case d.grouped() || d.Dedup != nil:
-		g.Report(
-			d.from[i],
-			"each record of the table "+d.View.Name+
-				" replaces an earlier one, so a window, aggregate or dedup would count it twice",
-			fix,
-		)
-	case d.Unnest != nil:
-		g.Report(d.keys["unnest"], "a view cannot unnest", fix)
-	case d.To != nil && len(d.sinks[0].keys) > 0 && !d.isKeyedByItsTable():
-		g.Report(
-			d.sinks[0].keys[0],
-			"a view is keyed by the key of the table "+d.View.Name+
-				", so that a row's last record is the one that counts",
-			"remove key",
-		)
+	case d.grouped(), d.Unnest != nil, d.Top != nil, slices.ContainsFunc(d.sinks, needsFormerRows):
+	case len(d.To.Key) > 0 && !d.isKeyedBy(table):
+	case d.Join != nil && !g.followsForeignKey(d.Join):
+	default:
+		return table
 	}
+	return nil
 }
 
-// isKeyedByItsTable reports whether the columns in a view's `to.key` are its table's key.
-func (d *draft) isKeyedByItsTable() bool {
+// followsForeignKey reports whether a join only looks up one row of a table for each left row.
+func (g *graph) followsForeignKey(j *Join) bool {
+	if g.tables[j.With] == nil || j.KeepsRight || j.LeftOnly() || j.On != nil {
+		return false
+	}
+	var rights []*expr.Node
+	for _, key := range j.Using {
+		rights = append(rights, g.unqualified(key.Right, j.With))
+	}
+	return g.natures[j.With].identity.isCoveredBy(rights)
+}
+
+// isKeyedBy reports whether the columns in `to.key` are a table's key.
+func (d *draft) isKeyedBy(table *Source) bool {
 	selected := map[string]*expr.Node{}
 	for _, c := range slices.Backward(d.Select) { // so that the first of a name counts
 		selected[c.Name] = c.Expr
 	}
-	return slices.EqualFunc(d.To.Key, d.View.Table.Key, func(column string, part *expr.Node) bool {
+	return slices.EqualFunc(d.To.Key, table.Table.Key, func(column string, part *expr.Node) bool {
 		value := cmp.Or(selected[column], &expr.Node{Kind: expr.Field, Name: column})
 		if root := value.Root(); root != nil && root != value && d.Join != nil && root.Name == d.From[0] {
 			value = value.BelowRoot()

@@ -13,7 +13,7 @@ import (
 
 const maxTopLimit = 100_000
 
-// Top keeps the first panes of each window. Its expressions are over the panes' columns.
+// Top keeps the first rows, of each window if there is one. Its expressions are over the stream's columns.
 type Top struct {
 	Limit   int
 	Per     []*expr.Node
@@ -50,7 +50,7 @@ func (l *loader) topOf(body *yaml.Node) *Top {
 }
 
 func (l *loader) paneExpression(root *expr.Node) *expr.Node {
-	l.forbidAggregates(root, "top sees only the pane's columns", "select the aggregate under a name, and use that")
+	l.forbidAggregates(root, "top sees only the stream's columns", "select the aggregate under a name, and use that")
 	return root
 }
 

@@ -123,6 +123,12 @@ type Counts struct {
 	DeadPanes int64 `json:"dead_panes,omitempty"`
 	// Withheld counts the results that would have lacked what was read before an edit added their stream.
 	Withheld int64 `json:"withheld,omitempty"`
+	// Of changing rows, these three add up to Emitted. What an earlier Weir emitted is in none of them.
+	Added     int64 `json:"added,omitempty"`
+	Replaced  int64 `json:"replaced,omitempty"`
+	Withdrawn int64 `json:"withdrawn,omitempty"`
+	// Conflicts counts how often a key was published while several current rows had it.
+	Conflicts int64 `json:"conflicts,omitempty"`
 }
 
 // AddCounts adds one task's counts to a total.
@@ -140,6 +146,10 @@ func AddCounts(total, task map[string]Counts) {
 			Emitted:   c.Emitted + d.Emitted,
 			DeadPanes: c.DeadPanes + d.DeadPanes,
 			Withheld:  c.Withheld + d.Withheld,
+			Added:     c.Added + d.Added,
+			Replaced:  c.Replaced + d.Replaced,
+			Withdrawn: c.Withdrawn + d.Withdrawn,
+			Conflicts: c.Conflicts + d.Conflicts,
 		}
 	}
 }

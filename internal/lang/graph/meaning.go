@@ -24,6 +24,9 @@ func meaningOf(a *app.App) string {
 	for _, s := range a.Streams {
 		parts = append(parts, spellFields(reflect.ValueOf(*s)))
 	}
+	if a.Consistent > 0 {
+		parts = append(parts, fmt.Sprint("Consistent:", a.Consistent))
+	}
 	slices.Sort(parts)
 	return fmt.Sprintf("%016x", xxh3.HashString(strings.Join(parts, "\n")))
 }

@@ -96,6 +96,12 @@ var sections = []section{
 			fallback: "`100ms`",
 		},
 		{
+			name:     "consistent",
+			value:    one(duration),
+			meaning:  "publishes changing rows only at the multiples of this step in event time, so that [each was true](changes.md#consistent-results)",
+			fallback: "a change passes at once",
+		},
+		{
 			name:     "standby",
 			value:    one(boolean),
 			meaning:  "each instance keeps [a copy of the others' state](operating.md#standby), so that a takeover is quick",
@@ -367,7 +373,17 @@ var sections = []section{
 			value:   one(expression),
 			meaning: "keeps the results for which it is true. It sees their columns, and may use aggregates",
 		},
-		{name: "top", value: mapping("top"), meaning: "keeps the [first panes](joins.md#top) of each window"},
+		{
+			name:    "top",
+			value:   mapping("top"),
+			meaning: "keeps the [first rows](joins.md#top), of each window if there is one",
+		},
+		{
+			name:     "expire",
+			value:    one(duration),
+			meaning:  "[withdraws a group](changes.md#expire) of a running aggregate that has had no row for this long",
+			fallback: "never",
+		},
 		{
 			name:    "to",
 			value:   value{scalar: text, section: "to", several: true},
@@ -405,17 +421,29 @@ var sections = []section{
 		},
 		{
 			name:     "type",
-			value:    oneOf("inner", "left", "right", "full"),
-			meaning:  "`right` and `full` only between streams",
+			value:    oneOf("inner", "left", "right", "full", "semi", "anti"),
+			meaning:  "`semi` and `anti` give the left rows that have a match, or none. An as-of join is not `right` or `full`",
 			fallback: "`inner`",
 		},
 		{
 			name:     "before",
-			value:    one(duration),
-			meaning:  "between streams, how long before the left row the right may be",
+			value:    value{scalar: duration, choices: []string{"forever"}},
+			meaning:  "between events, how long before the left row the right may be",
 			fallback: "`0s`",
 		},
-		{name: "after", value: one(duration), meaning: "and how long after it", fallback: "`0s`"},
+		{
+			name:     "after",
+			value:    value{scalar: duration, choices: []string{"forever"}},
+			meaning:  "and how long after it",
+			fallback: "`0s`",
+		},
+		{name: "on", value: one(expression), meaning: "a further condition on both sides, which is part of the match"},
+		{
+			name:     "as_of",
+			value:    one(boolean),
+			meaning:  "`false` joins events with a table's [current rows](changes.md#joins), and not with those of their time",
+			fallback: "`true`",
+		},
 	}},
 	{name: "window", paths: []string{"streams.*.window"}, fields: []field{
 		{name: "tumbling", value: one(duration), meaning: "the size of windows that are back to back"},
@@ -492,6 +520,11 @@ var sections = []section{
 			value:    one(expression),
 			meaning:  "the record's Kafka timestamp",
 			fallback: "the time of writing",
+		},
+		{
+			name:    "cdc",
+			value:   oneOf("debezium"),
+			meaning: "writes [change events](changes.md#change-events), and not upserts",
 		},
 		{
 			name:     "compact",

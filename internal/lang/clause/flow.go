@@ -1,0 +1,45 @@
+package clause
+
+import "time"
+
+// Flow is what the loader has worked out of how a stream's rows change. It follows from the file, so it is not stored.
+type Flow struct {
+	// LeftChanges and RightChanges say that from, and join.with, give changing rows. A table in an as-of join does not.
+	LeftChanges, RightChanges bool
+	// Tables are those in from, sorted, and RightTable says that join.with is one. A plain view has neither.
+	Tables     []string
+	RightTable bool
+
+	// KeepsBoth says that the join keeps the rows of both sides for good.
+	KeepsBoth bool
+	// UsingIdentifies says that a joined row's identity is its values of using, and not its left row's.
+	UsingIdentifies bool
+	// Unstamped says, by side, that the join's events are made of panes or of the pairs of an interval join.
+	Unstamped [2]bool
+
+	// InputChanges says that the rows which reach where are changing rows, and Changes that the stream's own are.
+	InputChanges, Changes bool
+	// Rollup is set for a window over revised panes.
+	Rollup *Revisions
+	// RanksChanges says that top keeps the current first rows, and not those of each closed window.
+	RanksChanges bool
+
+	// Identified says that the stream's rows have an identity. Identity names its parts, with "" for one that is no name.
+	Identified bool
+	Identity   []string
+	// Upserts says that a step of its own writes the rows, under their identity or to.key.
+	// Without it, changing rows are written by the view or the aggregate that makes them.
+	Upserts bool
+
+	// Step is the app's `consistent`, if the stream has changing rows anywhere.
+	Step time.Duration
+}
+
+// Revisions says when panes can be revised.
+type Revisions struct {
+	Early bool          // while their window is open
+	Grace time.Duration // after it has closed
+}
+
+// AsOfColumn holds a changing row's cut, under `consistent`.
+const AsOfColumn = "_as_of"
