@@ -213,9 +213,12 @@ func checkMetricNames(t *testing.T, e exposition) {
 			t.Errorf("the manual lacks %s", found[1])
 		}
 	}
+	elsewhere := []string{ // these need two instances, or changing rows
+		"weir_standby_lag_offsets",
+		"weir_stream_changes_total", "weir_stream_conflicts_total", "weir_output_cut_timestamp_seconds",
+	}
 	for _, name := range regexp.MustCompile(`weir_\w+`).FindAllString(manual, -1) {
-		if !strings.Contains(string(e), "# TYPE "+name+" ") &&
-			name != "weir_standby_lag_offsets" { // which needs two instances
+		if !strings.Contains(string(e), "# TYPE "+name+" ") && !slices.Contains(elsewhere, name) {
 			t.Errorf("an instance has no %s, which is in the manual", name)
 		}
 	}

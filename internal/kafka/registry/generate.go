@@ -7,6 +7,7 @@ import (
 
 	"weir/app"
 	"weir/internal/data/schema"
+	"weir/internal/lang/clause"
 	"weir/internal/lang/expr"
 	"weir/internal/lang/typing"
 )
@@ -48,13 +49,14 @@ func columnsOf(a *app.App, p part) ([]typedColumn, error) {
 		places[name] = len(columns)
 		columns = append(columns, typedColumn{name: name, Type: t})
 	}
+	hasCuts := false
 	for _, s := range a.Streams {
 		for _, to := range s.Sinks() {
 			switch {
 			case to.Topic != p.topic:
 			case p.isKey:
 				for i, name := range s.KeyColumns(to) {
-					add(name, types.OfKey(s, name, i))
+					add(name, types.OfKey(s, to, i))
 				}
 			case len(s.Columns()) == 0:
 				return nil, fmt.Errorf("the rows of %s keep whatever fields they have; list them in select", s.Name)
@@ -62,15 +64,19 @@ func columnsOf(a *app.App, p part) ([]typedColumn, error) {
 				for _, name := range valueColumns(s) {
 					add(name, types.OfColumn(s, name))
 				}
+				hasCuts = hasCuts || s.Flow().Step > 0
 			}
 		}
+	}
+	if hasCuts {
+		add(clause.AsOfColumn, typing.Type{Kind: expr.TypeTime})
 	}
 	return columns, nil
 }
 
 // valueColumns adds the column that only a withdrawal has.
 func valueColumns(s *app.Stream) []string {
-	if s.Running() && !s.WithdrawsByNull() {
+	if s.Running() && !s.Flow().Upserts && !s.WithdrawsByNull() {
 		return append(slices.Clone(s.Columns()), app.KindColumn)
 	}
 	return s.Columns()

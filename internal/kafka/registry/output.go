@@ -9,6 +9,7 @@ import (
 
 	"weir/app"
 	"weir/internal/data/schema"
+	"weir/internal/lang/clause"
 )
 
 var types = map[schema.Format]sr.SchemaType{
@@ -41,12 +42,20 @@ func (c *Client) TrialKeyEncoders(ctx context.Context) (map[string]*schema.Encod
 type part struct {
 	topic    string
 	isKey    bool
+	isChange bool             // the values are change events
 	encoding *schema.Encoding // nil if they need no encoder
 	columns  []string
 }
 
 func valuesOf(s *app.Stream, to *app.Sink) part {
-	return part{topic: to.Topic, encoding: to.Encoding, columns: s.Columns()}
+	columns := s.Columns()
+	switch {
+	case to.CDC:
+		columns = []string{"before", "after", "op"}
+	case len(columns) > 0 && s.Flow().Step > 0:
+		columns = append(columns, clause.AsOfColumn)
+	}
+	return part{topic: to.Topic, encoding: to.Encoding, columns: columns, isChange: to.CDC}
 }
 
 func keysOf(s *app.Stream, to *app.Sink) part {
@@ -120,7 +129,7 @@ func (c *Client) generatedEncoder(ctx context.Context, p part, register bool) (*
 	e := p.encoding
 	lacks := "the schema registry has no subject " + e.Subject
 	orElse := fmt.Sprintf("register one, or give `%s: {file: ...}` for Weir to register", p.setting())
-	if e.Format == schema.JSON || e.Message != "" {
+	if e.Format == schema.JSON || e.Message != "" || p.isChange {
 		return nil, errors.New(lacks + "; " + orElse)
 	}
 	generated, err := generate(c.app, p)

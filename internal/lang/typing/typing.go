@@ -15,7 +15,8 @@ type Types struct {
 	sources map[string]*app.Source
 	streams map[string]*app.Stream
 	// known spares the work that would double with each stream of a chain.
-	known map[place]Type
+	known      map[place]Type
+	identities map[string][]Type // the same, by stream
 }
 
 // place is a name in the rows of a stream.
@@ -23,7 +24,10 @@ type place struct{ stream, name string }
 
 // New returns the types of an app.
 func New(a *app.App) *Types {
-	t := &Types{sources: map[string]*app.Source{}, streams: map[string]*app.Stream{}, known: map[place]Type{}}
+	t := &Types{
+		sources: map[string]*app.Source{}, streams: map[string]*app.Stream{},
+		known: map[place]Type{}, identities: map[string][]Type{},
+	}
 	for _, s := range a.Sources {
 		t.sources[s.Name] = s
 	}
@@ -38,12 +42,12 @@ func (t *Types) OfColumn(s *app.Stream, column string) Type {
 	return t.inRowsOf(s.Name, &expr.Node{Kind: expr.Field, Name: column})
 }
 
-// OfKey returns the type of one of a stream's KeyColumns, which is at that place among them.
-func (t *Types) OfKey(s *app.Stream, column string, at int) Type {
-	if s.View == nil {
-		return t.OfColumn(s, column)
+// OfKey returns the type of one of the KeyColumns of a stream's entry, which is at that place among them.
+func (t *Types) OfKey(s *app.Stream, to *app.Sink, at int) Type {
+	if s.View != nil || s.Flow().Upserts && len(to.Key) == 0 {
+		return t.identityOf(s.Name)[at]
 	}
-	return typeOf(s.View.Table.Key[at], func(name *expr.Node) Type { return inSource(s.View, name) })
+	return t.OfColumn(s, s.KeyColumns(to)[at])
 }
 
 // inRowsOf takes a name or a fact in the rows of a source, a table or a stream.
@@ -83,7 +87,7 @@ func inSource(s *app.Source, name *expr.Node) Type {
 // addedTypes are those of the columns that a stream may have beside its group's and its select's.
 var addedTypes = map[string]Type{
 	app.WindowStart: aTime, app.WindowEnd: aTime,
-	app.RevisionColumn: aWhole, app.KindColumn: aText, app.RankColumn: aWhole,
+	app.RevisionColumn: aWhole, app.KindColumn: aText,
 }
 
 func (t *Types) inOutput(s *app.Stream, name *expr.Node) Type {
@@ -93,6 +97,8 @@ func (t *Types) inOutput(s *app.Stream, name *expr.Node) Type {
 	}
 	selected := slices.IndexFunc(s.Select, func(c app.Column) bool { return c.Name == top.Name })
 	switch {
+	case s.Top != nil && name.Kind == expr.Field && name.Name == app.RankColumn:
+		return aWhole
 	case selected < 0 && len(s.Columns()) == 0:
 		return t.inInput(s, name)
 	case top != name:

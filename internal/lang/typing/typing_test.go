@@ -1,6 +1,7 @@
 package typing
 
 import (
+	"slices"
 	"testing"
 
 	"weir/app"
@@ -51,6 +52,47 @@ func TestTypesFollowColumnsThroughStreams(t *testing.T) {
 			if got := types.OfColumn(s, column); got != wanted {
 				t.Errorf("%s.%s is %+v, want %+v", s.Name, column, got, wanted)
 			}
+		}
+	}
+}
+
+const changing = `
+name: t
+sources:
+  hits: {fields: {page: string, n: number}}
+tables:
+  shops: {key: [shop], fields: {shop: string, opened: timestamp, tags: json}}
+  closed: {key: [shop], fields: {shop: string, at: timestamp}}
+streams:
+  tags: {from: shops, unnest: tags as tag, select: [tag], to: tags}
+  all: {from: [shops, closed], select: {one: 1}, to: all}
+  days: {from: shops, group_by: [opened], select: {n: count(*)}, to: days}
+  best: {from: hits, top: {limit: 1, per: [page], order_by: n}, to: best}
+  named: {from: hits, top: {limit: 1, order_by: n}, to: {topic: named, key: [rank, page]}}
+  open: {from: shops, join: {with: closed, using: [shop], type: anti}, select: [opened], to: open}
+  ends: {from: shops, join: {with: closed, using: [shop], type: full}, select: [closed.at], to: ends}
+`
+
+func TestKeysHaveTheTypesOfIdentities(t *testing.T) {
+	a, err := app.Parse("app.yaml", []byte(changing))
+	if err != nil {
+		t.Fatal(err)
+	}
+	want := map[string][]Type{
+		"tags": {aText, aWhole}, "all": {aText, aText}, "days": {aTime}, "best": {aText, aWhole},
+		"named": {aWhole, aText}, "open": {aText}, "ends": {aText},
+	}
+	types := New(a)
+	for _, s := range a.Streams {
+		var got []Type
+		for i := range s.KeyColumns(s.To) {
+			got = append(got, types.OfKey(s, s.To, i))
+		}
+		if !slices.Equal(got, want[s.Name]) {
+			t.Errorf("the key of %s is %+v, want %+v", s.Name, got, want[s.Name])
+		}
+		if s.Join != nil && types.OfColumn(s, s.Columns()[0]) != aTime {
+			t.Errorf("the column of %s is %+v", s.Name, types.OfColumn(s, s.Columns()[0]))
 		}
 	}
 }

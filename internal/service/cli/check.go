@@ -15,6 +15,7 @@ import (
 	"weir/app"
 	"weir/eos"
 	"weir/internal/kafka"
+	"weir/internal/service/nature"
 	"weir/topology"
 )
 
@@ -22,8 +23,9 @@ func checkCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "check APP",
 		Short: "Validate an app, and print its plan",
-		Long: `Validate an app, and print its stages, shuffles and topics. With --brokers, plan for the
-topics as they are, and say what this file does to each stream's stored state. It changes nothing.`,
+		Long: `Validate an app, and print its stages, shuffles and topics, and for each stream the kind of
+its rows, their key, and whether its state is bounded. With --brokers, plan for the topics
+as they are, and say what this file does to each stream's stored state. It changes nothing.`,
 		Example: "  weir check app.yaml\n  weir check app.yaml --brokers localhost:9092",
 		Args:    oneApp,
 	}
@@ -59,6 +61,8 @@ type checkReport struct {
 	Topics   []checkTopic `json:"topics"`
 	State    string       `json:"state,omitempty"` // none, kept or unusable; only with a broker
 	Conflict string       `json:"conflict,omitempty"`
+	// Rows says what each stream gives, and how its state grows.
+	Rows []nature.Stream `json:"rows"`
 	// Streams says what running this file does to each stream's stored state.
 	Streams []topology.Change `json:"streams,omitempty"`
 	// Settings is what is wrong with the topics that hold state.
@@ -136,7 +140,7 @@ func checkOnline(ctx context.Context, a *app.App, config kafka.Config) (checkRep
 }
 
 func describePlan(plan *topology.Plan, existing map[string]int) checkReport {
-	r := checkReport{App: plan.App.Name}
+	r := checkReport{App: plan.App.Name, Rows: nature.Describe(plan.App)}
 	for _, stage := range plan.Stages {
 		described := checkStage{
 			Name:     stage.Name,
@@ -145,7 +149,7 @@ func describePlan(plan *topology.Plan, existing map[string]int) checkReport {
 			Latency:  latencyOf(plan, stage),
 		}
 		for _, s := range stage.Sources {
-			described.Steps = append(described.Steps, describeSource(s))
+			described.Steps = append(described.Steps, describeSource(plan.App, s))
 		}
 		for _, step := range stage.Steps {
 			described.Steps = append(described.Steps, describeStep(step))
@@ -176,6 +180,10 @@ func (r checkReport) WriteText(w io.Writer) {
 			fmt.Fprintf(w, "  shuffle to %s, by key\n", stream)
 		}
 		fmt.Fprintln(w, "  adds", strings.Join(stage.Latency, "; "))
+	}
+	fmt.Fprintln(w, "\nRows")
+	for _, stream := range r.Rows {
+		stream.WriteText(w)
 	}
 	fmt.Fprintln(w, "\nTopics")
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)

@@ -11,12 +11,20 @@ import (
 
 // How `weir check` puts a plan into words.
 
-func describeSource(s *app.Source) string {
+func describeSource(a *app.App, s *app.Source) string {
 	formats := operator.InBrackets(operator.DescribeFormat(s))
-	if s.Table != nil {
-		return fmt.Sprintf("table %s: decode versions%s, keep %s", s.Name, formats, app.FormatDuration(s.Table.Keep))
+	if s.Table == nil {
+		return fmt.Sprintf("source %s: decode%s and stamp, %s", s.Name, formats, describeWatermark(s))
 	}
-	text := fmt.Sprintf("source %s: decode%s and stamp, delay %s", s.Name, formats, status.SpellDelay(s))
+	text := fmt.Sprintf("table %s: decode versions%s, keep %s", s.Name, formats, app.FormatDuration(s.Table.Keep))
+	if a.Consistent > 0 {
+		text += ", " + describeWatermark(s)
+	}
+	return text
+}
+
+func describeWatermark(s *app.Source) string {
+	text := "delay " + status.SpellDelay(s)
 	switch {
 	case s.Idle == app.NeverIdle:
 		return text + ", never idle"
@@ -45,6 +53,10 @@ func latencyOf(plan *topology.Plan, stage *topology.Stage) []string {
 				waits,
 				fmt.Sprintf("%s of event time to the watermark after %s", app.FormatDuration(hold), step.Name),
 			)
+		}
+		if cut := step.Stream.Flow().Step; cut > 0 && step.Node.Sink() != nil {
+			const words = "up to %s of event time to %s, for its cut"
+			waits = append(waits, fmt.Sprintf(words, app.FormatDuration(cut), step.Stream.Name))
 		}
 		if table := step.Node.Time.Clock; table != nil {
 			delay := app.FormatDuration(table.Delay)

@@ -17,6 +17,8 @@ import (
 	"weir/app"
 	"weir/internal/data/jsonscan"
 	"weir/internal/data/row"
+	"weir/internal/lang/clause"
+	"weir/internal/operator/output"
 	"weir/internal/service/local"
 	"weir/internal/service/status"
 	"weir/topology"
@@ -28,6 +30,7 @@ func tryCommand() *cobra.Command {
 		Short: "Run an app on files, with no broker",
 		Long: `Run an app on files of JSON, CSV or text, close every window, and print the results, one to a line.
 If the app has several output topics, each line is JSON that starts with its _topic.
+A row that is withdrawn by a null value is printed as {"_key":...,"_null":true}.
 Counts, late and dead records, and how far out of order the input is, go to standard error.`,
 		Example: `  weir try app.yaml --input events=events.jsonl
   cat events.jsonl | weir try app.yaml --input events=-`,
@@ -108,9 +111,11 @@ func try(a *app.App, files []inputFile, stdout, stderr io.Writer) error {
 	results := bufio.NewWriter(stdout)
 	rejects := bufio.NewWriter(stderr)
 	now := time.Now().UnixMilli()
-	runner := local.New(plan, func() int64 { return now }, func(topic topology.Topic, key, value []byte) {
+	keyKinds := local.KeyKinds(a)
+	runner := local.NewOfRecords(plan, func() int64 { return now }, func(topic topology.Topic, record row.Record) {
+		value := record.Value
 		if value == nil {
-			value = append(jsonscan.AppendQuoted([]byte(`{"_key":`), row.View(key)), `,"_null":true}`...)
+			value = spellWithdrawal(output.ReadableKey(keyKinds[topic.Name], record.Key), local.CutOf(record.Headers))
 		} else if several && isLines[topic.Name] {
 			value = append(jsonscan.AppendQuoted([]byte(`{"_raw":`), row.View(value)), '}')
 		}
@@ -154,6 +159,21 @@ func try(a *app.App, files []inputFile, stdout, stderr io.Writer) error {
 		}
 	}
 	return failed(errors.Join(err, show()))
+}
+
+// spellWithdrawal gives the line that stands for a null value.
+func spellWithdrawal(key []byte, cut string) []byte {
+	line := []byte(`{"_key":`)
+	if key == nil {
+		line = append(line, "null"...)
+	} else {
+		line = jsonscan.AppendQuoted(line, row.View(key))
+	}
+	line = append(line, `,"_null":true`...)
+	if cut != "" {
+		line = jsonscan.AppendQuoted(append(line, `,"`+clause.AsOfColumn+`":`...), cut)
+	}
+	return append(line, '}')
 }
 
 // lineTopics has the outputs whose values are text or CSV.

@@ -7,6 +7,7 @@ import (
 
 	"weir/app"
 	"weir/internal/operator"
+	"weir/internal/service/nature"
 	"weir/internal/service/status"
 	"weir/topology"
 )
@@ -36,6 +37,10 @@ type Node struct {
 	Keeps string `json:"keeps,omitempty"`
 	// Late is a stream's policy for late records.
 	Late string `json:"late,omitempty"`
+	// Rows says what a stream gives, and how its state grows.
+	Rows *nature.Stream `json:"rows,omitempty"`
+	// Counted names the steps under which a stream counts its input before it does so under its own name.
+	Counted []string `json:"counted,omitempty"`
 }
 
 // Output is an entry of a stream's `to`.
@@ -71,8 +76,10 @@ func describePlan(plan *topology.Plan) Plan {
 		}
 		described.Nodes = append(described.Nodes, node)
 	}
-	for _, s := range plan.App.Streams {
+	natures := nature.Describe(plan.App)
+	for i, s := range plan.App.Streams {
 		node := describeStream(s)
+		node.Rows, node.Counted = &natures[i], status.InputSteps(s)
 		node.Shuffled = slices.ContainsFunc(plan.Stages, func(stage *topology.Stage) bool {
 			return stage.Shuffled != nil && stage.Shuffled.Stream == s
 		})
@@ -113,7 +120,7 @@ func describeSource(s *app.Source) Node {
 // isRead is false of a table that no stream uses, whose rows the app does not keep.
 func isRead(a *app.App, table *app.Source) bool {
 	return slices.ContainsFunc(a.Streams, func(s *app.Stream) bool {
-		return slices.Contains(s.From, table.Name) || s.Join != nil && s.Join.Table == table
+		return slices.Contains(s.From, table.Name) || s.Join != nil && s.Join.With == table.Name
 	})
 }
 
@@ -152,6 +159,9 @@ func describeStream(s *app.Stream) Node {
 	} else if s.Running() {
 		node.Does = append(node.Does, "running aggregate")
 		node.Keeps = "totals"
+	}
+	if s.Expire > 0 {
+		node.Does = append(node.Does, "expire "+app.FormatDuration(s.Expire))
 	}
 	if s.Top != nil {
 		node.Does = append(node.Does, fmt.Sprint("top ", s.Top.Limit))

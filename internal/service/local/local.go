@@ -40,15 +40,31 @@ type task struct {
 // New returns a runner that gives emit each message of an output, late or dead topic.
 // The bytes are valid only during that call. A key that is a binary number comes as its digits.
 func New(plan *topology.Plan, now func() int64, emit func(topic topology.Topic, key, value []byte)) *Runner {
-	keyKinds := map[string]clause.KeyKind{}
-	for _, s := range plan.App.Streams {
-		for _, to := range s.Sinks() {
-			keyKinds[to.Topic] = to.KeyFormat.Kind
-		}
-	}
+	keyKinds := KeyKinds(plan.App)
 	return NewOfRecords(plan, now, func(topic topology.Topic, record row.Record) {
 		emit(topic, output.ReadableKey(keyKinds[topic.Name], record.Key), record.Value)
 	})
+}
+
+// KeyKinds has the key_format of each output topic.
+func KeyKinds(a *app.App) map[string]clause.KeyKind {
+	kinds := map[string]clause.KeyKind{}
+	for _, s := range a.Streams {
+		for _, to := range s.Sinks() {
+			kinds[to.Topic] = to.KeyFormat.Kind
+		}
+	}
+	return kinds
+}
+
+// CutOf returns the cut that a written record's headers name, or "".
+func CutOf(headers []row.Header) string {
+	for _, h := range slices.Backward(headers) { // an earlier one was kept from the input
+		if h.Name == "weir-as-of" {
+			return string(h.Value)
+		}
+	}
+	return ""
 }
 
 // NewOfRecords is New for a caller that takes whole records, with their keys as Kafka would hold them.

@@ -1,6 +1,7 @@
 package metrics
 
 import (
+	"math"
 	"strconv"
 	"time"
 
@@ -9,6 +10,7 @@ import (
 	"weir/changelog"
 	"weir/eos"
 	"weir/internal/service/stall"
+	"weir/internal/service/status"
 	"weir/watermark"
 )
 
@@ -22,6 +24,7 @@ type collector struct {
 	sourceRecords, streamRecords, results    *prometheus.Desc
 	sourceWatermark, sourceAge, idle, behind *prometheus.Desc
 	stepWatermark, stepAge                   *prometheus.Desc
+	changes, conflicts, cut                  *prometheus.Desc
 }
 
 // newCollector holds the names, which are a promise to users: docs/monitoring.md lists them.
@@ -64,6 +67,22 @@ func newCollector(m *Metrics) *collector {
 		"Rows and panes that a stream has made since the app's first run.",
 		"stream",
 		"fate",
+	)
+	c.changes = ofTask(
+		"weir_stream_changes_total",
+		"Changing rows that a stream has added, replaced or withdrawn since the app's first run.",
+		"stream",
+		"fate",
+	)
+	c.conflicts = ofTask(
+		"weir_stream_conflicts_total",
+		"Times that a stream published a key which several of its current rows had.",
+		"stream",
+	)
+	c.cut = ofTask(
+		"weir_output_cut_timestamp_seconds",
+		"The latest cut of which the task has written all its rows. The lowest over all tasks is complete.",
+		"stream",
 	)
 	c.sourceWatermark = ofTask(
 		"weir_source_watermark_timestamp_seconds",
@@ -140,9 +159,11 @@ func (c *collector) collectSources(s series, commit *changelog.Commit) {
 			source.Name,
 			map[string]int64{"accepted": n.Read - n.Skipped - n.Dead, "skipped": n.Skipped, "dead": n.Dead},
 		)
-		if source.Table == nil {
+		if source.Table == nil || c.app.Consistent > 0 {
 			s.watermark(c.sourceWatermark, c.sourceAge, reading.Watermark, source.Name)
 			s.gauge(c.idle, oneIf(reading.Risen), source.Name)
+		}
+		if source.Table == nil {
 			s.disorder(c.behind, reading.Disorder, source.Name)
 		}
 	}
@@ -150,31 +171,45 @@ func (c *collector) collectSources(s series, commit *changelog.Commit) {
 
 func (c *collector) collectStreams(s series, commit *changelog.Commit) {
 	for _, stream := range c.app.Streams {
-		// A join of two streams accounts for its sides apart from the rows that it gives.
-		for _, name := range [...]string{stream.Name, stream.Name + ".join"} {
+		for _, name := range append(status.InputSteps(stream), stream.Name) {
 			if n, counted := commit.Counts[name]; counted {
-				s.fates(
-					c.streamRecords,
-					name,
-					map[string]int64{
-						"used":      n.Used,
-						"filtered":  n.Filtered,
-						"duplicate": n.Duplicate,
-						"late":      n.Late,
-						"dead":      n.Dead,
-					},
-				)
-				s.fates(
-					c.results,
-					name,
-					map[string]int64{"emitted": n.Emitted, "dead": n.DeadPanes, "withheld": n.Withheld},
-				)
+				c.collectCounts(s, name, n)
 			}
+		}
+		if n, counted := commit.Counts[stream.Name]; counted && stream.Flow().Changes {
+			changes := map[string]int64{"added": n.Added, "replaced": n.Replaced, "withdrawn": n.Withdrawn}
+			s.fates(c.changes, stream.Name, changes)
+			s.counter(c.conflicts, n.Conflicts, stream.Name)
+		}
+		if closing, writes := commit.Steps[status.CutStep(stream)]; writes {
+			s.gauge(c.cut, cutSeconds(status.CutAt(stream, closing.Settled)), stream.Name)
 		}
 	}
 	for step, closing := range commit.Steps {
 		s.watermark(c.stepWatermark, c.stepAge, closing.Settled, step)
 	}
+}
+
+func (c *collector) collectCounts(s series, name string, n changelog.Counts) {
+	s.fates(c.streamRecords, name, map[string]int64{
+		"used":      n.Used,
+		"filtered":  n.Filtered,
+		"duplicate": n.Duplicate,
+		"late":      n.Late,
+		"dead":      n.Dead,
+	})
+	s.fates(c.results, name, map[string]int64{"emitted": n.Emitted, "dead": n.DeadPanes, "withheld": n.Withheld})
+}
+
+// cutSeconds gives a value to a task that has no cut yet, or else the lowest of the others would pass for complete.
+func cutSeconds(cut int64) float64 {
+	switch cut {
+	case watermark.None:
+		return math.Inf(-1)
+	case watermark.End:
+		return math.Inf(1)
+	}
+	return seconds(cut)
 }
 
 // series sends the samples of one task.
@@ -191,9 +226,13 @@ func (s series) gauge(d *prometheus.Desc, value float64, labels ...string) {
 	s.out <- prometheus.MustNewConstMetric(d, prometheus.GaugeValue, value, s.labels(labels...)...)
 }
 
+func (s series) counter(d *prometheus.Desc, n int64, labels ...string) {
+	s.out <- prometheus.MustNewConstMetric(d, prometheus.CounterValue, float64(n), s.labels(labels...)...)
+}
+
 func (s series) fates(d *prometheus.Desc, name string, counts map[string]int64) {
 	for fate, n := range counts {
-		s.out <- prometheus.MustNewConstMetric(d, prometheus.CounterValue, float64(n), s.labels(name, fate)...)
+		s.counter(d, n, name, fate)
 	}
 }
 

@@ -24,6 +24,36 @@ type Holder struct {
 	pace Pace
 }
 
+// stakes puts into words what a watermark ends, and what it costs to go on without a partition.
+type stakes struct {
+	without  string // a partition
+	byClock  string // the aim of `when_quiet: advance`
+	ofRecord string // the fate of one that comes too late
+	orSooner string
+}
+
+var (
+	windowsAtStake = stakes{
+		without:  "the windows close without it, and what it then delivers for them is late",
+		byClock:  "To close windows by the wall clock",
+		ofRecord: "a record that then comes for a closed window is late",
+		orSooner: "close sooner",
+	}
+	cutsAtStake = stakes{
+		without:  "the cuts pass without it, and what it then delivers for them goes into a later cut",
+		byClock:  "To publish cuts by the wall clock",
+		ofRecord: "a record that then comes for a published cut goes into a later one",
+		orSooner: "publish sooner",
+	}
+)
+
+func stakesOf(step *topology.Step) stakes {
+	if step.Stream.Flow().Step > 0 && step.Stream.Window == nil {
+		return cutsAtStake
+	}
+	return windowsAtStake
+}
+
 // member is a partition with its source.
 type member struct {
 	Partition
@@ -73,18 +103,18 @@ func holderOf(plan *topology.Plan, step *topology.Step, sources map[*app.Source]
 	case held.Lag > 0:
 		h.Why, h.Advice = explainUnread(held.Partition)
 	case othersLead:
-		h.Why, h.Advice = explainBehind(held)
+		h.Why, h.Advice = explainBehind(held, stakesOf(step))
 	case held.mark == watermark.None:
 		h.Why, h.Advice = explainEmpty(met)
 	default:
 		h.Quiet = slices.ContainsFunc(met, member.follows)
-		h.Why, h.Advice = explainNewest(held, met, h.Quiet)
+		h.Why, h.Advice = explainNewest(held, met, h.Quiet, stakesOf(step))
 	}
 	return h
 }
 
 // explainBehind is for a partition that has nothing to read while others are ahead.
-func explainBehind(held member) (why, advice string) {
+func explainBehind(held member, at stakes) (why, advice string) {
 	const check = "If it should have records, check its producer. "
 	state := "it is read to its end"
 	if held.mark == watermark.None && held.read > 0 {
@@ -94,12 +124,12 @@ func explainBehind(held member) (why, advice string) {
 	}
 	if held.source.Idle == app.NeverIdle {
 		return state + ", and is never idle; give `time.idle` a duration",
-			check + "With `time.idle`, the windows close without it, and what it then delivers for them is late"
+			check + "With `time.idle`, " + at.without
 	}
 	why = fmt.Sprintf("%s; while the app runs, it follows any partition that is ahead once nothing has come for "+
 		"`time.idle` (%s)", state, app.FormatDuration(held.source.Idle))
-	return why, check + "After `time.idle` the windows close without it, and what it then delivers for them is late. " +
-		"Raise `time.idle` to wait longer, or lower it to close sooner"
+	return why, check + "After `time.idle` " + at.without +
+		". Raise `time.idle` to wait longer, or lower it to " + at.orSooner
 }
 
 func explainEmpty(met []member) (why, advice string) {
@@ -110,8 +140,7 @@ func explainEmpty(met []member) (why, advice string) {
 }
 
 // explainNewest is for a partition that none is ahead of, so that to follow the others would gain it nothing.
-func explainNewest(held member, met []member, quiet bool) (why, advice string) {
-	const price = "a record that then comes for a closed window is late"
+func explainNewest(held member, met []member, quiet bool, at stakes) (why, advice string) {
 	state := "it is read to its end"
 	if quiet {
 		state = "every partition is read to its end"
@@ -126,12 +155,13 @@ func explainNewest(held member, met []member, quiet bool) (why, advice string) {
 	advancing := slices.IndexFunc(met, func(m member) bool { return m.source.Advance })
 	switch {
 	case neverIdle >= 0:
-		return why, fmt.Sprintf("To close windows by the wall clock while no record comes, give %s "+
-			"`time.when_quiet: advance` and a duration for `time.idle`; %s", met[neverIdle].source.Name, price)
+		return why, fmt.Sprintf("%s while no record comes, give %s "+
+			"`time.when_quiet: advance` and a duration for `time.idle`; %s",
+			at.byClock, met[neverIdle].source.Name, at.ofRecord)
 	case advancing >= 0:
 		why = fmt.Sprintf("%s; while the app runs, it goes on by itself once nothing has come for `time.idle` (%s)",
 			state, app.FormatDuration(met[advancing].source.Idle))
-		return why, "It then follows the wall clock, and " + price
+		return why, "It then follows the wall clock, and " + at.ofRecord
 	}
-	return why, "To close windows by the wall clock while no record comes, set `time.when_quiet: advance`; " + price
+	return why, at.byClock + " while no record comes, set `time.when_quiet: advance`; " + at.ofRecord
 }

@@ -93,7 +93,8 @@ func unread(offsets int64) string {
 // TooSoon reports whether a later look would tell more of the partitions that hold something back.
 func (r *Report) TooSoon() bool {
 	unsure := func(p Pace) bool { return p == Unknown || p == Blocked && r.Instances > 0 }
-	return slices.ContainsFunc(r.Steps, func(s Step) bool {
+	holdsCut := func(c Cut) bool { return c.HeldBy != nil && unsure(c.HeldBy.pace) }
+	return slices.ContainsFunc(r.Cuts, holdsCut) || slices.ContainsFunc(r.Steps, func(s Step) bool {
 		return s.HeldBy != nil && unsure(s.HeldBy.pace) || s.Awaits != nil && unsure(s.Awaits.pace)
 	})
 }

@@ -22,6 +22,7 @@ type Report struct {
 	Tables  []Table                     `json:"tables,omitempty"`
 	Steps   []Step                      `json:"steps"`
 	Views   []View                      `json:"views,omitempty"`
+	Cuts    []Cut                       `json:"cuts,omitempty"`
 	Joins   []Join                      `json:"joins,omitempty"`
 	Counts  map[string]changelog.Counts `json:"counts"`
 	// Conflict says why the app file cannot use the stored state.
@@ -58,6 +59,7 @@ type Partition struct {
 	Pace      Pace   `json:"pace,omitempty"`
 
 	mark, highest int64
+	clock         int64 // of a table
 	read          int64 // records
 }
 
@@ -103,10 +105,11 @@ func describe(now look, earlier []look) (*Report, error) {
 		if s.Table == nil {
 			r.Sources = append(r.Sources, described)
 		} else {
-			r.Tables = append(r.Tables, describeTable(described))
+			r.Tables = append(r.Tables, describeTable(plan.App, described))
 		}
 	}
 	r.Views = describeViews(plan, commits, ends)
+	r.Cuts = describeCuts(plan, commits, sources)
 	r.Flushed = r.Started
 	runs, waits := unfinishedRuns(plan, commits), map[string]*Wait{}
 	for _, stage := range plan.Stages {
@@ -202,6 +205,7 @@ func describeSource(s *app.Source, now look, earlier []look) (Source, error) {
 			Highest:   watermark.Format(reading.Highest),
 			Delay:     currentDelay(s, reading.Recent),
 			mark:      reading.Watermark,
+			clock:     reading.Watermark,
 			highest:   reading.Highest,
 			read:      c.Counts[s.Name].Read,
 		})
@@ -231,14 +235,7 @@ func describeStep(
 	commits map[eos.Partition]changelog.Commit,
 	ends map[eos.Partition]eos.End,
 ) Step {
-	described, lowest := Step{Name: step.Name}, watermark.End
-	for _, p := range eos.PartitionsOf(stage.Input, stage.Tasks) {
-		closing, committed := commits[p].Steps[step.Name]
-		lowest = min(lowest, closing.Settled)
-		if !committed {
-			lowest = watermark.None
-		}
-	}
+	described, lowest := Step{Name: step.Name}, settled(step, stage, commits)
 	if stage.Shuffled == step {
 		described.ShuffleLag = lagOf(stage, commits, ends)
 	}
@@ -248,6 +245,19 @@ func describeStep(
 	described.Watermark = watermark.Format(lowest)
 	described.mark = lowest
 	return described
+}
+
+// settled returns the lowest watermark that a step has given in the tasks of a stage.
+func settled(step *topology.Step, stage *topology.Stage, commits map[eos.Partition]changelog.Commit) int64 {
+	lowest := watermark.End
+	for _, p := range eos.PartitionsOf(stage.Input, stage.Tasks) {
+		closing, committed := commits[p].Steps[step.Name]
+		if !committed {
+			return watermark.None
+		}
+		lowest = min(lowest, closing.Settled)
+	}
+	return lowest
 }
 
 func lagOf(

@@ -15,6 +15,8 @@ type Table struct {
 	Name       string           `json:"name"`
 	Topic      string           `json:"topic"`
 	Partitions []TablePartition `json:"partitions"`
+
+	read Source
 }
 
 // TablePartition is where a table stands in one partition.
@@ -25,6 +27,10 @@ type TablePartition struct {
 	Lag    int64  `json:"lag"`
 	// Clock is a wall time at which it was read to its end. Only a table that a stream joins has one, until a flush.
 	Clock string `json:"clock,omitempty"`
+	// These are as in a source's partition, and only there under `consistent`.
+	Watermark string `json:"watermark,omitempty"`
+	Idle      bool   `json:"idle,omitempty"`
+	Pace      Pace   `json:"pace,omitempty"`
 }
 
 // Wait says that the rows of a join wait for its table's clock to pass Until.
@@ -45,12 +51,18 @@ type View struct {
 	ShuffleLag int64  `json:"shuffle_lag"`
 }
 
-func describeTable(read Source) Table {
+func describeTable(a *app.App, read Source) Table {
 	described := Table{Name: read.Name, Topic: read.Topic}
+	if a.Consistent > 0 {
+		described.read = read
+	}
 	for _, p := range read.Partitions {
 		partition := TablePartition{Topic: p.Topic, Index: p.Index, Offset: p.Offset, Lag: p.Lag}
-		if p.mark != watermark.None && p.mark != watermark.End {
-			partition.Clock = p.Watermark
+		if p.clock != watermark.None && p.clock != watermark.End {
+			partition.Clock = watermark.Format(p.clock)
+		}
+		if a.Consistent > 0 {
+			partition.Watermark, partition.Idle, partition.Pace = p.Watermark, p.Idle, p.Pace
 		}
 		described.Partitions = append(described.Partitions, partition)
 	}
@@ -80,7 +92,7 @@ func describeWait(
 		app.FormatDuration(step.Stream.Join.Table.Delay),
 	)
 	for _, p := range table.Partitions {
-		if p.Lag > 0 && p.mark <= until {
+		if p.Lag > 0 && p.clock <= until {
 			why, advice := explainUnread(p)
 			wait.Why += fmt.Sprintf(". Its partition %s is behind: %s", spellPartition(p.Topic, p.Index), why)
 			wait.Advice = advice

@@ -11,69 +11,8 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"weir/app"
-	"weir/changelog"
 	"weir/watermark"
 )
-
-// WriteCounts accounts for every record of every source, table and stream.
-func WriteCounts(w io.Writer, a *app.App, counts map[string]changelog.Counts) {
-	for _, s := range a.Sources {
-		c, kind := counts[s.Name], "source"
-		if s.Table != nil {
-			kind = "table"
-		}
-		fmt.Fprintf(w, "%s %s: %d read, %d skipped, %d dead\n", kind, s.Name, c.Read, c.Skipped, c.Dead)
-	}
-	for _, s := range a.Streams {
-		if s.View != nil {
-			writeViewCounts(w, s, counts[s.Name])
-			continue
-		}
-		if s.Join != nil && s.Join.Table == nil {
-			c := counts[s.Name+".join"]
-			fmt.Fprintf(
-				w,
-				"join %s.join: %d used, %d filtered, %d late, %d dead; %d emitted%s\n",
-				s.Name,
-				c.Used,
-				c.Filtered,
-				c.Late,
-				c.Dead,
-				c.Emitted,
-				withheld(c),
-			)
-		}
-		writeStreamCounts(w, s, counts[s.Name])
-	}
-}
-
-func writeStreamCounts(w io.Writer, s *app.Stream, c changelog.Counts) {
-	fmt.Fprintf(w, "stream %s: %d used, %d filtered, ", s.Name, c.Used, c.Filtered)
-	if s.Dedup != nil {
-		fmt.Fprintf(w, "%d duplicate, ", c.Duplicate)
-	}
-	fmt.Fprintf(w, "%d late, %d dead; %d emitted", c.Late, c.Dead, c.Emitted)
-	if c.DeadPanes > 0 {
-		fmt.Fprintf(w, ", %d dead panes", c.DeadPanes)
-	}
-	fmt.Fprintln(w, withheld(c))
-}
-
-func withheld(c changelog.Counts) string {
-	if c.Withheld == 0 {
-		return ""
-	}
-	return fmt.Sprintf(", %d withheld", c.Withheld)
-}
-
-// A view's input is never late or filtered: `where` judges its rows, and not the versions that make them.
-func writeViewCounts(w io.Writer, s *app.Stream, c changelog.Counts) {
-	fmt.Fprintf(w, "view %s: %d used, %d dead; %d emitted", s.Name, c.Used, c.Dead, c.Emitted)
-	if c.DeadPanes > 0 {
-		fmt.Fprintf(w, ", %d dead rows", c.DeadPanes)
-	}
-	fmt.Fprintln(w)
-}
 
 // WriteText writes the report for people.
 func (r *Report) WriteText(w io.Writer) {
@@ -98,14 +37,17 @@ func (r *Report) WriteText(w io.Writer) {
 		if s.Disorder.Records > 0 {
 			fmt.Fprintf(w, "  The input is %s.\n", s.Disorder)
 		}
-		if slices.ContainsFunc(s.Partitions, func(p Partition) bool { return p.Idle }) {
-			fmt.Fprintln(w, "  Windows close without an idle partition, so what it delivers for them is late.")
-		}
+		r.writeIdle(w, s)
 	}
 	for _, t := range r.Tables {
 		t.writeText(w)
+		r.writeIdle(w, t.read)
 	}
 	explained := map[Holder]bool{}
+	for _, c := range r.Cuts {
+		c.writeText(w)
+		writeHolder(w, c.HeldBy, explained)
+	}
 	for _, s := range r.Steps {
 		switch s.Watermark {
 		case watermark.Format(watermark.None):
@@ -134,13 +76,7 @@ func (r *Report) WriteText(w io.Writer) {
 				s.HeldByRun,
 			)
 		}
-		if h := s.HeldBy; h != nil && explained[*h] {
-			fmt.Fprintf(w, "  It also waits for %s.\n", h.awaited())
-		} else if h != nil {
-			explained[*h] = true
-			fmt.Fprintf(w, "  It waits for %s: %s.\n", h.awaited(), h.Why)
-			writeAdvice(w, h.Advice)
-		}
+		writeHolder(w, s.HeldBy, explained)
 	}
 	for _, v := range r.Views {
 		if v.ShuffleLag > 0 {
@@ -152,6 +88,32 @@ func (r *Report) WriteText(w io.Writer) {
 	fmt.Fprintln(w)
 	WriteCounts(w, r.app, r.Counts)
 	r.writeWaiting(w)
+}
+
+func (r *Report) writeIdle(w io.Writer, s Source) {
+	if !slices.ContainsFunc(s.Partitions, func(p Partition) bool { return p.Idle }) {
+		return
+	}
+	if len(r.Cuts) > 0 {
+		fmt.Fprintln(w, "  Cuts pass without an idle partition, so what it delivers for them goes into a later cut.")
+	}
+	hasWindow := func(s *app.Stream) bool { return s.Window != nil }
+	if len(r.Cuts) == 0 || slices.ContainsFunc(r.app.Streams, hasWindow) {
+		fmt.Fprintln(w, "  Windows close without an idle partition, so what it delivers for them is late.")
+	}
+}
+
+// writeHolder gives the reasons only the first time.
+func writeHolder(w io.Writer, h *Holder, explained map[Holder]bool) {
+	switch {
+	case h == nil:
+	case explained[*h]:
+		fmt.Fprintf(w, "  It also waits for %s.\n", h.awaited())
+	default:
+		explained[*h] = true
+		fmt.Fprintf(w, "  It waits for %s: %s.\n", h.awaited(), h.Why)
+		writeAdvice(w, h.Advice)
+	}
 }
 
 func (s Source) writePartitions(w io.Writer) {
@@ -233,11 +195,20 @@ func (t Table) writeText(w io.Writer) {
 	clocked := slices.ContainsFunc(t.Partitions, func(p TablePartition) bool { return p.Clock != "" })
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprint(table, "  partition\toffset\tlag")
+	if slices.ContainsFunc(t.Partitions, func(p TablePartition) bool { return p.Watermark != "" }) {
+		fmt.Fprint(table, "\twatermark")
+	}
 	if clocked {
 		fmt.Fprint(table, "\tclock")
 	}
 	for _, p := range t.Partitions {
 		fmt.Fprintf(table, "\n  %s\t%d\t%d", spellPartition(p.Topic, p.Index), p.Offset, p.Lag)
+		if p.Watermark != "" {
+			fmt.Fprint(table, "\t", p.Watermark)
+		}
+		if p.Idle {
+			fmt.Fprint(table, " (idle)")
+		}
 		if clocked {
 			fmt.Fprintf(table, "\t%s", cmp.Or(p.Clock, "none"))
 		}

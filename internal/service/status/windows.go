@@ -1,6 +1,8 @@
 package status
 
 import (
+	"time"
+
 	"weir/app"
 	"weir/watermark"
 	"weir/window"
@@ -52,7 +54,7 @@ func windowsAt(s *app.Stream, mark, highest int64) Windows {
 			return described
 		case w.End > mark:
 			state = "open"
-		case s.Late.Do == app.Correct && w.End+s.Late.Within.Milliseconds() > mark:
+		case w.End+graceOf(s).Milliseconds() > mark:
 			state = "correctable"
 		}
 		described.Near = append(
@@ -61,6 +63,17 @@ func windowsAt(s *app.Stream, mark, highest int64) Windows {
 		)
 	}
 	return described
+}
+
+// graceOf returns for how long a closed window can still change.
+func graceOf(s *app.Stream) time.Duration {
+	switch {
+	case s.Flow().Rollup != nil:
+		return s.Flow().Rollup.Grace
+	case s.Late.Do == app.Correct:
+		return s.Late.Within
+	}
+	return 0
 }
 
 // highestOf returns the highest event time that has been read from some sources.

@@ -7,6 +7,8 @@ import (
 
 	"weir/internal/data/jsonscan"
 	"weir/internal/data/row"
+	"weir/internal/lang/clause"
+	"weir/internal/service/local"
 )
 
 // fields is an object's members by name, so that a wide one is scanned only once. A missing one is null.
@@ -24,7 +26,7 @@ func fieldsOf(v row.Value) fields {
 	return members
 }
 
-// fields has the Kafka key as _key. It has _headers, _timestamp and a line's _raw unless the row has such a column.
+// fields has the Kafka key as _key. It has the record's other facts unless the row has columns of their names.
 func (m Message) fields() fields {
 	members := fields{}
 	if m.Value != nil {
@@ -41,6 +43,10 @@ func (m Message) fields() fields {
 	}
 	add(headersName, m.headerObject())
 	add(timestampName, row.Text(row.Time(m.Timestamp).String()))
+	add(nullName, row.Bool(m.Value == nil))
+	if cut := local.CutOf(m.Headers); cut != "" {
+		add(clause.AsOfColumn, row.Text(cut))
+	}
 	if m.line != nil {
 		add(rawName, row.Text(string(m.line)))
 	}

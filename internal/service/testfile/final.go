@@ -1,6 +1,7 @@
 package testfile
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -11,67 +12,52 @@ import (
 
 // finalResults returns, sorted, what must not depend on where commits fall among a topic's records.
 // That leaves out the earlier revisions of a row, which come once for each commit, and their dead records.
-func finalResults(a *app.App, topic string, messages []Message) []string {
+func (c *Case) finalResults(a *app.App, topic string, messages []Message) []string {
 	var results []string
-	current := map[string]int{} // the place of each revised row's last record, by its identity
+	current := map[string]int{} // the place of each changing row's last record, by its identity
 	lastNull := map[string]int{}
 	for i, m := range messages {
-		switch id, revised := revisionOf(a, topic, m); {
+		switch id, changes := identityOf(c.writers[topic], m); {
 		case m.Value == nil:
-			lastNull[string(m.Key)] = i
-		case revised:
+			lastNull[m.kafkaKey()] = i
+		case changes:
 			current[id] = i
 		case topic != a.DeadTopic() || !isDeadRevision(a, m):
 			results = append(results, m.String())
 		}
 	}
 	for _, i := range current {
-		m := messages[i]
-		if lastNull[string(m.Key)] <= i && m.fields()[app.KindColumn].String() != app.Withdrawn {
-			results = append(results, string(m.Key)+" "+strings.Join(plainMembers(m, true), ","))
+		m, w := messages[i], writerOf(c.writers[topic], messages[i])
+		if lastNull[m.kafkaKey()] <= i && !w.withdraws(m) {
+			results = append(results, m.kafkaKey()+" "+strings.Join(plainMembers(w.rowIn(m), true), ","))
 		}
 	}
 	slices.Sort(results)
 	return results
 }
 
-func revises(s *app.Stream) bool {
-	return s.View != nil || s.Grouped() && (s.Window == nil || s.Revised())
-}
-
-// revisionOf returns the identity of the row that a record revises, if it is of a stream that does so.
-func revisionOf(a *app.App, topic string, m Message) (id string, revised bool) {
-	names := plainMembers(m, false)
-	for _, s := range a.Streams {
-		writes := slices.ContainsFunc(s.Sinks(), func(to *app.Sink) bool { return to.Topic == topic })
-		if !writes || !revises(s) {
-			continue
-		}
-		columns := slices.DeleteFunc(slices.Clone(s.Columns()), numbersRevisions)
-		switch {
-		case len(columns) > 0 && !m.isLine && !slices.Equal(names, columns):
-		case s.View != nil:
-			return s.Name + " " + string(m.Key), true
-		case s.Window != nil && !s.Window.OnGrid(): // its end moves
-			stable := slices.DeleteFunc(slices.Clone(s.PaneColumns()), func(name string) bool {
-				return name == app.WindowEnd
-			})
-			return s.Name + " " + m.fields().identity(stable), true
-		default:
-			return s.Name + " " + m.fields().identity(s.PaneColumns()), true
-		}
+// identityOf returns the identity of the row that a record changes, if it is of a stream of changing rows.
+func identityOf(writers []writer, m Message) (id string, changes bool) {
+	w := writerOf(writers, m)
+	switch s := w.stream; {
+	case s == nil:
+		return "", false
+	case !w.sharesKeys():
+		return s.Name + " " + m.kafkaKey(), true
+	case s.Window != nil && !s.Window.OnGrid(): // its end moves
+		stable := slices.DeleteFunc(s.PaneColumns(), func(name string) bool { return name == app.WindowEnd })
+		return s.Name + " " + m.fields().identity(stable), true
+	default:
+		return s.Name + " " + m.fields().identity(s.PaneColumns()), true
 	}
-	return "", false
 }
 
-func numbersRevisions(name string) bool { return name == app.RevisionColumn || name == app.KindColumn }
-
-// plainMembers lists a record's names, or its names and values, but for those that say which revision it is.
-func plainMembers(m Message, withValues bool) (members []string) {
-	if m.Value == nil {
+// plainMembers lists a row's names, or its names and values, but for those that say which revision it is.
+func plainMembers(object row.Value, withValues bool) (members []string) {
+	if !isObject(object) {
 		return nil
 	}
-	for name, raw := range jsonscan.Items(row.View(m.Value)) {
+	for name, raw := range jsonscan.Items(object.String()) {
 		switch {
 		case numbersRevisions(name):
 		case withValues:
@@ -83,9 +69,37 @@ func plainMembers(m Message, withValues bool) (members []string) {
 	return members
 }
 
+// isDeadRevision reports whether a dead record is of a row that other commits might have passed over.
 func isDeadRevision(a *app.App, m Message) bool {
 	dead := m.fields()
+	name, _, _ := strings.Cut(dead["stream"].String(), ".")
 	return slices.ContainsFunc(a.Streams, func(s *app.Stream) bool {
-		return s.Name == dead["stream"].String() && revises(s) && (s.View != nil || dead["offset"].IsNull())
+		flow := s.Flow()
+		return s.Name == name && flow.Changes && (flow.InputChanges || flow.Upserts || dead["offset"].IsNull())
 	})
+}
+
+// changedRecords compares two runs of a consistent app, in which no record may depend on where commits fall.
+func (c *Case) changedRecords(once, often map[string][]Message) (differences []Difference) {
+	for _, topic := range slices.Sorted(maps.Keys(c.expect)) {
+		if len(c.writers[topic]) == 0 {
+			continue
+		}
+		surplus := map[string]int{}
+		for _, m := range once[topic] {
+			surplus[m.String()]++
+		}
+		for _, m := range often[topic] {
+			surplus[m.String()]--
+		}
+		d := Difference{Topic: topic, Missing: []string{}, Unexpected: []string{}}
+		for _, record := range slices.Sorted(maps.Keys(surplus)) {
+			d.Missing = append(d.Missing, slices.Repeat([]string{record}, max(surplus[record], 0))...)
+			d.Unexpected = append(d.Unexpected, slices.Repeat([]string{record}, max(-surplus[record], 0))...)
+		}
+		if len(d.Missing)+len(d.Unexpected) > 0 {
+			differences = append(differences, d)
+		}
+	}
+	return differences
 }

@@ -24,8 +24,8 @@ func (c *Case) Judge(written map[string][]Message) []Difference {
 	var differences []Difference
 	for _, topic := range slices.Sorted(maps.Keys(c.expect)) {
 		expected, actual := c.expect[topic], written[topic]
-		if names := c.latestBy[topic]; names != nil {
-			actual = latest(actual, names)
+		if c.latestBy[topic] != nil {
+			actual = c.latest(topic, actual)
 		}
 		d := Difference{Topic: topic, Missing: []string{}, Unexpected: []string{}}
 		partners := pairUp(expected, actual)
@@ -47,25 +47,6 @@ func (c *Case) Judge(written map[string][]Message) []Difference {
 		}
 	}
 	return differences
-}
-
-func latest(messages []Message, names []string) []Message {
-	last := map[string]int{}
-	lastNull := map[string]int{} // by Kafka key, as a null value has no fields
-	for i, m := range messages {
-		if m.Value == nil {
-			lastNull[string(m.Key)] = i
-		} else {
-			last[m.fields().identity(names)] = i
-		}
-	}
-	var kept []Message
-	for _, i := range slices.Sorted(maps.Values(last)) {
-		if lastNull[string(messages[i].Key)] <= i {
-			kept = append(kept, messages[i])
-		}
-	}
-	return kept
 }
 
 // instant gives RFC 3339 text its one spelling in UTC.

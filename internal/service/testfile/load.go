@@ -37,6 +37,7 @@ type Case struct {
 
 	expect   map[string][]row.Value // by topic
 	latestBy map[string][]string
+	writers  map[string][]writer
 }
 
 // Input is a record, and where it goes.
@@ -53,6 +54,7 @@ type loader struct {
 	*yamlfile.File
 	app     *app.App
 	sources map[string]*app.Source
+	writers map[string][]writer
 	outputs *suggest.Names // the topics that a test can expect rows in
 }
 
@@ -98,6 +100,7 @@ func (l *loader) indexApp() {
 	for _, s := range l.app.Sources {
 		l.sources[s.Name] = s
 	}
+	l.writers = writersOf(l.app)
 	var topics []string
 	for _, t := range topology.NewPlan(l.app, nil).Topics {
 		if t.Role != topology.Input && !t.HoldsState() {
@@ -116,7 +119,7 @@ func (l *loader) beside(path string) string {
 
 func (l *loader) test(body *yaml.Node, number int) *Case {
 	c := &Case{
-		Name: "test " + strconv.Itoa(number), Flush: true, Partitions: map[string]int{},
+		Name: "test " + strconv.Itoa(number), Flush: true, Partitions: map[string]int{}, writers: l.writers,
 		expect: map[string][]row.Value{l.app.LateTopic(): nil, l.app.DeadTopic(): nil}, latestBy: map[string][]string{},
 	}
 	var input *yaml.Node

@@ -8,6 +8,7 @@ import (
 	"weir/internal/data/jsonscan"
 	"weir/internal/data/row"
 	"weir/internal/operator/output"
+	"weir/internal/service/local"
 )
 
 // What an expected row may name beside its columns and _key.
@@ -15,6 +16,7 @@ const (
 	headersName   = "_headers"
 	timestampName = "_timestamp"
 	rawName       = "_raw"
+	nullName      = "_null"
 )
 
 // Message is a record that the app wrote.
@@ -73,6 +75,14 @@ func cellsOf(to *app.Sink, line []byte) []row.Value {
 	return values
 }
 
+// kafkaKey keeps a null key apart from an empty one.
+func (m Message) kafkaKey() string {
+	if m.Key == nil {
+		return ""
+	}
+	return "=" + string(m.Key)
+}
+
 // headerObject has the last header of each name, as header() does.
 func (m Message) headerObject() row.Value {
 	headers := fields{}
@@ -90,6 +100,9 @@ func (m Message) String() string {
 	switch {
 	case m.Value == nil:
 		value = "a null value"
+		if cut := local.CutOf(m.Headers); cut != "" {
+			value += " as of " + cut
+		}
 	case m.isLine:
 		value += " from _raw " + string(jsonscan.AppendQuoted(nil, string(m.line)))
 	}

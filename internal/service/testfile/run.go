@@ -31,9 +31,14 @@ func (c *Case) Run(a *app.App, now time.Time) (differences []Difference, warning
 	if err != nil {
 		return nil, nil, err
 	}
-	differences = slices.DeleteFunc(c.Judge(often), func(d Difference) bool {
-		return slices.Equal(finalResults(a, d.Topic, once[d.Topic]), finalResults(a, d.Topic, often[d.Topic]))
-	})
+	differences = c.Judge(often)
+	if a.Consistent == 0 {
+		differences = slices.DeleteFunc(differences, func(d Difference) bool {
+			return slices.Equal(c.finalResults(a, d.Topic, once[d.Topic]), c.finalResults(a, d.Topic, often[d.Topic]))
+		})
+	} else if len(differences) == 0 {
+		differences = c.changedRecords(once, often)
+	}
 	for i := range differences {
 		differences[i].ManyCommits = true
 	}

@@ -4,7 +4,8 @@ import {byId, el, fill, table} from './dom.js';
 import {bytes, count, rate} from './format.js';
 
 const always = ['read', 'used', 'filtered', 'late', 'dead', 'emitted'];
-const fates = ['read', 'skipped', 'used', 'filtered', 'duplicate', 'late', 'dead', 'emitted', 'dead_panes', 'withheld'];
+const ofChanges = ['added', 'replaced', 'withdrawn', 'conflicts'];
+const fates = ['read', 'skipped', 'used', 'filtered', 'duplicate', 'late', 'dead', 'emitted', ...ofChanges, 'dead_panes', 'withheld'];
 const ofSources = ['read', 'skipped', 'dead'];
 
 const sum = numbers => numbers.reduce((a, b) => a + (b ?? 0), 0);
@@ -19,12 +20,16 @@ export function showCounts(plan, status) {
   const heads = [el('span.unseen', 'name'), ...shown.map(fate => fate.replace('_', ' '))];
   const row = (node, name) => [el('th', name), ...shown.map(fate => {
     const n = status.counts[name]?.[fate] ?? 0;
-    const applies = node.kind === 'stream' ? fate !== 'read' && fate !== 'skipped' : ofSources.includes(fate);
-    return el(`td.${n ? fate : 'muted'}`, applies ? count(n) : '');
+    return el(`td.${n ? fate : 'muted'}`, applies(fate, node, name) ? count(n) : '');
   }), joins.length > 0 && waitingCell(joins.find(join => countedAs(join) === name))];
-  const namesOf = node => new Set([...joins.filter(join => join.stream === node.name).map(countedAs), node.name]);
-  const rows = plan.nodes.flatMap(node => [...namesOf(node)].map(name => row(node, name)));
+  const rows = plan.nodes.flatMap(node => [...node.counted ?? [], node.name].map(name => row(node, name)));
   fill(byId('counts'), table(joins.length ? [...heads, 'waiting'] : heads, rows));
+}
+
+function applies(fate, node, name) {
+  if (node.kind !== 'stream') return ofSources.includes(fate);
+  if (ofChanges.includes(fate)) return name === node.name && node.rows.gives !== 'events';
+  return fate !== 'read' && fate !== 'skipped';
 }
 
 function waitingCell(join) {

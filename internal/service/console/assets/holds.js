@@ -1,4 +1,4 @@
-// Says what the windows wait for, and what can be done about it.
+// Says what the windows and cuts wait for, and what can be done about it.
 
 import {byId, el, fill, prose} from './dom.js';
 import {names, partitionName, plural} from './format.js';
@@ -8,19 +8,22 @@ const healthy = [undefined, 'keeping_up', 'unknown'];
 
 const isSame = (a, b) => partitionName(a) === partitionName(b);
 
+const inputsOf = status => [...status.sources ?? [], ...status.tables ?? []];
+
 const partitionOf = (status, holder) =>
-  status.sources.find(source => source.name === holder.source)?.partitions.find(p => isSame(p, holder));
+  inputsOf(status).find(source => source.name === holder.source)?.partitions.find(p => isSame(p, holder));
 
 const advise = advice => advice && el('span.advice', prose(advice), '.');
 
 export function showHolds(status, history) {
-  const held = status.steps.filter(step => step.held_by);
+  const cuts = (status.cuts ?? []).map(cut => ({name: `the cuts of ${cut.stream}`, held_by: cut.held_by}));
+  const held = [...cuts, ...status.steps].filter(step => step.held_by);
   const byHolder = Map.groupBy(held, step => `${step.held_by.source} partition ${partitionName(step.held_by)}`);
   fill(byId('holds'),
     [...byHolder].map(([name, steps]) => describeHolder(name, steps, status, history)),
     status.steps.filter(step => step.held_by_run).map(describeRun),
     status.flushed ? [] : (status.joins ?? []).map(join => describeJoin(join, status)),
-    (status.sources ?? []).map(describeIdle));
+    inputsOf(status).map(input => describeIdle(input, status)));
 }
 
 function describeHolder(name, steps, status, history) {
@@ -64,10 +67,11 @@ function describeJoin(join, status) {
   return el('p.hold', el('strong', title), ', as its rows may still match.', waiting);
 }
 
-function describeIdle(source) {
+function describeIdle(source, status) {
   const idle = source.partitions.filter(p => p.idle).map(partitionName);
   if (!idle.length) return null;
   const [subject, they] = idle.length === 1 ? [`partition ${idle[0]} is`, 'it'] : [`partitions ${names(idle)} are`, 'them'];
   return el('p.hold', el('strong', `${source.name} ${subject} idle`),
-    `. Windows close without ${they}, and a record that then comes for a closed window is late.`);
+    '.', status.cuts && ` Cuts pass without ${they}, and a record that then comes for a published cut goes into a later one.`,
+    (!status.cuts || status.windows.length > 0) && ` Windows close without ${they}, and a record that then comes for a closed window is late.`);
 }

@@ -1,4 +1,4 @@
-// Draws each partition's watermark, and each stream's windows, on one axis of event time.
+// Draws each partition's watermark, and each stream's windows and cuts, on one axis of event time.
 
 import {byId, el, fill} from './dom.js';
 import {clock, count, day, duration, instant, moment, partitionName} from './format.js';
@@ -7,18 +7,24 @@ const partitionsListed = 12;
 const tickWidth = 110;
 const tickSteps = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200, 86400].map(seconds => seconds * 1000);
 
+// Tables have watermarks only in a consistent app.
+const hasWatermarks = input => input.partitions.some(p => p.watermark);
+const timedInputs = status => [...status.sources ?? [], ...status.tables ?? []].filter(hasWatermarks);
+
 export function showTimeline(status) {
   const axis = axisOf(status);
   const rows = [
-    ...(status.sources ?? []).flatMap(source => sourceRows(source, status, axis)),
+    ...timedInputs(status).flatMap(source => sourceRows(source, status, axis)),
     ...status.windows.map(windows => windowRow(windows, status, axis)),
+    ...(status.cuts ?? []).map(cut => cutRow(cut, axis)),
   ];
-  fill(byId('timeline'), axis && row('axis', day(axis.front), ticks(axis), ''), rows, (status.tables ?? []).map(tableRow));
+  const untimed = (status.tables ?? []).filter(table => !hasWatermarks(table));
+  fill(byId('timeline'), axis && row('axis', day(axis.front), ticks(axis), ''), rows, untimed.map(tableRow));
 }
 
 // axisOf covers every watermark, with room for a few of the shortest windows. It is null if there is no watermark.
 function axisOf(status) {
-  const partitions = (status.sources ?? []).flatMap(source => source.partitions).filter(p => instant(p.watermark) != null);
+  const partitions = timedInputs(status).flatMap(source => source.partitions).filter(p => instant(p.watermark) != null);
   const marks = partitions.map(p => instant(p.watermark));
   if (!marks.length) return null;
   const times = [...marks, ...partitions.map(p => instant(p.highest)), ...status.steps.map(step => instant(step.watermark))].filter(ms => ms != null);
@@ -39,7 +45,7 @@ function place(element, axis, from, to) {
 const row = (kind, name, track, facts) => el(`div.row.${kind}`, el('div.name', name), el('div.track', track), el('div.facts', facts));
 
 function sourceRows(source, status, axis) {
-  const holds = p => status.steps.some(step => !step.held_by?.quiet && step.held_by?.source === source.name && partitionName(step.held_by) === partitionName(p));
+  const holds = p => [...status.steps, ...status.cuts ?? []].some(step => !step.held_by?.quiet && step.held_by?.source === source.name && partitionName(step.held_by) === partitionName(p));
   const order = p => holds(p) ? -Number.MAX_VALUE : instant(p.watermark) ?? Number.MIN_SAFE_INTEGER;
   const all = byId('timeline').classList.contains('all');
   const listed = new Set(source.partitions.toSorted((a, b) => order(a) - order(b)).slice(0, all ? Infinity : partitionsListed));
@@ -78,6 +84,13 @@ function windowRow(windows, status, axis) {
     return cell;
   });
   return row('windows', name, [...cells, line], [el('b', `${open.length}${windows.more_open ? '+' : ''} open`), ` · next closes at ${moment(instant(open[0].end), axis.front)}`]);
+}
+
+function cutRow(cut, axis) {
+  const name = [cut.stream, el('span.muted', 'cuts')], at = instant(cut.complete);
+  if (at == null || !axis) return row('cuts.note', name, cut.complete === 'end' ? 'every cut is published' : 'no cut is complete yet', '');
+  return row('cuts', name, [place(el('i.window.closed'), axis, axis.start, at), place(el('i.line'), axis, at)],
+    ['complete as of ', el('b', moment(at, axis.front))]);
 }
 
 function tableRow(table) {

@@ -46,7 +46,8 @@ function boxesOf(plan) {
   const all = [...named.values(), ...topics.values()];
   for (const box of all) {
     const partitions = box.kind !== 'stream' && plan.topics.find(topic => topic.name === (box.topic ?? box.name))?.partitions;
-    const facts = [partitions && plural(partitions, 'partition'), box.shuffled && 'shuffle', ...box.does].filter(Boolean);
+    const facts = [partitions && plural(partitions, 'partition'), box.shuffled && 'shuffle', ...box.does,
+      box.rows?.gives === 'changing rows' && 'changing rows'].filter(Boolean);
     box.rates = el('div.rates');
     box.element = el(`div.node.${box.kind}`,
       el('div.title', el('strong', box.name), el('span.kind', box.kind)),
