@@ -59,9 +59,7 @@ func reconcile(a *app.App, expected *oracle.Expected, committed map[string]chang
 	balance := func(account Account, mayWait int64) {
 		got := account.Committed
 		if account.Recomputed {
-			account.Faults = append(
-				account.Faults,
-				streamFaults(got, counts.Least[account.Name], counts.Streams[account.Name])...)
+			account.Faults = append(account.Faults, streamFaults(got, counts, account.Name)...)
 		}
 		account.Waiting = max(account.In-outcomes(got), 0)
 		if outcomes(got) > account.In && !account.Unnests || account.Waiting > mayWait {
@@ -81,7 +79,22 @@ func reconcile(a *app.App, expected *oracle.Expected, committed map[string]chang
 			account.In += passed[input]
 		}
 		account.Unnests = s.Unnest != nil
-		switch {
+		switch flow := s.Flow(); {
+		case s.View == nil && (flow.InputChanges || flow.KeepsBoth):
+			// Timing decides how many rows came and went, so only a table's records can be added up.
+			for _, tables := range tablesOf(s) {
+				read := open(s.Name + tables.suffix)
+				for _, name := range tables.names {
+					read.In += passed[name]
+				}
+				balance(read, waitingAt(read, counts))
+			}
+			if join := open(s.Name + ".join"); s.Join != nil {
+				join.In = outcomes(join.Committed)
+				balance(join, 0)
+			}
+			account.In, account.Unnests = outcomes(account.Committed), false
+			balance(account, 0)
 		case account.Unnests && s.Join != nil && s.Join.Table == nil:
 			// No count says how many elements went into the join, so only the recomputed ones can check these.
 			join := open(s.Name + ".join")
@@ -107,6 +120,29 @@ func reconcile(a *app.App, expected *oracle.Expected, committed map[string]chang
 		passed[s.Name] = account.passed()
 	}
 	return accounts
+}
+
+// countedTables is the tables whose records a stream counts under one suffix.
+type countedTables struct {
+	suffix string
+	names  []string
+}
+
+func tablesOf(s *app.Stream) (list []countedTables) {
+	if tables := s.Flow().Tables; len(tables) > 0 {
+		list = append(list, countedTables{suffix: ".rows", names: tables})
+	}
+	if s.Flow().RightTable {
+		list = append(list, countedTables{suffix: ".with", names: []string{s.Join.With}})
+	}
+	return list
+}
+
+func waitingAt(account Account, counts oracle.Counts) int64 {
+	if !account.Recomputed {
+		return math.MaxInt64 // lost records may be among them
+	}
+	return counts.Waiting[account.Name]
 }
 
 func outcomes(c changelog.Counts) int64 { return c.Used + c.Filtered + c.Duplicate + c.Late + c.Dead }

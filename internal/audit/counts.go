@@ -16,8 +16,8 @@ func CompareCounts(expected oracle.Counts, committed map[string]changelog.Counts
 			differences = append(differences, "the source "+name+", "+fault)
 		}
 	}
-	for name, most := range expected.Streams {
-		for _, fault := range streamFaults(committed[name], expected.Least[name], most) {
+	for name := range expected.Streams {
+		for _, fault := range streamFaults(committed[name], expected, name) {
 			differences = append(differences, "the stream "+name+", "+fault)
 		}
 	}
@@ -32,8 +32,10 @@ func sourceFaults(got changelog.Counts, want oracle.SourceCounts) []string {
 		outside("dead", got.Dead, want.Dead, want.Dead))
 }
 
-func streamFaults(got changelog.Counts, least, most oracle.StreamCounts) []string {
+func streamFaults(got changelog.Counts, expected oracle.Counts, name string) []string {
+	least, most := expected.Least[name], expected.Streams[name]
 	return slices.Concat(
+		changeFaults(got, expected, name),
 		outside("used", got.Used, least.Used, most.Used),
 		outside("filtered", got.Filtered, least.Filtered, most.Filtered),
 		outside("duplicate", got.Duplicate, least.Duplicate, most.Duplicate),
@@ -43,13 +45,30 @@ func streamFaults(got changelog.Counts, least, most oracle.StreamCounts) []strin
 		outside("dead panes", got.DeadPanes, least.DeadPanes, most.DeadPanes))
 }
 
+// changeFaults is for the counts that only changing rows have.
+func changeFaults(got changelog.Counts, expected oracle.Counts, name string) []string {
+	changes := got.Added + got.Replaced + got.Withdrawn
+	parts, changing := expected.Changing[name]
+	switch {
+	case !changing:
+		return nil
+	case changes > got.Emitted, changes < got.Emitted && !parts.MayPredate:
+		return []string{fmt.Sprintf("emitted: %d committed, and %d added, replaced or withdrawn", got.Emitted, changes)}
+	case changes < got.Emitted || parts.Rows == nil:
+		return nil
+	}
+	return outside("added less withdrawn", got.Added-got.Withdrawn, parts.Rows.Least, parts.Rows.Most)
+}
+
 // outside describes a count that is out of its range, and returns nothing for one that is in it.
 func outside(count string, got, least, most int64) []string {
 	if got >= least && got <= most {
 		return nil
 	}
 	want := fmt.Sprint(least)
-	if least < most {
+	if most >= oracle.Countless {
+		want = fmt.Sprintf("at least %d", least)
+	} else if least < most {
 		want = fmt.Sprintf("%d to %d", least, most)
 	}
 	return []string{fmt.Sprintf("%s: %d committed, %s recomputed", count, got, want)}

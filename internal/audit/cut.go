@@ -203,6 +203,9 @@ func (c *cut) forOracle() *oracle.Cut {
 		Unarrived: c.unarrived, Passed: c.passed, Commits: c.recent,
 	}
 	atRest := c.atRest()
+	if !atRest {
+		result.Complete = c.completeCuts()
+	}
 	for _, stage := range c.plan.Stages {
 		tasks := eos.PartitionsOf(stage.Input, stage.Tasks)
 		for _, step := range stage.Steps {
@@ -223,10 +226,27 @@ func (c *cut) forOracle() *oracle.Cut {
 	return result
 }
 
+// completeCuts returns, for each stream that `consistent` cuts, the time up to which all its steps have published.
+func (c *cut) completeCuts() map[string]int64 {
+	complete := map[string]int64{}
+	for _, stage := range c.plan.Stages {
+		for _, step := range stage.Steps {
+			if !step.Keyed() || step.Stream.Flow().Step == 0 {
+				continue
+			}
+			time := slices.Min(c.settled(step.Name, eos.PartitionsOf(stage.Input, stage.Tasks)))
+			if other, known := complete[step.Stream.Name]; !known || time < other {
+				complete[step.Stream.Name] = time
+			}
+		}
+	}
+	return complete
+}
+
 // waitsForTime reports whether a step has results that only its watermark makes due.
 func waitsForTime(step *topology.Step) bool {
 	return step.Kind == topology.Group && step.Stream.Window != nil || step.Kind == topology.Interval ||
-		step.Kind == topology.Top
+		step.Kind == topology.Top || step.Stream.Expire > 0
 }
 
 func (c *cut) settled(step string, tasks []eos.Partition) []int64 {

@@ -73,7 +73,9 @@ func (c *cut) cutAtEdit(s seam, input Ranges, losses map[eos.Partition]*oracle.L
 // feelsEdits is false for a table that only as-of joins read. They keep its versions as they came.
 func (c *cut) feelsEdits(s *app.Source) bool {
 	return s.Table == nil || slices.ContainsFunc(c.plan.App.Streams, func(stream *app.Stream) bool {
-		return stream.View == s || stream.View != nil && stream.Join != nil && stream.Join.Table == s
+		followsIt := stream.Join != nil && stream.Join.With == s.Name &&
+			(stream.View != nil || stream.Flow().RightTable)
+		return followsIt || slices.Contains(stream.From, s.Name)
 	})
 }
 

@@ -137,7 +137,7 @@ func describeLosses(a *app.App, losses map[eos.Partition]*oracle.Loss, expected 
 				notes,
 				fmt.Sprintf("The windows of %s that start before %s are unchecked.", s.Name, spell(from)),
 			)
-		case expected.LostInput(s.Name) && s.View != nil:
+		case expected.LostInput(s.Name) && changesRows(s):
 			notes = append(
 				notes,
 				fmt.Sprintf("Rows of %s that differ from what the remaining input gives are unchecked.", s.Name),

@@ -83,6 +83,12 @@ func (a Account) writeText(w io.Writer) {
 		}
 		fmt.Fprintf(w, "; %d emitted", c.Emitted)
 	}
+	if c.Added+c.Replaced+c.Withdrawn > 0 {
+		fmt.Fprintf(w, " (%d added, %d replaced, %d withdrawn)", c.Added, c.Replaced, c.Withdrawn)
+	}
+	if c.Conflicts > 0 {
+		fmt.Fprintf(w, ", %d conflicts", c.Conflicts)
+	}
 	if c.DeadPanes > 0 {
 		fmt.Fprintf(w, ", %d dead panes", c.DeadPanes)
 	}

@@ -21,12 +21,17 @@ import (
 const commitLookBack = 32
 
 // changesRows reports whether a stream replaces its rows for ever, so that no watermark makes one final.
-func changesRows(s *app.Stream) bool { return s.Running() || s.View != nil }
+func changesRows(s *app.Stream) bool {
+	isRevisedWindow := s.Revised() && s.Top == nil && !s.Flow().Upserts
+	return s.Flow().Changes && !isRevisedWindow
+}
 
-// changingStages lists the stages that have a running aggregate or a view, or lead to one. Senders come first.
+// changingStages lists the stages that have changing rows, or lead to one. Senders come first.
 func changingStages(plan *topology.Plan) (stages []*topology.Stage) {
 	for _, stage := range slices.Backward(plan.Stages) {
-		hasOne := slices.ContainsFunc(stage.Steps, func(s *topology.Step) bool { return changesRows(s.Stream) })
+		hasOne := slices.ContainsFunc(stage.Steps, func(s *topology.Step) bool {
+			return changesRows(s.Stream) || s.Stream.Flow().InputChanges
+		})
 		feedsOne := slices.ContainsFunc(stages, func(later *topology.Stage) bool {
 			return slices.Contains(stage.Sends, later.Shuffled)
 		})
@@ -38,8 +43,8 @@ func changingStages(plan *topology.Plan) (stages []*topology.Stage) {
 	return stages
 }
 
-// awaitPassage notes how far the input has been read, and follows that through each shuffle to the running
-// aggregates and views. It returns those offsets by topic, or nil if the app did not get there.
+// awaitPassage notes how far the input has been read, and follows that through each shuffle to the changing
+// rows. It returns those offsets by topic, or nil if the app did not get there.
 func (au Auditor) awaitPassage(ctx context.Context, plan *topology.Plan) (map[string][]int64, error) {
 	passed, stages := map[string][]int64{}, changingStages(plan)
 	for _, stage := range stages {

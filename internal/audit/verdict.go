@@ -20,6 +20,11 @@ const (
 
 func (o Options) ranged() bool { return o.From != nil || o.To != nil }
 
+// hasNoTimes reports whether a range can select none of a stream's results.
+func hasNoTimes(s *app.Stream) bool {
+	return s.Flow().Step == 0 && (changesRows(s) || s.Flow().Rollup != nil)
+}
+
 // conclude gives a pass only if something was judged in each output that has results or records.
 // advice says what to do if nothing was, for each topic that should have something.
 func (r *Report) conclude(a *app.App, advice map[string]string) (Verdict, string) {
@@ -96,7 +101,7 @@ func (r *Report) advise(c *cut, o Options, expected *oracle.Expected, output Ran
 
 func (r *Report) adviseOn(s *app.Stream, to *app.Sink, o Options, expected *oracle.Expected, removed bool) string {
 	switch {
-	case o.ranged() && changesRows(s):
+	case o.ranged() && hasNoTimes(s):
 		return adviceWithoutRange
 	case o.ranged():
 		return "no final result is in the time range: widen it, or audit without --from and --to"
@@ -125,7 +130,7 @@ func (r *Report) hiddenStream(a *app.App, o Options, expected *oracle.Expected) 
 		case !slices.ContainsFunc(s.Sinks(), hasUnchecked):
 		case slices.ContainsFunc(s.Sinks(), hides):
 			return fmt.Sprintf(unjudged, s.Name, r.Expected, adviceOnLines)
-		case o.ranged() && changesRows(s):
+		case o.ranged() && hasNoTimes(s):
 			return fmt.Sprintf(unjudged, s.Name, r.Expected, adviceWithoutRange)
 		case s.Running() && expected.WholeFrom(s.Name) == math.MaxInt64:
 			return fmt.Sprintf(unjudged, s.Name, r.Expected, adviceOnLoss+afterLoss(s, expected))

@@ -16,6 +16,7 @@ import (
 type asOfStep struct {
 	*keyed
 	left, right *usingKey
+	on          condition
 	table       *source
 	joined      outlet
 	// joinedUpTo has, for each backdated version, the last time of a row that may not have seen it.
@@ -34,6 +35,7 @@ func newAsOfStep(s *stream, left []*outlet, shop workshop) *asOfStep {
 		keyed:      newKeyed(s, s.spec.Name+".join", nil, input, shop),
 		left:       newUsingKey(spec, app.Left),
 		right:      newUsingKey(spec, app.Right),
+		on:         newCondition(spec),
 		table:      s.expected.sources[spec.With],
 		joinedUpTo: map[recordID]int64{},
 	}
@@ -97,11 +99,26 @@ func (j *asOfStep) finish() error {
 			class := keyClass(lookup.take(1)[0])
 			c := lookup.choice(j.expected)
 			results := choice{maybe: c.maybe}
+			var failed []*item
 			for _, it := range c.rows {
 				for _, right := range j.candidates(it, class, versions, doubtedUpTo) {
-					results.rows = append(results.rows, j.join(it, right))
+					pair := j.join(it, right)
+					var o outcome
+					if right != nil {
+						o = j.on.test(pair)
+					}
+					if o.goesOn() {
+						results.rows = append(results.rows, pair)
+					}
+					if o.reason != accepted {
+						results.rows = append(results.rows, j.join(it, nil))
+					}
+					if o.reason.isDead() || o.reason == undecided {
+						failed = append(failed, pair)
+					}
 				}
 			}
+			j.expectFailedPairs(failed, results.isInDoubt() || j.spoiledBefore == endOfTime)
 			j.emit(results, j.spoiledBefore == endOfTime || lostRows && len(results.rows) > len(c.rows))
 		}
 	})
@@ -158,19 +175,43 @@ func (j *asOfStep) candidates(it *item, class keyClass, versions []*version, dou
 	return append(rights, nil)
 }
 
-// emit stops the misses of an inner join, and passes the other rows on.
+// expectFailedPairs is for the pairs of one choice on which `on` fails, or may.
+func (s *stream) expectFailedPairs(pairs []*item, maybe bool) {
+	if s.expected.inquiry != nil {
+		return
+	}
+	for _, pair := range pairs {
+		s.expectDeadResult(choice{rows: []*item{pair}, maybe: maybe}, reasonExpression)
+	}
+}
+
+// outcomeOf is deferred for a row that goes on.
+func (j *asOfStep) outcomeOf(it *item) reason {
+	switch spec, matched := j.spec.Join, it.sides.right != nil; {
+	case spec.Semi && !matched, spec.Anti && matched:
+		return filtered
+	case !matched && !spec.KeepsLeft && !spec.Anti:
+		return reasonNoMatch
+	}
+	return deferred
+}
+
+// emit stops the rows that the join's type does not give, and passes the others on.
 func (j *asOfStep) emit(c choice, spoiled bool) {
 	passing, outcomes := choice{maybe: c.maybe}, make([]outcome, len(c.rows))
 	for i, it := range c.rows {
 		if spoiled {
 			it.spoil()
 		}
-		if it.sides.right == nil && !j.spec.Join.KeepsLeft {
-			outcomes[i].reason, passing.maybe = reasonNoMatch, true
-		} else {
-			outcomes[i].reason = deferred
-			passing.rows = append(passing.rows, it)
+		outcomes[i].reason = j.outcomeOf(it)
+		if outcomes[i].reason != deferred {
+			passing.maybe = true
+			continue
 		}
+		if j.spec.Join.Semi {
+			it.sides.right = nil
+		}
+		passing.rows = append(passing.rows, it)
 	}
 	if j.expected.inquiry != nil {
 		j.trace(c, outcomes)

@@ -21,6 +21,8 @@ type chain struct {
 	// last is the latest revision, and repeats how many before it had its number.
 	last                        revision
 	count, repeats, corrections int64
+	// closed is set by a final revision or a correction.
+	closed bool
 	// fault is the worst that is wrong with the chain, whatever its last revision says.
 	fault   Class
 	why     string
@@ -50,10 +52,13 @@ func (c *chain) add(r revision) {
 	case len(c.promises) == 0:
 	case r.running && c.count > 0 && r.number != c.last.number:
 		c.offer(c.last) // a key that changes spreads a group's rows, and any partition's last may be the last
-	case r.withdraws:
+	case r.withdraws && r.running:
 		c.checkWithdrawal(r)
 	case !r.running:
 		c.checkNumber(r)
+		if r.withdraws {
+			c.checkWithdrawnPane(r)
+		}
 		if c.panes() == 1 {
 			c.checkKind(r, &c.promises[0].promise)
 		}
@@ -89,7 +94,8 @@ func (c *chain) offer(r revision) {
 func (c *chain) match(p *promise, r revision) match {
 	switch {
 	case p.ending == lastPublished && !r.withdraws && c.fits(p.message, p.partial, r.message),
-		p.ending == lastWithdrawn && c.agree(p.withdrawal, r.message):
+		p.ending == lastWithdrawn && r.running && c.agree(p.withdrawal, r.message),
+		p.ending == lastWithdrawn && !r.running && r.withdraws:
 		return confirmed
 	case p.states != nil:
 		return p.states.match(r.message, r.withdraws)
@@ -103,6 +109,17 @@ func (c *chain) checkWithdrawal(r revision) {
 	if c.count > 0 && c.last.withdraws && c.panes() == 1 && !r.keyVaries && c.options.Cut == nil &&
 		!c.topics[r.topic].hasText() { // in which a row can be a null value too
 		c.note(Duplicated, r, "it is withdrawn twice")
+	}
+}
+
+func (c *chain) checkWithdrawnPane(r revision) {
+	k := c.topics[r.topic].panes[r.shape].sinks[0]
+	hasResult := func(m member) bool { return m.raw != "null" && !slices.Contains(k.spec.PaneColumns(), m.name) }
+	switch {
+	case !k.isEncoded() && slices.ContainsFunc(splitObject(nil, string(r.value)), hasResult):
+		c.note(Wrong, r, fmt.Sprintf("revision %d is withdrawn, and has results", r.number))
+	case c.panes() == 1 && c.repeats == 0 && (r.number == 1 || c.last.withdraws && r.number == c.last.number+1):
+		c.note(Duplicated, r, fmt.Sprintf("revision %d withdraws a pane that is not out", r.number))
 	}
 }
 
@@ -136,12 +153,13 @@ func (c *chain) checkNumber(r revision) {
 	}
 }
 
-// checkKind allows any number of early revisions, then a final one, then corrections.
+// checkKind allows any number of early revisions, then a final one, then corrections. Any may be withdrawn.
 func (c *chain) checkKind(r revision, p *promise) {
-	if c.count > 0 && c.repeats > 0 {
+	if c.count > 0 && c.repeats > 0 || r.withdraws {
 		return
 	}
-	afterClose := c.count > 0 && c.last.kind != kindEarly
+	afterClose := c.closed
+	c.closed = c.closed || r.kind != kindEarly
 	if r.kind == kindCorrection {
 		c.corrections++
 	}
@@ -153,7 +171,7 @@ func (c *chain) checkKind(r revision, p *promise) {
 		c.note(Wrong, r, fmt.Sprintf("revision %d is %s, after the window had closed", r.number, r.kind))
 	case p.ending == stillOpen && r.kind != kindEarly:
 		c.note(Extra, r, fmt.Sprintf("revision %d is %s, and the window is open", r.number, r.kind))
-	case p.ending == lastWithheld && r.kind != kindEarly && p.corrections == 0 && !p.isUndetermined():
+	case (p.ending == lastWithheld || p.ending == lastWithdrawn) && r.kind != kindEarly && p.corrections == 0 && !p.isUndetermined():
 		c.note(Extra, r, fmt.Sprintf("revision %d is %s, and the pane's select fails", r.number, r.kind))
 	case c.corrections > p.corrections && !p.isUndetermined():
 		c.note(Duplicated, r, fmt.Sprintf("it has more corrections than its %d late rows", p.corrections))
@@ -215,11 +233,14 @@ func (c *chain) score(p *keptPromise) {
 	want, needsLast := &p.message, p.ending == lastPublished
 	if p.ending == lastWithdrawn {
 		want, needsLast = &p.withdrawal, c.count > 0
+		if !c.last.running {
+			want = nil
+		}
 	}
 	owesLast := needsLast && !p.kept && (p.owed == due || isFixed || fitsNoState)
 	// Under another key, the last revision may have been removed before the earlier ones.
 	mayLackLast := c.last.keyVaries && c.cutShort[p.topic]
-	closed := c.count > 0 && (c.last.running || c.last.kind != kindEarly)
+	closed := c.count > 0 && (c.last.running || c.last.kind != kindEarly || p.ending == lastWithdrawn)
 	switch {
 	case p.owed == ignored:
 		if c.count > 0 || p.ending == lastPublished && !p.maybe {

@@ -34,6 +34,7 @@ type Check struct {
 	got      ledger
 	revised  *revisionJudge
 	viewed   *viewJudge
+	upserted *upsertJudge
 }
 
 // Check begins a comparison. End it with Report or Close.
@@ -41,7 +42,7 @@ func (e *Expected) Check(o CheckOptions) *Check {
 	s := newStore(e.options)
 	c := &Check{expected: e, options: o, store: s, got: newLedger(s, e.options)}
 	c.cutShort = make([]bool, len(e.topics))
-	c.revised, c.viewed = newRevisionJudge(c), newViewJudge(c)
+	c.revised, c.viewed, c.upserted = newRevisionJudge(c), newViewJudge(c), newUpsertJudge(c)
 	for _, t := range e.topics {
 		c.selected = append(c.selected, len(o.only) == 0 || slices.Contains(o.only, t.name))
 	}
@@ -68,7 +69,7 @@ func (c *Check) Output(r *Record) error {
 		return c.store.err
 	case m.topic == lateTopic || m.topic == deadTopic:
 		m.key, m.value = nil, trimNotice(m.value)
-	case c.revised.claims(m, r), c.viewed.claims(m, r):
+	case c.upserted.claims(m, r), c.revised.claims(m, r), c.viewed.claims(m, r):
 		return c.store.err
 	}
 	if c.options.mayPredateEdit(m, r) {
@@ -116,7 +117,7 @@ func (c *Check) judge() (*Report, error) {
 	} else if err := newClassifier(c, scores).run(paired); err != nil {
 		return nil, err
 	}
-	if err := errors.Join(c.revised.run(scores), c.viewed.run(scores)); err != nil {
+	if err := errors.Join(c.revised.run(scores), c.viewed.run(scores), c.upserted.run(scores)); err != nil {
 		return nil, err
 	}
 	return scores.report(), nil

@@ -74,6 +74,8 @@ func appendItem(dst []byte, it *item) []byte {
 		it.stampless,
 		it.opaque,
 		it.unknownKey,
+		it.unknownFacts,
+		it.unpassed,
 		it.source != nil,
 	)
 	if it.source != nil {
@@ -92,6 +94,10 @@ func appendItem(dst []byte, it *item) []byte {
 	dst = binary.AppendVarint(appendText(dst, it.Object), int64(len(it.names)))
 	for i, name := range it.names {
 		dst = appendValue(appendText(dst, name), it.Values[i])
+	}
+	dst = appendVarints(dst, int64(len(it.identity)))
+	for _, v := range it.identity {
+		dst = appendValue(dst, v)
 	}
 	dst = appendExtension(appendSides(dst, it.sides), it.extension)
 	return appendTrail(appendFlag(dst, it.absent), it.trail)
@@ -134,6 +140,8 @@ func (d *decoder) item(e *Expected) *item {
 	it.stampless = d.flag()
 	it.opaque = d.flag()
 	it.unknownKey = d.flag()
+	it.unknownFacts = d.flag()
+	it.unpassed = d.flag()
 	if d.flag() {
 		it.source = e.sources[d.text()]
 		it.Topic = d.text()
@@ -149,6 +157,9 @@ func (d *decoder) item(e *Expected) *item {
 	}
 	for range d.varint() {
 		it.names, it.Values = append(it.names, d.text()), append(it.Values, d.value())
+	}
+	for range d.varint() {
+		it.identity = append(it.identity, d.value())
 	}
 	it.sides = d.sides(e)
 	it.extension = d.extension(e)

@@ -21,6 +21,9 @@ type contribution struct {
 	possible, pending bool
 	// arrival is for a running aggregate.
 	arrival
+	// life is for a step that goes by it. unsettled says that the row may have yet to change all that it will.
+	life
+	unsettled bool
 
 	// These are as in an item.
 	trail  *trail
@@ -62,6 +65,10 @@ func (w *windowStep) commonTo(list []contribution) (common contribution, exists 
 		if c.possible || !bytes.Equal(c.group, common.group) {
 			return common, false
 		}
+		if w.byLife && (c.life != common.life || c.firstOnTime != common.firstOnTime) {
+			return common, false
+		}
+		common.unsettled = common.unsettled || c.unsettled
 		common.first = max(common.first, c.first)
 		common.last = min(common.last, c.last)
 		common.firstOnTime = max(common.firstOnTime, c.firstOnTime)
@@ -82,23 +89,30 @@ func (w *windowStep) differ(a, b row.Value) bool {
 	return row.Order(a, b) != 0 || w.spelled && !isUnknown(a) && a.String() != b.String()
 }
 
-// file sorts contributions by group, then by first window or by wave, then by place if the order matters.
+// file sorts contributions by group, then by first window, then by life or by wave, then by place if the order matters.
 func (w *windowStep) file(c *contribution) {
-	if c.first <= c.last {
-		w.sorter.add(xxh3.Hash(c.group), w.encode(c))
+	if w.byLife {
+		w.fileByLife(*c)
+	} else if c.first <= c.last {
+		w.store(c)
 	}
 }
+
+func (w *windowStep) store(c *contribution) { w.sorter.add(xxh3.Hash(c.group), w.encode(c)) }
 
 // encode returns bytes that are valid until the next call.
 func (w *windowStep) encode(c *contribution) []byte {
 	entry := appendOrdered(appendBytes(w.entry[:0], c.group), c.first)
-	if w.running {
+	if w.byLife {
+		entry = appendVarints(appendOrdered(entry, c.from), c.until)
+	} else if w.running {
 		entry = appendArrival(entry, c.arrival)
 	}
 	if w.ordered {
 		entry = appendPlace(appendPlace(entry, c.places.low), c.places.high)
 	}
 	entry = appendFlags(appendVarints(entry, c.last-c.first, c.firstOnTime-c.first), c.possible, c.pending, c.absent)
+	entry = appendFlag(entry, c.unsettled)
 	for _, v := range c.inputs {
 		entry = appendValue(entry, v)
 	}
@@ -110,7 +124,9 @@ func (w *windowStep) encode(c *contribution) []byte {
 func (w *windowStep) read(entry decoder, c *contribution) {
 	c.group = entry.bytes()
 	c.first = entry.ordered()
-	if w.running {
+	if w.byLife {
+		c.life = life{from: entry.ordered(), until: entry.varint()}
+	} else if w.running {
 		c.arrival = entry.arrival()
 	}
 	if w.ordered {
@@ -120,6 +136,7 @@ func (w *windowStep) read(entry decoder, c *contribution) {
 	c.possible = entry.flag()
 	c.pending = entry.flag()
 	c.absent = entry.flag()
+	c.unsettled = entry.flag()
 	c.inputs = c.inputs[:0]
 	for range w.inputs {
 		c.inputs = append(c.inputs, entry.value())

@@ -12,6 +12,22 @@ type Counts struct {
 	// Waiting is how many rows may have no outcome yet: those that an interval join may still
 	// match, and those that a Cut allows to be on their way to a dedup, a join or a view.
 	Waiting map[string]int64 `json:"waiting"`
+	// Changing has the streams of changing rows.
+	Changing map[string]ChangeCounts `json:"changing"`
+}
+
+// ChangeCounts is what is repeatable about a stream's counts of added, replaced and withdrawn rows.
+type ChangeCounts struct {
+	// Rows bounds how many it has now. It is nil if that is not known.
+	Rows *Range `json:"rows"`
+	// MayPredate says that a Weir without these counts may have emitted some of its rows.
+	MayPredate bool `json:"may_predate"`
+}
+
+// Range is the least and the most that a count can be.
+type Range struct {
+	Least int64 `json:"least"`
+	Most  int64 `json:"most"`
 }
 
 // SourceCounts counts a source's records. Read includes those that were skipped or dead.
@@ -37,16 +53,29 @@ type StreamCounts struct {
 // Counts returns the record counts.
 func (e *Expected) Counts() Counts {
 	c := Counts{
-		Sources: map[string]SourceCounts{},
-		Streams: map[string]StreamCounts{},
-		Least:   map[string]StreamCounts{},
-		Waiting: map[string]int64{},
+		Sources:  map[string]SourceCounts{},
+		Streams:  map[string]StreamCounts{},
+		Least:    map[string]StreamCounts{},
+		Waiting:  map[string]int64{},
+		Changing: map[string]ChangeCounts{},
 	}
 	for name, s := range e.sources {
 		c.Sources[name] = s.counts
 	}
 	for name, s := range e.streams {
 		c.Streams[name], c.Least[name], c.Waiting[name] = s.mostCounts, s.leastCounts, s.waiting
+		if s.spec.Flow().Changes && name == s.spec.Name {
+			c.Changing[name] = s.changeCounts()
+		}
+	}
+	return c
+}
+
+func (s *stream) changeCounts() ChangeCounts {
+	ofEvents := s.spec.Grouped() && !s.spec.Flow().InputChanges
+	c := ChangeCounts{MayPredate: s.options.Cut != nil && (s.spec.View != nil || ofEvents)}
+	if !s.current.unknown {
+		c.Rows = &s.current.Range
 	}
 	return c
 }

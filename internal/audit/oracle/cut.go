@@ -26,6 +26,9 @@ type Cut struct {
 	Unarrived map[string]int64
 	// WithheldBefore is, for each stream that an edit added, the earliest start of a window that it owes.
 	WithheldBefore map[string]int64
+	// Complete is, under `consistent`, the time up to which a stream has surely published its cuts. One that is not
+	// named owes all that its watermark has reached.
+	Complete map[string]int64
 	// RefusedAt, if set, returns the wall clock at which the engine called a record `future`.
 	// The oracle believes it only if the record's time is too far ahead of that clock. The source is its NameIn.
 	RefusedAt func(source string, partition int32, offset int64) (clock int64, refused bool)
@@ -55,7 +58,7 @@ type InputCommit struct {
 
 // hasPassed reports whether a row's record is before Passed.
 func (c *Cut) hasPassed(it *item) bool {
-	if c == nil || it.source == nil || int(it.Partition) >= len(c.Passed[it.Topic]) {
+	if c == nil || it.source == nil || it.unpassed || int(it.Partition) >= len(c.Passed[it.Topic]) {
 		return false
 	}
 	return it.Record.Offset < c.Passed[it.Topic][it.Partition]
@@ -87,6 +90,27 @@ func (c *Cut) withheldBefore(stream string) (int64, bool) {
 	}
 	start, added := c.WithheldBefore[stream]
 	return start, added
+}
+
+func (c *Cut) complete(stream string) int64 {
+	if c == nil {
+		return endOfTime
+	}
+	if time, named := c.Complete[stream]; named {
+		return time
+	}
+	return endOfTime
+}
+
+// completeEverywhere is for what any of the streams may have to do.
+func (c *Cut) completeEverywhere() int64 {
+	lowest := int64(endOfTime)
+	if c != nil {
+		for _, time := range c.Complete {
+			lowest = min(lowest, time)
+		}
+	}
+	return lowest
 }
 
 func (c *Cut) drained() bool { return c == nil || c.Drained }

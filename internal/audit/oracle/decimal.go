@@ -73,6 +73,17 @@ func (d *decimal) widen(scale int) {
 	}
 }
 
+// trim takes off the trailing zeros.
+func (d *decimal) trim() {
+	var rest, digit big.Int
+	for ; d.scale > 0; d.scale-- {
+		if rest.QuoRem(&d.digits, powerOfTen(1), &digit); digit.Sign() != 0 {
+			return
+		}
+		d.digits.Set(&rest)
+	}
+}
+
 func (d *decimal) String() string {
 	digits, negative := strings.CutPrefix(d.digits.String(), "-")
 	if d.scale > 0 {

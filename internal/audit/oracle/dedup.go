@@ -19,8 +19,8 @@ type dedupStep struct {
 	doubtedUpstream int64
 
 	// Reused from choice to choice.
-	outcomes    []outcome
-	entry, item []byte
+	outcomes []outcome
+	item     []byte
 }
 
 func newDedupStep(s *stream, input lineage, shop workshop) *dedupStep {

@@ -42,15 +42,16 @@ func (k *sink) leavesOut(h row.Header) bool {
 	describes := func(part string) bool {
 		return h.Name == "__"+part+"_schema_id" || strings.HasPrefix(h.Name, "apicurio."+part+".")
 	}
-	hasNewKey := k.spec.View != nil || len(k.spec.KeyColumns(k.to)) > 0
+	hasNewKey := k.spec.Flow().Changes || len(k.spec.KeyColumns(k.to)) > 0
 	return strings.HasPrefix(strings.ToLower(h.Name), "weir-") || describes("value") || describes("key") && hasNewKey ||
 		slices.ContainsFunc(k.to.Headers, func(c app.Column) bool { return c.Name == h.Name })
 }
 
-// spellHeaders is the same for two lists exactly when they say the same. It leaves out those of provenance.
+// spellHeaders is the same for two lists exactly when they say the same. It leaves out those of provenance,
+// and the cut.
 func spellHeaders(headers []row.Header) (text []byte) {
 	for _, h := range headers {
-		if h.Name == "weir-id" || h.Name == "weir-watermark" || h.Name == "weir-offsets" {
+		if h.Name == "weir-id" || h.Name == "weir-watermark" || h.Name == "weir-offsets" || h.Name == asOfHeader {
 			continue
 		}
 		text = append(strconv.AppendQuote(append(text, ' '), h.Name), '=')

@@ -18,7 +18,10 @@ type Expected struct {
 	// viewRows holds what each record of a view's table leaves of its row.
 	viewRows tape
 	// viewStates holds what else the keys of views may end with, under traffic.
-	viewStates   tape
+	viewStates tape
+	// keyStates holds what the keys of other changing rows hold, and writers counts those keys.
+	keyStates    tape
+	writers      int64
 	choices      int64
 	spares       []spare // the first is always empty
 	topics       []*topic
@@ -58,6 +61,9 @@ type topic struct {
 	// views lists the views that write here, and shared is set if any other stream does.
 	views  []*sink
 	shared bool
+	// changing lists the entries that write other changing rows here, and writers counts all entries.
+	changing []*sink
+	writers  int
 	// lostRows is set if some rows here may be made from lost input.
 	lostRows         bool
 	spare            int
@@ -94,7 +100,8 @@ func newExpected(a *app.App, o *Options) *Expected {
 	s := newStore(o)
 	e := &Expected{
 		app: a, options: o, store: s, results: newLedger(s, o), undetermined: tape{store: s}, promises: tape{store: s},
-		viewRows: tape{store: s}, viewStates: tape{store: s}, spares: []spare{{}},
+		viewRows: tape{store: s}, viewStates: tape{store: s}, keyStates: tape{store: s},
+		spares:  []spare{{}},
 		topics:  []*topic{lateTopic: {name: a.LateTopic()}, deadTopic: {name: a.DeadTopic()}},
 		sources: map[string]*source{}, streams: map[string]*stream{},
 		topicIndexes: map[string]int{a.LateTopic(): lateTopic, a.DeadTopic(): deadTopic},
@@ -134,7 +141,7 @@ func (t *topic) addFormat(s *app.Stream, to *app.Sink) {
 	t.compact = t.compact || to.Compact
 	t.hasHeaders = t.hasHeaders || to.KeepHeaders || len(to.Headers) > 0
 	t.hasTimestamps = t.hasTimestamps || to.Timestamp != nil
-	t.withdraws = t.withdraws || s.View != nil || s.Running() && s.WithdrawsByNull()
+	t.withdraws = t.withdraws || s.View != nil || changes(s) && !withdrawsByKind(s) && !to.CDC
 	switch format := lineFormatOf(s, to); {
 	case format.names == nil:
 		t.hasObjects = true
@@ -148,9 +155,12 @@ func (e *Expected) addSink(k *sink) {
 	k.topic = e.topicIndex(k.to.Topic)
 	t := e.topics[k.topic]
 	t.shared = t.shared || k.spec.View == nil
+	t.writers++
 	switch {
 	case k.spec.View != nil:
 		t.views = append(t.views, k)
+	case changes(k.spec) && !writesAsReleased(k.spec):
+		t.changing = append(t.changing, k)
 	case k.spec.Grouped() && (k.namesItsPanes() || k.isNamedByKey()):
 		t.addShape(k)
 	default:
@@ -179,6 +189,10 @@ func (t *topic) addShape(k *sink) {
 		shape.keyVaries = shape.keyVaries || keyUsesAggregate(k.spec)
 		shape.byNull = shape.byNull || k.spec.WithdrawsByNull()
 	}
+}
+
+func (t *topic) hasShapeByNull() bool {
+	return slices.ContainsFunc(t.panes, func(shape *paneShape) bool { return shape.byNull })
 }
 
 // shapeOf returns -1 for a sink whose records do not say which panes they are.
@@ -252,12 +266,16 @@ func (e *Expected) seal() {
 		if s.boundless() {
 			s.liftBounds()
 		}
+		if changes(s.spec) {
+			s.liftChangingBounds()
+		}
 	}
 	e.results.seal()
 	e.undetermined.seal()
 	e.promises.seal()
 	e.viewRows.seal()
 	e.viewStates.seal()
+	e.keyStates.seal()
 }
 
 // LostInput reports whether records were lost upstream of a source or stream, whose counts then lack them.
@@ -290,6 +308,9 @@ func (e *Expected) SureFrom(stream string) int64 {
 func (e *Expected) HidesRevisions(stream, topic string) bool {
 	s := e.streams[stream]
 	return s != nil && (s.spec.Revised() || s.spec.Running()) && slices.ContainsFunc(s.sinks, func(k *sink) bool {
+		if s.upserts != nil {
+			return k.to.Topic == topic && withdrawsByKind(s.spec) && !k.namesItsPanes()
+		}
 		return k.to.Topic == topic && e.topics[k.topic].shapeOf(k) < 0
 	})
 }

@@ -20,12 +20,26 @@ func (it *item) extended(except, names []string, values []row.Value) *item {
 	return &wider
 }
 
+// with returns a copy of the row that has some more columns.
+func (it *item) with(names []string, values []row.Value) *item {
+	if !it.hasOnlyColumns() {
+		return it.extended(nil, names, values)
+	}
+	return new(it.withColumns(slices.Concat(it.names, names), slices.Concat(it.Values[:len(it.names)], values)))
+}
+
+func (it *item) hasOnlyColumns() bool {
+	return it.fields == nil && it.sides == nil && it.base == nil && !it.opaque
+}
+
 // withColumns returns a row with the item's facts, and only these columns.
 func (it *item) withColumns(names []string, values []row.Value) item {
 	replaced := *it
 	replaced.names, replaced.Values = names, values
 	replaced.fields, replaced.sides, replaced.Object = nil, nil, ""
 	replaced.extension = extension{}
+	replaced.opaque = false
+	replaced.unknownFacts = it.unknownFacts || it.opaque
 	return replaced
 }
 

@@ -22,6 +22,7 @@ type paneGroup struct {
 	encoded []byte
 	columns []row.Value
 	lane    lane
+	owner   int64
 	// watermark is the step's final one, and settled its output watermark in the Cut.
 	watermark watermarks
 	settled   int64
@@ -35,6 +36,8 @@ type contents struct {
 	rows, corrections int64
 	// certain says that it surely has a row, and pending that one may have yet to reach it.
 	certain, pending bool
+	// unsettled says that a row may have yet to reach the streams that read it.
+	unsettled bool
 	// filled says that it is, or may be, a pane even if it has no rows.
 	filled bool
 	trail  *trail
@@ -51,6 +54,9 @@ func (w *windowStep) finish() error {
 	}
 	w.sorter.seal()
 	w.findWholeWindows()
+	if changes(w.spec) {
+		w.beginGiving(w.options.Cut.completeEverywhere())
+	}
 	f := w.newFolder()
 	g := &w.panes.group
 	shared := w.finalWatermarks(-1)
@@ -70,7 +76,11 @@ func (w *windowStep) finish() error {
 
 func (w *windowStep) newFolder() folder {
 	switch {
-	case w.running && w.expected.inquiry == nil:
+	case w.byLife:
+		return &lifeFolder{windowStep: w}
+	case w.spec.Expire > 0:
+		return &expiryFolder{windowStep: w, expire: w.spec.Expire.Milliseconds()}
+	case w.expected.inquiry == nil && w.running && writesAsReleased(w.spec):
 		return &runningFolder{windowStep: w, effort: sharedEffort}
 	case w.fills():
 		return &fillFolder{windowStep: w, fill: w.spec.Window.Fill.Milliseconds()}
@@ -94,6 +104,7 @@ func (w *windowStep) beginGroup(g *paneGroup, encoded []byte, shared watermarks)
 	g.watermark = shared
 	group := decoder(g.encoded)
 	owner := group.varint()
+	g.owner = owner
 	for range w.key {
 		g.columns = append(g.columns, group.value())
 	}
@@ -127,6 +138,7 @@ func (w *windowStep) include(p *contents, c *contribution) *contents {
 		return p
 	}
 	p.rows, p.certain, p.pending = p.rows+1, p.certain || !c.possible, p.pending || c.pending
+	p.unsettled = p.unsettled || c.unsettled
 	for i := range w.aggregates {
 		switch v, second := w.aggregates[i].inputsIn(c); {
 		case v.IsNull() || p.accumulators[i] == nil:
@@ -142,7 +154,7 @@ func (w *windowStep) include(p *contents, c *contribution) *contents {
 // blur makes all of a pane's aggregates unknown.
 func (p *contents) blur() { clear(p.accumulators) }
 
-// gridFolder is for tumbling, hopping and cumulate windows, and for tracing a running aggregate.
+// gridFolder is for tumbling, hopping and cumulate windows, and for a running aggregate that makes no promises.
 type gridFolder struct {
 	*windowStep
 	// open[i] is window first+i, nil while it has no rows.
@@ -169,15 +181,20 @@ func (f *gridFolder) end() { f.closeBefore(math.MaxInt64) }
 func (f *gridFolder) closeBefore(k int64) {
 	closed := 0
 	for ; closed < len(f.open) && f.first+int64(closed) < k; closed++ {
-		start, end := f.grid.bounds(f.first + int64(closed))
-		if f.spec.Window != nil && f.spec.Window.Kind == app.Hopping {
-			// Where a zone skips a day, two windows end together. Only the longer one is published.
-			_, previousEnd := f.grid.bounds(f.first + int64(closed) - 1)
-			if previousEnd == end {
-				continue
-			}
+		if window := f.first + int64(closed); !f.isShadowed(window) {
+			start, end := f.grid.bounds(window)
+			f.panes.publish(frame{start: start, end: end, time: end - 1}, f.open[closed])
 		}
-		f.panes.publish(frame{start: start, end: end, time: end - 1}, f.open[closed])
 	}
 	f.first, f.open = k, slices.Delete(f.open, 0, closed)
+}
+
+// isShadowed is for a zone that skips a day. Two windows then end together, and only the longer one is published.
+func (w *windowStep) isShadowed(k int64) bool {
+	if !w.is(app.Hopping) {
+		return false
+	}
+	_, end := w.grid.bounds(k)
+	_, previousEnd := w.grid.bounds(k - 1)
+	return previousEnd == end
 }

@@ -54,11 +54,17 @@ type lineage struct {
 	// unnests are those upstream, and added names the fields that they have put beside the sources'.
 	unnests []*unnestStep
 	added   []string
+	// The interval joins on each way from a source hold its watermark back by a time between these.
+	leastLag, mostLag int64
 }
 
 func merged(inputs []*outlet) lineage {
 	var l lineage
-	for _, input := range inputs {
+	for i, input := range inputs {
+		if i == 0 || input.leastLag < l.leastLag {
+			l.leastLag = input.leastLag
+		}
+		l.mostLag = max(l.mostLag, input.mostLag)
 		l.doubled = l.doubled || input.doubled || slices.ContainsFunc(input.sources, l.sharesTopicWith)
 		l.unnests, l.added = union(l.unnests, input.unnests), union(l.added, input.added)
 		l.sources, l.steps = union(l.sources, input.sources), union(l.steps, input.steps)
@@ -125,17 +131,82 @@ func (o *Oracle) connect(a *app.App, options *Options) error {
 		if q := o.expected.inquiry; q != nil && !q.concerns[spec.Name] {
 			continue
 		}
-		var inputs []*outlet
-		for _, name := range spec.From {
-			inputs = append(inputs, outlets[name])
-		}
 		s := newStream(spec, options, o.expected)
-		if err := o.addSteps(s, inputs, outlets, shop); err != nil {
+		if err := o.addSteps(s, o.inputsOf(s, outlets, shop), outlets, shop); err != nil {
 			return err
+		}
+		if changes(spec) {
+			o.addChangingSteps(s, shop)
 		}
 		outlets[spec.Name] = &s.outlet
 	}
 	return nil
+}
+
+// inputsOf returns where the rows of a stream's `from` come from.
+func (o *Oracle) inputsOf(s *stream, outlets map[string]*outlet, shop workshop) (inputs []*outlet) {
+	flow := s.spec.Flow()
+	for _, name := range s.spec.From {
+		input := outlets[name]
+		if slices.Contains(flow.Tables, name) {
+			input = o.rowsOf(name, s, ".rows", shop)
+		}
+		if flow.LeftChanges && len(s.spec.From) > 1 {
+			input = newUnionInput(name, input)
+		}
+		inputs = append(inputs, input)
+	}
+	return inputs
+}
+
+// rowsOf adds a step that gives a stream the current rows of a table, and counts them under a suffix.
+func (o *Oracle) rowsOf(table string, s *stream, suffix string, shop workshop) *outlet {
+	counted := o.expected.streams[s.spec.Name+suffix]
+	if counted == nil {
+		counted = s.countedApart(s.spec.Name+suffix, lineage{})
+	}
+	t := newTableStep(counted, o.expected.sources[table], shop)
+	o.keyed = append(o.keyed, t)
+	return &t.rows
+}
+
+// addJoin returns where the joined rows leave.
+func (o *Oracle) addJoin(s *stream, left []*outlet, right *outlet, shop workshop) *outlet {
+	flow := s.spec.Flow()
+	if flow.RightTable {
+		right = o.rowsOf(s.spec.Join.With, s, ".with", shop)
+	}
+	switch {
+	case s.spec.Join.Table != nil:
+		j := newAsOfStep(s, left, shop)
+		j.followLags()
+		o.keyed = append(o.keyed, j)
+		return &j.joined
+	case flow.InputChanges:
+		j := newChangingJoin(s, left, right, shop)
+		o.keyed = append(o.keyed, j)
+		return &j.joined
+	}
+	j := newIntervalStep(s, left, right, shop)
+	o.keyed = append(o.keyed, j)
+	return &j.joined
+}
+
+// addChangingSteps adds what follows having in a stream of changing rows.
+func (o *Oracle) addChangingSteps(s *stream, shop workshop) {
+	s.next = lastStep{s}
+	if s.spec.Top != nil {
+		t := newRankStep(s, shop)
+		o.keyed = append(o.keyed, t)
+		s.next = t
+	}
+	if s.spec.To != nil && !writesAsReleased(s.spec) {
+		u := newUpsertStep(s, shop)
+		o.keyed = append(o.keyed, u)
+		if o.expected.inquiry == nil {
+			attach(u, &s.outlet)
+		}
+	}
 }
 
 // addSteps chains a stream's steps in the order in which its keys apply.
@@ -159,15 +230,8 @@ func (o *Oracle) addSteps(s *stream, inputs []*outlet, outlets map[string]*outle
 		attach(u, inputs...)
 		inputs = []*outlet{&u.expanded}
 	}
-	if join := s.spec.Join; join != nil && join.Table != nil {
-		j := newAsOfStep(s, inputs, shop)
-		j.followLags()
-		o.keyed = append(o.keyed, j)
-		inputs = []*outlet{&j.joined}
-	} else if join != nil {
-		j := newIntervalStep(s, inputs, outlets[join.With], shop)
-		o.keyed = append(o.keyed, j)
-		inputs = []*outlet{&j.joined}
+	if join := s.spec.Join; join != nil {
+		inputs = []*outlet{o.addJoin(s, inputs, outlets[join.With], shop)}
 	}
 	if !s.spec.Grouped() {
 		attach(newRowStep(s, merged(inputs)), inputs...)

@@ -66,7 +66,7 @@ func (c *comparer) identifyNotice(o object) identity {
 	}
 	s := c.streams[jsonValue(o.get("stream")).String()]
 	id := identity{text: c.text, named: true, inScope: !c.options.ranged(), excused: c.mayBeOfLostInput(o)}
-	if s != nil && (o.get("offset") == "null" || s.spec.View != nil || s.boundless()) {
+	if s != nil && (o.get("offset") == "null" || s.spec.Flow().Changes || s.metUnknown || s.boundless()) {
 		id.spare = s.spareNotices
 	}
 	return id

@@ -16,6 +16,11 @@ import (
 type intervalStep struct {
 	*keyed
 	before, after int64
+	// forever is set if a bound is lifted. No row is late then, and none ever leaves.
+	forever bool
+	on      condition
+	// results is the stream itself, which counts the pairs that fail.
+	results *stream
 	// lag is how far the output watermark stays behind that of the input.
 	lag    int64
 	joined outlet
@@ -23,6 +28,9 @@ type intervalStep struct {
 	unkeyed   [2][]*joinEntrant
 	watermark watermarks
 }
+
+// allTheTime is more than any two times are apart.
+const allTheTime = latestTime - earliestTime + 1
 
 // joinEntrant is a choice whose rows have one key and one time.
 type joinEntrant struct {
@@ -32,20 +40,36 @@ type joinEntrant struct {
 	class keyClass
 	// These say that it may have a match, that it surely has, and that the committed counts show so.
 	mayMatch, matches, matchCounted bool
+	// matchDue says that what a match gives must be in the output.
+	matchDue bool
 }
 
 func newIntervalStep(s *stream, left []*outlet, right *outlet, shop workshop) *intervalStep {
 	spec, name, input := s.spec.Join, s.spec.Name+".join", merged(append([]*outlet{right}, left...))
 	j := &intervalStep{
-		keyed:  newKeyed(s.countedApart(name, input), name, nil, input, shop),
-		before: spec.Before.Milliseconds(),
-		after:  spec.After.Milliseconds(),
+		keyed:   newKeyed(s.countedApart(name, input), name, nil, input, shop),
+		before:  spec.Before.Milliseconds(),
+		after:   spec.After.Milliseconds(),
+		forever: s.spec.Flow().KeepsBoth,
+		on:      newCondition(spec),
+		results: s,
 	}
 	j.lag = j.after
 	if spec.KeepsRight {
 		j.lag = max(j.before, j.after)
 	}
+	if j.forever {
+		j.lag = 0
+	}
+	if spec.BeforeForever {
+		j.before = allTheTime
+	}
+	if spec.AfterForever {
+		j.after = allTheTime
+	}
 	j.joined.lineage = j.scatteredOutput()
+	j.joined.leastLag += j.lag
+	j.joined.mostLag += j.lag
 	attach(j.newInput(app.Left), left...)
 	attach(j.newInput(app.Right), right)
 	return j
@@ -60,10 +84,14 @@ func behind(watermark, lag int64) int64 {
 }
 
 func (j *intervalStep) newInput(side app.Side) *joinInput {
+	grace := int64(1)
+	if j.forever {
+		grace = 2 * allTheTime
+	}
 	return &joinInput{
 		keyed:    j.keyed,
 		using:    newUsingKey(j.spec.Join, side),
-		grace:    1,
+		grace:    grace,
 		keyOf:    intervalKey,
 		unrouted: side == app.Right && j.spec.SelfJoined(),
 		arrived:  func(it *item) bool { return j.options.Cut.drained() || j.hasReached(it) },
@@ -109,6 +137,9 @@ func (j *intervalStep) finish() error {
 	if lost := j.lostBefore(); lost > math.MinInt64 {
 		j.spoiledBefore = behind(lost, -max(j.before, j.after))
 		j.openBefore = behind(j.doubtedBefore(), -max(j.before, j.after))
+		if j.forever {
+			j.spoiledBefore, j.openBefore = endOfTime, endOfTime
+		}
 	}
 	for _, list := range j.unkeyed {
 		slices.SortStableFunc(list, func(a, b *joinEntrant) int { return cmp.Compare(a.time, b.time) })
@@ -157,29 +188,59 @@ func (j *intervalStep) pairRights(lefts, rights []*joinEntrant) {
 func (j *intervalStep) match(left, right *joinEntrant) {
 	sameKey := left.class == matchesEquals && right.class == matchesEquals
 	c := choice{maybe: left.maybe || right.maybe || !sameKey}
+	always := sameKey
+	var failed []*item
 	for _, l := range left.rows {
 		for _, r := range right.rows {
-			c.rows = append(c.rows, j.joinedRow(l, r))
+			it := j.joinedRow(l, r)
+			o := j.on.test(it)
+			always = always && o.reason == accepted
+			if o.goesOn() {
+				c.rows = append(c.rows, it)
+			}
+			if o.reason.isDead() || o.reason == undecided {
+				failed = append(failed, it)
+			}
 		}
 	}
+	j.results.expectFailedPairs(failed, c.maybe || len(c.rows) > 0 || len(left.rows)*len(right.rows) > 1)
+	if len(c.rows) == 0 {
+		return
+	}
+	c.maybe = c.maybe || !always
 	for _, pair := range [][2]*joinEntrant{{left, right}, {right, left}} {
 		// A row that was stopped is a match for none. Any row is for it, as it then shows what it missed.
 		if e, other := pair[0], pair[1]; !other.rows[0].absent || e.rows[0].absent {
-			e.mayMatch, e.matches, e.matchCounted = true, e.matches ||
-				sameKey && !other.maybe, e.matchCounted ||
-				c.counted()
+			e.mayMatch = true
+			e.matches = e.matches || always && !other.maybe
+			e.matchCounted = e.matchCounted || c.counted()
+			e.matchDue = e.matchDue || always && !other.maybe && !slices.ContainsFunc(c.rows, isPending)
 		}
 	}
-	j.emit(c)
+	if !j.spec.Join.LeftOnly() {
+		j.emit(c)
+	}
 }
 
 func (j *intervalStep) joinedRow(left, right *item) *item {
 	it := j.join(left, right)
 	it.Stamp, it.stampless, it.lossWeighed = noWatermark, true, true
+	if j.forever && left != nil && right != nil {
+		it.Stamp = max(j.stampOf(app.Left, left), j.stampOf(app.Right, right))
+		it.stampless = false
+		it.unpassed = left.stampless || right.stampless || !j.options.Cut.hasPassed(right) || left.unpassed
+	}
 	if it.Time < j.spoiledBefore {
 		it.spoil()
 	}
 	return it
+}
+
+func (j *intervalStep) stampOf(side app.Side, it *item) int64 {
+	if j.spec.Flow().Unstamped[side] && it.Stamp == noWatermark {
+		return it.Time
+	}
+	return it.Stamp
 }
 
 func (j *intervalStep) alone(side app.Side, it *item) *item {
@@ -195,7 +256,7 @@ func (j *intervalStep) emit(c choice) {
 }
 
 func (j *intervalStep) keeps(side app.Side) bool {
-	return side == app.Left && j.spec.Join.KeepsLeft || side == app.Right && j.spec.Join.KeepsRight
+	return j.spec.Join.Keeps(side) || side == app.Left && j.spec.Join.Anti
 }
 
 // expiredBy reports whether a row with no match has its outcome at this watermark.
@@ -218,15 +279,20 @@ func (j *intervalStep) settleAll(bySide [2][]*joinEntrant) {
 // settle counts a row whose matches have all been made, and gives it alone if it has none.
 func (j *intervalStep) settle(e *joinEntrant) {
 	if j.expected.inquiry != nil {
-		if !e.matches {
-			j.traceUnmatched(e)
-		}
+		j.traceAlone(e)
 		return
 	}
 	for _, it := range e.rows {
 		if it.Time < j.spoiledBefore {
 			excuse(it) // it may lead a joined row whose other side is lost
 		}
+	}
+	if j.forever {
+		j.count(e.counted(), StreamCounts{Used: 1}, StreamCounts{Used: 1})
+		return
+	}
+	if j.spec.Join.Semi && e.side == app.Left && e.mayMatch {
+		j.emitAlone(e, !e.matches, e.matchDue, e.matchCounted)
 	}
 	mayExpire := !e.matches && j.expiredBy(e, j.watermark.most)
 	expired := mayExpire && j.expiredBy(e, min(j.watermark.least, j.options.Cut.settled(j.name, -1)))
@@ -248,12 +314,18 @@ func (j *intervalStep) settle(e *joinEntrant) {
 		j.waiting++
 	}
 	if mayExpire && j.keeps(e.side) {
-		c := choice{maybe: e.maybe || e.mayMatch}
-		for _, it := range e.rows {
-			it = j.alone(e.side, it)
-			it.pending, it.uncounted = it.pending || !expired, it.uncounted || !expired
-			c.rows = append(c.rows, it)
-		}
-		j.emit(c)
+		j.emitAlone(e, e.mayMatch, expired, expired)
 	}
 }
+
+func (j *intervalStep) emitAlone(e *joinEntrant, maybe, isDue, counted bool) {
+	c := choice{maybe: e.maybe || maybe}
+	for _, it := range e.rows {
+		it = j.alone(e.side, it)
+		it.pending, it.uncounted = it.pending || !isDue, it.uncounted || !counted
+		c.rows = append(c.rows, it)
+	}
+	j.emit(c)
+}
+
+func isPending(it *item) bool { return it.pending }

@@ -28,6 +28,14 @@ type item struct {
 	stampless bool
 	// opaque is set for a side of a joined row of which nothing is known.
 	opaque, unknownKey bool
+	// unknownFacts is set for a row that was made from an opaque one.
+	unknownFacts bool
+
+	// life and identity are those of a changing row.
+	life
+	identity []row.Value
+	// unpassed is set for a pair of a forever join, if a side's record is not before the Cut's Passed.
+	unpassed bool
 
 	// tableKey is the key of a view's row. It is set only while that is being made.
 	tableKey []row.Value

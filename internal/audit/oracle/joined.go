@@ -35,6 +35,9 @@ func (s *stream) join(left, right *item) *item {
 // appendJSON appends the left side's members, and then the right side under its name.
 func (s *sides) appendJSON(dst []byte) []byte {
 	left := s.left
+	if s.stream.Join.LeftOnly() {
+		return left.appendJSON(dst)
+	}
 	if left == nil {
 		left = s.sharedFields()
 	}

@@ -36,7 +36,13 @@ type keyed struct {
 	// marked.
 	openBefore int64
 
+	// These are for a step that gives changing rows. It has surely published the moments up to published.least.
+	doubt      doubt
+	published  watermarks
+	lacksInput bool
+
 	keyValues []row.Value // of the last row
+	entry     []byte      // reused from row to row
 }
 
 // watermarks is a range, as the specification leaves open how far an unfinished run holds a watermark back.

@@ -25,6 +25,8 @@ func cellNames(s *app.Stream, to *app.Sink) []string {
 	switch columns := s.Columns(); {
 	case to.CSV != nil && len(to.CSV.Columns) > 0:
 		return to.CSV.Columns
+	case to.CSV != nil && s.Flow().Step > 0:
+		return append(columns, asOfColumn)
 	case to.CSV != nil, to.Text && len(columns) == 1:
 		return columns
 	case to.Text:

@@ -44,12 +44,18 @@ func (d *decoder) place() place {
 // places is the lowest and highest place of the rows of a choice.
 type places struct{ low, high place }
 
-func (w *windowStep) placesOf(it *item) places {
+// placeOf leaves out the topic.
+func placeOf(it *item) place {
 	// A row made from a pane comes before the records of its time.
 	p := place{time: it.Time, partition: -1, position: it.Position}
 	if it.Record != nil {
 		p.partition, p.offset = int64(it.Partition), it.Record.Offset
 	}
+	return p
+}
+
+func (w *windowStep) placesOf(it *item) places {
+	p := placeOf(it)
 	if it.Record != nil && w.byTopic {
 		p.topic = it.Topic
 	}

@@ -106,6 +106,12 @@ func (m *paneMaker) publish(f frame, p *contents) {
 	if !m.wanted(f) {
 		return
 	}
+	if changes(m.spec) && m.expected.inquiry == nil && (!writesAsReleased(m.spec) || len(m.readers) > 0) {
+		m.giveLast(f, p)
+		if !writesAsReleased(m.spec) {
+			return
+		}
+	}
 	made := m.make(f, p)
 	if m.expected.inquiry != nil {
 		m.tracePane(f, p, made.outcome)
@@ -132,6 +138,8 @@ type madePane struct {
 	// records is empty if the pane is stopped, or has yet to be ranked.
 	records []record
 	outcome
+	// computed is the outcome before the sinks had a say.
+	computed outcome
 	// maybe says that the engine's run may lack it, and vague that some of it is unknown.
 	maybe, vague bool
 }
@@ -142,9 +150,16 @@ func (m *paneMaker) make(f frame, p *contents) madePane {
 		p.blur()
 	}
 	m.begin(f, p)
-	records, result := m.complete(p)
+	computed := m.complete(p)
+	result := computed
+	var records []record
+	if result.goesOn() && m.top == nil && (!changes(m.spec) || writesAsReleased(m.spec)) {
+		var o outcome
+		records, o = m.render(&m.pane)
+		result = result.then(o)
+	}
 	return madePane{
-		records: records, outcome: result,
+		records: records, outcome: result, computed: computed,
 		maybe: !p.certain || f.loose || result.reason == undecided, vague: result.goesOn() && m.pane.isVague(),
 	}
 }
@@ -177,17 +192,20 @@ func (m *paneMaker) begin(f frame, p *contents) {
 		}
 	}
 	m.pane.uncounted = m.pane.pending
-	if m.spec.Revised() {
+	if numbersRevisions(m.spec) {
 		m.values[len(m.columns)-2], m.values[len(m.columns)-1] = row.Int(1), row.Text(string(kindFinal))
 	}
 }
 
 // complete fills in the rest of the pane.
-func (m *paneMaker) complete(p *contents) ([]record, outcome) {
+func (m *paneMaker) complete(p *contents) outcome {
 	var result outcome
 	for i, a := range p.accumulators {
 		v, err := unknown, error(nil)
 		if a != nil && p.exists() {
+			if m.spec.Flow().InputChanges {
+				trimSums(a)
+			}
 			v, err = a.result()
 		}
 		if isUnknown(v) && m.aggregates[i].canFail {
@@ -205,11 +223,7 @@ func (m *paneMaker) complete(p *contents) ([]record, outcome) {
 	if result.goesOn() {
 		result = result.then(test(m.having, &m.pane.Row))
 	}
-	if !result.goesOn() || m.top != nil {
-		return nil, result
-	}
-	records, o := m.render(&m.pane)
-	return records, result.then(o)
+	return result
 }
 
 // identityOf returns a record with only the columns that say which pane it is.
@@ -240,8 +254,7 @@ func (s *stream) emitPane(pane *item, made madePane) {
 		return
 	}
 	if !made.goesOn() {
-		s.count(c.counted(), StreamCounts{DeadPanes: 1}, StreamCounts{DeadPanes: 1})
-		s.expected.addOneOf([]message{noticeOf(made.reason, s.spec.Name, pane)}, c.maybe, c.standing())
+		s.expectDeadResult(c, made.reason)
 		return
 	}
 	s.count(c.counted(), StreamCounts{Emitted: 1}, StreamCounts{Emitted: 1})

@@ -108,7 +108,8 @@ func (m *paneMaker) promise(f frame, p *contents, made madePane) {
 		least = StreamCounts{}
 	} else if !made.goesOn() {
 		owed.ending, least = lastWithheld, StreamCounts{}
-		if !m.running || p.rows == 1 { // otherwise a withdrawal may stand for the last revision
+		if m.running && p.rows == 1 ||
+			!m.running && !owed.early && p.corrections == 0 { // otherwise a withdrawal may stand for the last revision
 			owed.most--
 		}
 		if made.reason != filtered && !made.maybe {
@@ -118,6 +119,10 @@ func (m *paneMaker) promise(f frame, p *contents, made madePane) {
 	}
 	m.count(!made.maybe && owed.owed != pending && !m.pane.pending && !p.pending, least, most)
 	m.expected.spares[m.spareNotices].unchecked += spareNotices
+	if owed.ending != lastWithheld || owed.owed != due || made.maybe || m.mayHaveFitted(made.outcome) {
+		m.current.add(owed.ending == lastPublished && !made.maybe && !m.pane.pending && !p.pending)
+	}
+	m.current.unknown = m.current.unknown || m.is(app.Session, app.Count) // an open one has had other bounds
 	for i := range m.sinks {
 		m.promiseAt(i, owed, f, p, made)
 	}
@@ -153,6 +158,9 @@ func (m *paneMaker) promiseAt(sink int, owed promise, f frame, p *contents, made
 	} else if isNull {
 		m.expected.spareOf(k.topic).unchecked += owed.most % countless
 		return
+	}
+	if !m.running && owed.ending == lastWithheld && !m.mayHaveFitted(made.outcome) {
+		owed.ending = lastWithdrawn
 	}
 	if owed.ending != lastPublished {
 		owed.message = k.identityOf(&m.pane, f)

@@ -35,6 +35,8 @@ type revision struct {
 	offset, serial int64
 	kind           revisionKind
 	withdraws      bool
+	// shape indexes its topic's panes.
+	shape int
 	// These are of its identity.
 	running, keyVaries, inScope, excused bool
 }
@@ -83,7 +85,7 @@ func (j *revisionJudge) claims(m message, r *Record) bool {
 		}
 		found := j.newRevision(j.bare(m, shape), r, number)
 		found.kind = kindOf(j.members)
-		found.withdraws = running && found.kind == kindWithdrawn
+		found.withdraws = found.kind == kindWithdrawn
 		found.running, found.keyVaries = running, shape.keyVaries
 		found.inScope, found.excused = id.inScope, found.excused || id.excused
 		if found.withdraws && shape.keyVaries {
@@ -104,13 +106,14 @@ func (j *revisionJudge) newRevision(m message, r *Record, number int64) revision
 
 func (j *revisionJudge) fileRevision(id identity, shape int, r revision) {
 	entry, hash := j.begin(id, r.topic, shape, false)
+	r.shape = shape
 	j.entry = appendRevision(entry, r)
 	j.sorter.add(hash, j.entry)
 }
 
 func appendRevision(dst []byte, r revision) []byte {
 	dst = appendOrdered(appendOrdered(appendOrdered(dst, r.number), r.offset), r.serial)
-	dst = appendText(appendMessage(dst, r.message), string(r.kind))
+	dst = appendVarints(appendText(appendMessage(dst, r.message), string(r.kind)), int64(r.shape))
 	return appendFlags(dst, r.withdraws, r.running, r.keyVaries, r.inScope, r.excused)
 }
 
@@ -121,6 +124,7 @@ func (d *decoder) revision() revision {
 		serial:    d.ordered(),
 		message:   d.message(),
 		kind:      revisionKind(d.text()),
+		shape:     int(d.varint()),
 		withdraws: d.flag(),
 		running:   d.flag(),
 		keyVaries: d.flag(),

@@ -180,10 +180,17 @@ func TestDeadRevisions(t *testing.T) {
 	wantTallies(t, failingAt("7"), []doctored{
 		{
 			name:   "the last is dead",
-			output: append(revised("1 final -3"), deadPane),
-			want:   Tally{Exact: 1, Unchecked: 1},
+			output: append(revised("1 final -3", "2 withdrawn null"), deadPane),
+			want:   Tally{Exact: 2},
 		},
-		{name: "and not reported", output: revised("1 final -3"), want: Tally{Missing: 1, Unchecked: 1}},
+		{
+			name:   "and not reported",
+			output: revised("1 final -3", "2 withdrawn null"),
+			want:   Tally{Exact: 1, Missing: 1},
+		},
+		{name: "and not withdrawn", output: append(revised("1 final -3"), deadPane), want: Tally{Exact: 1, Wrong: 1}},
+		{"withdrawn with its result", onlyOut, revised("1 final -3", "2 withdrawn -3"), Tally{Wrong: 1}},
+		{"withdrawn though never out", onlyOut, revised("1 withdrawn null"), Tally{Duplicated: 1}},
 	})
 }
 
@@ -237,8 +244,9 @@ func TestAPaneThatFailsHasOnlyEarlyRevisions(t *testing.T) {
 		correctedInput[:2],
 	)
 	wantTallies(t, e, []doctored{
-		{"early", onlyOut, revised("1 early -1"), Tally{Unchecked: 1}},
-		{"final", onlyOut, revised("1 final -1"), Tally{Extra: 1}},
+		{"early", onlyOut, revised("1 early -1", "2 withdrawn null"), Tally{Exact: 1}},
+		{"left standing", onlyOut, revised("1 early -1"), Tally{Wrong: 1}},
+		{"final", onlyOut, revised("1 final -1", "2 withdrawn null"), Tally{Extra: 1}},
 	})
 }
 

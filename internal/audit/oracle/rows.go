@@ -102,7 +102,7 @@ func (s *rowStep) apply(it, selected *item) (*item, []record, outcome) {
 	if result.goesOn() {
 		result = result.then(test(s.having, s.output.bind(it)))
 	}
-	if !result.goesOn() {
+	if !result.goesOn() || changes(s.spec) {
 		return it, nil, result
 	}
 	records, o := s.render(it)
@@ -134,6 +134,10 @@ func (s *rowStep) expectAt(sink int, c choice) {
 }
 
 func (s *rowStep) emit(c choice) {
+	if s.next != nil {
+		s.next.take(c)
+		return
+	}
 	for i := range s.sinks {
 		s.expectAt(i, c)
 	}

@@ -105,7 +105,7 @@ func (s *slot) factOf(it *item) (row.Value, error) {
 		return s.factOf(it.base)
 	case slices.Contains(it.names, s.node.Name): // a column hides the fact of its name; a source's field does not
 		return it.get(s.node.Name), nil
-	case it.unknownKey && s.node.Name == "_key":
+	case it.opaque, it.unknownFacts, it.unknownKey && s.node.Name == "_key":
 		return unknown, nil
 	case it.Time == allTime.time && s.node.Name == "_time": // a running aggregate's depends on where commits fall
 		return unknown, nil

@@ -112,7 +112,11 @@ func (k *sink) valueOf(it *item, partial bool) (value []byte, size int, o outcom
 	if k.cellNames != nil {
 		return k.lineOf(it)
 	}
-	k.text = it.appendJSON(k.text[:0])
+	if k.to.CDC {
+		k.text = append(it.appendJSON(append(k.text[:0], `{"before":null,"after":`...)), `,"op":"c"}`...)
+	} else {
+		k.text = it.appendJSON(k.text[:0])
+	}
 	return k.asWritten(k.text, partial)
 }
 
@@ -138,7 +142,7 @@ func (k *sink) canFail() bool {
 // writes reports whether the records show all these columns.
 func (k *sink) writes(columns []string) bool {
 	if k.cellNames == nil {
-		return true
+		return !k.to.CDC
 	}
 	isMissing := func(name string) bool { return !slices.Contains(k.cellNames, name) }
 	return !k.expected.topics[k.topic].isMixed() && !slices.ContainsFunc(columns, isMissing)
@@ -147,7 +151,7 @@ func (k *sink) writes(columns []string) bool {
 // namesItsPanes reports whether a record says which pane it is, and which revision.
 func (k *sink) namesItsPanes() bool {
 	columns := k.spec.PaneColumns()
-	if k.spec.Revised() {
+	if numbersRevisions(k.spec) {
 		columns = append(columns, app.RevisionColumn, app.KindColumn)
 	}
 	return k.writes(columns)

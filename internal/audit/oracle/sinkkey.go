@@ -38,6 +38,8 @@ func (k *sink) keyColumns(it *item) ([]row.Value, outcome) {
 		return it.tableKey, outcome{}
 	case len(k.key) > 0:
 		return evaluate(nil, k.key, &it.Row)
+	case k.spec.Flow().Upserts:
+		return append([]row.Value{}, it.identity...), outcome{}
 	case len(k.spec.GroupBy) > 0:
 		return slices.Clone(it.Values[:len(k.spec.GroupBy)]), outcome{}
 	}

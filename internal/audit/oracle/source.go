@@ -61,6 +61,11 @@ func (p *partition) finalWatermark() int64 {
 	if p.Flushed {
 		return endOfTime
 	}
+	return p.reachedWatermark()
+}
+
+// reachedWatermark is finalWatermark without a flush.
+func (p *partition) reachedWatermark() int64 {
 	p.riseUpTo(endOfTime)
 	if p.delayIsLost && p.Reached != nil {
 		return *p.Reached

@@ -31,6 +31,13 @@ type stream struct {
 	// lags has, by partition and offset, how long rows may have missed the versions of its as-of join's table.
 	lags map[*partition][]lagStep
 
+	// These are for changing rows. next takes them after having, and upserts is nil unless it writes them.
+	next    step
+	upserts *upsertStep
+	current currentRows
+	// metUnknown is set once a result may have failed on an unknown value.
+	metUnknown bool
+
 	// Reused from choice to choice.
 	records []record
 	notices []message

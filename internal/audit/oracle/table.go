@@ -13,6 +13,8 @@ type version struct {
 	*item
 	// from is when it takes effect: its Time, unless it is a snapshot row that is valid from the beginning.
 	from int64
+	// cut is the one that it belongs to, under `consistent`.
+	cut int64
 	// identity is the row's key as output would write it.
 	identity []byte
 	// written is the highest Kafka timestamp of its partition up to it.
@@ -42,6 +44,9 @@ func (s *source) takeVersions(it *item, p *partition) {
 	it.pending = false // a joined row is due when its left row is
 	versions := s.apply(c, it, p.shown)
 	versions[len(versions)-1].counted = true
+	if s.expected.hasCuts() {
+		s.cutVersions(c, it, versions, p)
+	}
 	for _, v := range versions {
 		v.written = p.written
 		if s.expected.inquiry != nil {
@@ -60,7 +65,7 @@ func fileVersion(s *sorter, v *version) {
 		appendOrdered(appendOrdered(appendOrdered(entry, v.from), v.written), int64(v.Partition)),
 		v.Record.Offset,
 	)
-	entry = appendOrderedText(entry, v.Topic)
+	entry = appendVarints(appendOrderedText(entry, v.Topic), v.cut)
 	s.add(xxh3.Hash(v.identity), appendItem(appendFlags(entry, v.deletes, v.counted), v.item))
 }
 
@@ -82,7 +87,7 @@ func (d *decoder) version(e *Expected) *version {
 	from := d.ordered()
 	d.take(3 * 8)
 	d.orderedText()
-	return &version{from: from, deletes: d.flag(), counted: d.flag(), item: d.item(e)}
+	return &version{from: from, cut: d.varint(), deletes: d.flag(), counted: d.flag(), item: d.item(e)}
 }
 
 func (e *Expected) readAll(entries []decoder) []*version {

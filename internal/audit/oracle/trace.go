@@ -191,7 +191,7 @@ func (m *paneMaker) tracePane(f frame, p *contents, result outcome) {
 		for _, list := range pane.lists() {
 			list.trim(q.MaxRecords)
 		}
-		if m.spec.Revised() {
+		if numbersRevisions(m.spec) {
 			m.pane.names = m.columns[:len(m.columns)-2]
 		}
 		if !p.exists() {
@@ -270,10 +270,15 @@ func (j *asOfStep) trace(c choice, outcomes []outcome) {
 	j.joined.passOne(it)
 }
 
-// traceUnmatched passes on a row that has no match, whether or not it goes out.
-func (j *intervalStep) traceUnmatched(e *joinEntrant) {
+// traceAlone passes on a row that is in no pair, whether or not it goes out.
+func (j *intervalStep) traceAlone(e *joinEntrant) {
 	var o outcome
-	switch {
+	switch spec := j.spec.Join; {
+	case spec.LeftOnly() && e.side == app.Right, e.matches && !spec.LeftOnly():
+		return
+	case e.matches && spec.Anti:
+		o.reason = filtered
+	case e.matches:
 	case !j.expiredBy(e, j.watermark.least):
 		o.reason = waiting
 	case !j.keeps(e.side):

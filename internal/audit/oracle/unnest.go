@@ -13,6 +13,9 @@ import (
 // countless stands for a number of rows that nothing bounds. Sums of it do not overflow.
 const countless = 1 << 48
 
+// Countless is the least of the bounds in Counts that are no bound.
+const Countless = countless
+
 // unnestStep gives one row for each element of an array.
 type unnestStep struct {
 	*stream
@@ -142,6 +145,9 @@ func (u *unnestStep) rowAt(x expansion, position int) *item {
 	}
 	it := x.extended(nil, u.names, []row.Value{element, index}[:len(u.names)])
 	it.Position = string(binary.BigEndian.AppendUint32([]byte(x.Position), uint32(position)))
+	if u.spec.Flow().LeftChanges {
+		it.identity = append(slices.Clip(it.identity), index)
+	}
 	// A long array may fall behind the rows that take another way.
 	it.lane = x.lane.through(u.name, nil)
 	it.byPosition = x.Record != nil && !u.upstream.doubled

@@ -33,12 +33,16 @@ func (u usage) afterUnnest(s *app.Stream) bool {
 		for _, pair := range s.Join.Using {
 			roots = append(roots, pair.Left, pair.Right)
 		}
+		roots = append(roots, s.Join.On)
 	}
 	if slices.ContainsFunc(roots, u.isIn) {
 		return true
 	}
 	if len(s.Columns()) > 0 {
 		return false
+	}
+	if s.Top != nil { // ties go by all the fields
+		return true
 	}
 	if s.Star != nil && slices.Contains(s.Star.Except, u.field) && s.Join == nil {
 		return false

@@ -51,6 +51,7 @@ func newViewStep(s *stream, shop workshop) *viewStep {
 	}
 	v.rowStep = newRowStep(s, merged(inputs))
 	v.whole = !s.lostInput()
+	s.current.unknown = !v.drained || s.options.Limits.known()
 	return v
 }
 
@@ -197,6 +198,7 @@ func (v *viewStep) promise(left leftVersion, records []record, most int64) {
 	var least StreamCounts
 	if records != nil {
 		least.Emitted = 1
+		v.current.add(true)
 	}
 	v.count(v.drained, least, StreamCounts{Emitted: most})
 	for i, k := range v.sinks {

@@ -26,13 +26,14 @@ type windowStep struct {
 	// running is set if there is no window, and waves is for that.
 	running bool
 	waves   waves
-	panes   *paneMaker
-	top     *topStep // nil if the stream has none
+	// byLife is set if a group is made anew at each moment at which its rows change.
+	byLife bool
+	panes  *paneMaker
+	top    *topStep // nil if the stream has none
 
 	// Reused from choice to choice.
 	contributions []contribution
 	outcomes      []outcome
-	entry         []byte
 }
 
 func newWindowStep(s *stream, input lineage, shop workshop) (*windowStep, error) {
@@ -42,6 +43,9 @@ func newWindowStep(s *stream, input lineage, shop workshop) (*windowStep, error)
 		w.grid = forever{}
 		w.running = true
 		w.waves = newWaves(s.options.Cut)
+		if s.spec.Expire > 0 {
+			w.grid = instants{}
+		}
 	case window.Calendar != "":
 		w.grid = newCalendar(window)
 	case window.OnGrid():
@@ -49,6 +53,8 @@ func newWindowStep(s *stream, input lineage, shop workshop) (*windowStep, error)
 	default:
 		w.grid = instants{}
 	}
+	w.byLife = changes(s.spec) && s.expected.inquiry == nil && s.spec.Expire == 0 &&
+		(s.spec.Flow().InputChanges || s.expected.hasCuts())
 	w.where = w.input.compile(s.spec.Where)
 	for _, n := range s.spec.Aggregates {
 		a, err := newAggregate(n, w.input, w.inputs)
@@ -62,7 +68,7 @@ func newWindowStep(s *stream, input lineage, shop workshop) (*windowStep, error)
 	}
 	w.byTopic = tiesByTopic(s.spec, input)
 	output := w.output()
-	if s.spec.Top != nil {
+	if s.spec.Top != nil && !changes(s.spec) {
 		w.top = newTopStep(s, output, shop)
 		output = w.top.scatteredOutput()
 	}
@@ -132,6 +138,7 @@ func (w *windowStep) apply(it *item, c *contribution) outcome {
 		if o.goesOn() {
 			c.first, c.last, c.firstOnTime = counting, last, w.firstEndingAfter(it.Stamp, 0, counting, last)
 			c.possible = result.reason == undecided || w.keyIsUnknown()
+			w.placeInTime(it, c)
 		}
 	}
 	switch {
@@ -167,7 +174,7 @@ func (w *windowStep) describe(it *item, r *row.Row, c *contribution) outcome {
 	c.trail = it.trail
 	c.absent = false
 	c.pending = it.pending
-	if w.running && w.expected.inquiry == nil {
+	if w.running && !w.byLife && w.expected.inquiry == nil {
 		c.arrival = w.arrivalOf(it)
 		c.pending = c.wave > 0
 	}
@@ -179,15 +186,32 @@ func (w *windowStep) describe(it *item, r *row.Row, c *contribution) outcome {
 		}
 		result = result.then(o)
 	}
-	if w.keyIsUnknown() {
+	if w.keyIsUnknown() && !w.byLife {
 		w.strangers.add(it.Time)
 	}
 	return result
 }
 
+// placeInTime says when a contribution to a changing row counts.
+func (w *windowStep) placeInTime(it *item, c *contribution) {
+	switch {
+	case w.byLife:
+		c.life, c.unsettled = w.lifeIn(it, c)
+	case changes(w.spec):
+		c.unsettled = !w.hasSettled(it)
+	default:
+		return
+	}
+	if w.keyIsUnknown() && w.byLife {
+		w.doubtDuring(c.life)
+	} else if w.keyIsUnknown() {
+		w.doubt = totalDoubt
+	}
+}
+
 // doubtsLateness reports whether lost records may have made a row late that those left do not make late.
 func (w *windowStep) doubtsLateness(it *item, o outcome) bool {
-	if p := it.partition(); p == nil || p.Loss == nil || w.spec.Running() || o.reason == filtered ||
+	if p := it.partition(); p == nil || p.Loss == nil || w.running && w.spec.Expire == 0 || o.reason == filtered ||
 		o.reason == reasonLate ||
 		o.reason == moved {
 		return false

@@ -78,7 +78,7 @@ func (m *paneMaker) withdrawalAt(k *sink) (record message, fits bool) {
 // say which, so it waits in a sorter of its own for the promise with that key.
 func (j *revisionJudge) claimsNull(m message, r *Record) bool {
 	t := j.topics[m.topic]
-	if !slices.ContainsFunc(t.panes, func(shape *paneShape) bool { return shape.byNull }) {
+	if !t.hasShapeByNull() {
 		return false
 	}
 	if len(t.views) > 0 {
@@ -129,7 +129,7 @@ func (j *revisionJudge) scoreStrayNull(s *scores, r revision) {
 	lostGroups := slices.ContainsFunc(t.panes, func(shape *paneShape) bool {
 		return slices.ContainsFunc(shape.sinks, func(k *sink) bool { return k.lostInput() })
 	})
-	if r.excused || lostGroups || j.options.ranged() || j.spares[t.spare] != (spare{}) {
+	if r.excused || lostGroups || len(t.changing) > 0 || j.options.ranged() || j.spares[t.spare] != (spare{}) {
 		s.tallies[r.topic].Unchecked++
 		return
 	}

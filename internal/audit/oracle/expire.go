@@ -1,0 +1,113 @@
+package oracle
+
+// expiryFolder is for a running aggregate with `expire`. A group's rows come in the order of their times.
+type expiryFolder struct {
+	*windowStep
+	expire int64
+	// watermark is what groups expire by.
+	watermark watermarks
+
+	// run has the rows since the last gap, and is nil between groups.
+	run  *contents
+	last int64
+	// lastSure is the time of the last row that the engine's run surely has.
+	lastSure int64
+	// tangled says that such a row may lack, so that the gaps are unknown.
+	tangled   bool
+	unsettled bool
+	results   results
+}
+
+func (f *expiryFolder) add(c *contribution) {
+	t := c.first
+	if f.run == nil {
+		f.watermark = f.expiryWatermarks()
+		f.lastSure = noWatermark
+	} else if f.expected.hasCuts() {
+		f.publishBefore(f.expected.cutAfter(t))
+	}
+	if f.run == nil || t-f.last >= f.expire {
+		f.run, f.tangled = f.newContents(), false
+	}
+	f.include(f.run, c)
+	f.tangled = f.tangled || c.possible
+	f.last, f.unsettled = t, f.unsettled || c.unsettled
+	if !c.possible {
+		f.lastSure = t
+	}
+}
+
+// current returns the contents that the group's row is made of.
+func (f *expiryFolder) current(surely bool) *contents {
+	if surely && !f.tangled {
+		return f.run
+	}
+	p := f.run.clone()
+	p.certain = p.certain && surely && f.lastSure == f.last
+	if f.tangled {
+		p.blur()
+	}
+	return p
+}
+
+// publishBefore gives the rows of the cuts from that of the last row up to a later one.
+func (f *expiryFolder) publishBefore(next int64) {
+	cut, expiry := f.expected.cutAfter(f.last), f.expected.cutAfter(f.last+f.expire)
+	if cut == next {
+		return
+	}
+	surely, may := f.watermark.least > f.last+f.expire, f.watermark.most > f.last+f.expire
+	if cut < expiry || !may {
+		f.results.replace(f.panes, allTime, f.current(true), cut)
+	}
+	switch {
+	case expiry >= next || !may:
+	case surely:
+		f.results.end(f.panes, expiry)
+	default:
+		f.results.replace(f.panes, allTime, f.current(false), expiry)
+	}
+}
+
+func (f *expiryFolder) end() {
+	switch {
+	case f.run == nil:
+		return
+	case f.expected.hasCuts():
+		f.publishBefore(endOfTime)
+		f.results.end(f.panes, endOfTime)
+	default:
+		f.publishLast()
+	}
+	f.run, f.unsettled = nil, false
+}
+
+func (f *expiryFolder) publishLast() {
+	end := f.last + f.expire
+	expired, mayHaveExpired := f.watermark.least > end, f.watermark.most > end
+	// Only the step's own watermark says that a withdrawal is out, and nothing says that it has gone further.
+	isLeaving := mayHaveExpired && (f.panes.group.settled <= end || !f.options.Cut.drained())
+	if f.unsettled || isLeaving {
+		f.panes.giveBlurred(allTime, f.run, onlyInTransit)
+	}
+	if !expired {
+		p := f.current(!mayHaveExpired)
+		p.unsettled = f.unsettled || isLeaving
+		f.panes.giveLast(allTime, p)
+	}
+}
+
+// expiryWatermarks is the watermark of the present group, as it stood before any flush.
+func (w *windowStep) expiryWatermarks() watermarks {
+	lowest := int64(endOfTime)
+	for _, s := range w.upstream.sources {
+		for i := range s.partitions {
+			if owner := w.panes.group.owner; owner < 0 || owner == int64(i) {
+				lowest = min(lowest, s.partitions[i].reachedWatermark())
+			}
+		}
+	}
+	// Where several ways lead here, the source that is lowest may not be on the way that is held back most.
+	reached := watermarks{least: behind(lowest, w.upstream.mostLag), most: behind(lowest, w.upstream.leastLag)}
+	return reached.lower(w.panes.group.watermark)
+}

@@ -1,0 +1,280 @@
+package oracle
+
+import (
+	"slices"
+
+	"weir/app"
+	"weir/internal/data/row"
+)
+
+const (
+	asOfColumn = "_as_of"
+	asOfHeader = "weir-as-of"
+)
+
+// keyState is what one key of one topic holds from some moment on.
+type keyState struct {
+	at int64
+	// writer tells apart the rows that share a key, although no step chooses between them.
+	writer int64
+	owed   standing
+	// rows lists what it may hold. It has one unless timing decides, and none if the key is surely withdrawn.
+	rows        []possibleRow
+	mayBeAbsent bool
+}
+
+type possibleRow struct {
+	message
+	// partial says that the message lacks its unknown columns.
+	partial bool
+}
+
+var anyRow = possibleRow{message: message{value: []byte("{}")}, partial: true}
+
+func (s keyState) isDetermined() bool {
+	return len(s.rows) == 0 || len(s.rows) == 1 && !s.rows[0].partial && !s.mayBeAbsent
+}
+
+func appendKeyState(dst []byte, s keyState) []byte {
+	dst = append(appendVarints(appendOrdered(dst, s.at), s.writer), byte(s.owed))
+	dst = appendVarints(appendFlag(dst, s.mayBeAbsent), int64(len(s.rows)))
+	for _, r := range s.rows {
+		dst = appendFlag(appendMessage(dst, r.message), r.partial)
+	}
+	return dst
+}
+
+func (d *decoder) keyState() keyState {
+	s := keyState{at: d.ordered(), writer: d.varint(), owed: d.standing(), mayBeAbsent: d.flag()}
+	for range d.varint() {
+		s.rows = append(s.rows, possibleRow{message: d.message(), partial: d.flag()})
+	}
+	return s
+}
+
+// upsertStep works out what each key of a changing stream's topics holds at each moment.
+type upsertStep struct {
+	*keyed
+	// These are of the key that is being swept. slots has its name in each sink, or nil if it can have no record.
+	slots [][]byte
+	// first is the row that was written last, and states what the sinks then held.
+	first  *held
+	states []keyState
+	// now is whether the key has a row at the last moment that is surely published.
+	now struct{ may, surely bool }
+}
+
+func newUpsertStep(s *stream, shop workshop) *upsertStep {
+	u := &upsertStep{keyed: newKeyed(s, s.spec.Name+".upsert", nil, s.lineage, shop)}
+	s.upserts = u
+	return u
+}
+
+// withdrawsByKind reports whether a stream's rows share Kafka keys, so that their values say which they are.
+func withdrawsByKind(s *app.Stream) bool {
+	return !s.Flow().Upserts && (s.Window != nil || !s.WithdrawsByNull())
+}
+
+func (u *upsertStep) take(c choice) {
+	for _, it := range c.rows {
+		if key, known := u.keyOf(it); known {
+			u.keep(key, app.Left, it, c.isInDoubt())
+		} else {
+			u.doubtRow(it)
+		}
+	}
+}
+
+// keyOf is the same for the rows of which only one is written.
+func (u *upsertStep) keyOf(it *item) (key []byte, known bool) {
+	if !u.spec.Flow().Upserts {
+		return append([]byte{0}, encodeKey(it.identity)...), !slices.ContainsFunc(it.identity, isUnknown)
+	}
+	for _, k := range u.sinks {
+		k.scope.bind(it)
+		columns, o := k.keyColumns(it)
+		if o.reason == undecided || o.reason == accepted && slices.ContainsFunc(columns, isUnknown) {
+			return nil, false
+		}
+		if !o.goesOn() {
+			return u.makeUnique([]byte{1}), true
+		}
+		written, _, o := k.formatKey(columns)
+		if !o.goesOn() {
+			written = kafkaKey(columns)
+		}
+		key = appendBytes(append(key, 0), written)
+	}
+	return key, true
+}
+
+// slotOf names the key of a row in one sink. It returns nil if the row can have no record there, or none that says so.
+func (k *sink) slotOf(it *item) []byte {
+	if withdrawsByKind(k.spec) {
+		named, o := k.recordOf(k.spec.PaneColumns(), it.identity)
+		if !o.goesOn() || !k.namesItsPanes() {
+			return nil
+		}
+		return k.slotByColumns(splitObject(nil, row.View(named.value)))
+	}
+	k.scope.bind(it)
+	key, _, o := k.keyOf(it)
+	if !o.goesOn() {
+		return nil
+	}
+	return k.slotByKey(key)
+}
+
+func (k *sink) slotByKey(key []byte) []byte {
+	slot := appendVarints(nil, int64(k.topic))
+	if key == nil {
+		return append(slot, "a null key"...)
+	}
+	return append(append(slot, "_key="...), key...)
+}
+
+func (k *sink) slotByColumns(o object) []byte {
+	var text []byte
+	for _, name := range k.spec.PaneColumns() {
+		raw := o.get(name)
+		if t, isTime := instant(raw); isTime && (name == app.WindowStart || name == app.WindowEnd) {
+			raw = string(row.Time(t.UnixMilli()).AppendJSON(nil))
+		}
+		text = appendCanonical(appendLabel(text, name), raw)
+	}
+	return append(appendVarints(nil, int64(k.topic)), text...)
+}
+
+func (u *upsertStep) finish() error {
+	u.beginGiving(u.options.Cut.complete(u.spec.Name))
+	for _, k := range u.sinks {
+		if withdrawsByKind(u.spec) && !k.namesItsPanes() {
+			u.expected.spareOf(k.topic).unchecked += countless
+		}
+	}
+	u.current.unknown = u.doubt != doubt{}
+	return u.sweep(u)
+}
+
+func (u *upsertStep) visit(m *moment) {
+	if u.slots == nil {
+		u.expected.writers++
+		for _, k := range u.sinks {
+			u.slots = append(u.slots, k.slotOf(m.current[0].item))
+		}
+	}
+	if m.at <= u.published.most {
+		u.write(m)
+	}
+	if m.at == endOfTime {
+		if u.now.may {
+			u.current.add(u.now.surely)
+		}
+		*u = upsertStep{keyed: u.keyed}
+	}
+}
+
+// write expects what the key holds from a moment on.
+func (u *upsertStep) write(m *moment) {
+	candidates, mayBeAbsent := candidatesOf(m.current)
+	isSure := len(candidates) == 1 && !mayBeAbsent
+	if isSure && candidates[0] == u.first {
+		return
+	}
+	u.first = nil
+	if isSure {
+		u.first = candidates[0]
+	}
+	states := make([]keyState, len(u.sinks))
+	for i := range states {
+		states[i] = keyState{at: m.at, writer: u.expected.writers, mayBeAbsent: mayBeAbsent}
+		if m.at > u.published.least {
+			states[i].owed = pending
+		}
+	}
+	for _, h := range candidates {
+		u.addCandidate(states, h, m.at, isSure)
+	}
+	for i, state := range states {
+		if u.slots[i] != nil {
+			u.entry = appendKeyState(appendBytes(u.entry[:0], u.slots[i]), state)
+			u.expected.keyStates.add(u.entry)
+		}
+	}
+	u.countWrite(states, len(candidates) > 0)
+}
+
+// candidatesOf returns the rows that may be the first by their columns, and whether there may be none.
+func candidatesOf(rows []*held) (candidates []*held, mayBeAbsent bool) {
+	slices.SortStableFunc(rows, compareByColumns)
+	mayBeAbsent = !slices.ContainsFunc(rows, func(h *held) bool { return !h.maybe })
+	for i, h := range rows {
+		if !h.maybe && !h.hasUnknownValue() {
+			return rows[:i+1], false
+		}
+	}
+	return rows, mayBeAbsent
+}
+
+// addCandidate adds what each sink holds if a row is the one that is written.
+func (u *upsertStep) addCandidate(states []keyState, h *held, at int64, isSure bool) {
+	it := u.asWritten(h.item, at)
+	records, o := u.render(it)
+	isLoose := o.reason == undecided || u.mayHaveFitted(o)
+	u.metUnknown = u.metUnknown || isLoose
+	if o.reason.isDead() {
+		u.expectDeadResult(u.alive(it, life{from: at, until: h.until}, !isSure), o.reason)
+	}
+	for i, r := range records {
+		s := &states[i]
+		s.mayBeAbsent = s.mayBeAbsent || isLoose
+		switch {
+		case isLoose, o.goesOn() && r.taken && r.vague && (!it.hasOnlyColumns() || u.sinks[i].to.CDC):
+			s.rows = append(s.rows, anyRow)
+		case !o.goesOn() || !r.taken || r.value == nil:
+			s.mayBeAbsent = true
+		default:
+			bare := r.clone()
+			bare.value = u.sinks[i].read(bare.value).row
+			s.rows = append(s.rows, possibleRow{message: bare, partial: r.vague})
+		}
+	}
+}
+
+// asWritten adds the columns that only the records have. Their values are judged apart from the row.
+func (u *upsertStep) asWritten(it *item, at int64) *item {
+	var names []string
+	var values []row.Value
+	if numbersRevisions(u.spec) {
+		names = append(names, app.RevisionColumn, app.KindColumn)
+		values = append(values, row.Int(1), row.Text(string(kindFinal)))
+	}
+	if u.expected.hasCuts() {
+		names = append(names, asOfColumn)
+		values = append(values, row.Time(at))
+	}
+	if names == nil {
+		return new(*it)
+	}
+	return it.with(names, values)
+}
+
+func (u *upsertStep) countWrite(states []keyState, hasRow bool) {
+	changed, written := false, false
+	for i, s := range states {
+		before := keyState{}
+		if u.states != nil {
+			before = u.states[i]
+		}
+		written = written || len(s.rows) > 0 && !s.mayBeAbsent
+		changed = changed || s.isDetermined() && before.isDetermined() &&
+			!slices.EqualFunc(s.rows, before.rows, func(a, b possibleRow) bool { return a.saysTheSame(b.message) })
+	}
+	u.states = states
+	if states[0].owed == pending {
+		u.current.unknown = true
+		return
+	}
+	u.now.may, u.now.surely = hasRow, written
+	u.count(changed && !u.doubt.inTransit && !u.doubt.holdsAt(states[0].at), StreamCounts{Emitted: 1}, StreamCounts{})
+}
