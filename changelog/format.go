@@ -99,12 +99,21 @@ type Reading struct {
 	Disorder []byte `json:"disorder,omitempty"` // see watermark.Disorder
 	// Recent is nil unless the source has an automatic delay.
 	Recent *watermark.Recent `json:"recent,omitempty"`
+	// Table is set for a table of a consistent app. The other fields are then as a source's.
+	Table *TableReading `json:"table,omitempty"`
+}
+
+// TableReading is what any other table has in Watermark and Highest.
+type TableReading struct {
+	Clock   int64 `json:"clock"`
+	Written int64 `json:"written"`
 }
 
 // Closing is how far a keyed step has come.
 type Closing struct {
 	// Closed is, of windows, the end of the last that gave all its panes; of a join with a table,
-	// the highest time that it has joined; and of a view's first step, its last change's number.
+	// the highest time that it has joined; and of a view's first step, its last change's number; of a step
+	// over changing rows, its last cut; and of an interval join, how many of the rows up to Cursor failed `on`.
 	Closed  int64 `json:"closed"`
 	Cursor  int   `json:"cursor,omitempty"` // where a close, or the head of a join's inbox, stands
 	Settled int64 `json:"settled"`          // the step's output watermark

@@ -26,7 +26,7 @@ func (s *session) publishOwed(ctx context.Context) error {
 		t.Offer()
 	}
 	for {
-		owing := slices.DeleteFunc(slices.Clone(s.tasks), func(t *task) bool { return !t.Owes() })
+		owing := slices.DeleteFunc(slices.Clone(s.tasks), func(t *task) bool { return !t.Owes() || t.Settled() })
 		if len(owing) == 0 {
 			return nil
 		}
@@ -69,7 +69,7 @@ func (s *session) cut(ctx context.Context) error {
 			return err
 		}
 		s.shown = s.shown || t.changed
-		t.changed = false
+		t.changed = t.Owes()
 		c.tasks = append(c.tasks, &taskUpdate{
 			Update: update, input: t.input, changelog: t.changelog, readsShuffle: t.stage.Shuffled != nil,
 		})

@@ -107,7 +107,8 @@ func (rec *recovery) rejoin(t *task, input Extent, edit *topology.Edit) {
 		}
 	}
 	for _, s := range t.stage.Sources {
-		if at, known := edit.Passed[s.Name]; known && at != watermark.End && s.Table == nil {
+		if at, known := edit.Passed[s.Name]; known && at != watermark.End &&
+			(s.Table == nil || rec.plan.App.Consistent > 0) {
 			t.changed = t.Raise(s, at) || t.changed
 		}
 	}

@@ -22,6 +22,7 @@ func newTracking(plan *topology.Plan, tasks map[Partition]*task, extents map[Par
 		Partitions:     map[string]int{},
 		Own:            map[progress.Partition]int64{},
 		CommitInterval: plan.App.CommitInterval,
+		Consistent:     plan.App.Consistent > 0,
 	}
 	for _, s := range plan.App.Sources {
 		layout.MergedWith[s] = plan.MergedWith(s)
@@ -39,7 +40,7 @@ func newTracking(plan *topology.Plan, tasks map[Partition]*task, extents map[Par
 	tr := &tracking{Tracker: progress.NewTracker(layout, time.Now())}
 	for _, input := range tr.Watched() {
 		tr.tasks = append(tr.tasks, tasks[Partition(input)])
-		tr.observed = append(tr.observed, progress.Task{Watermarks: map[string]int64{}})
+		tr.observed = append(tr.observed, progress.Task{Watermarks: map[string]int64{}, Clocks: map[string]int64{}})
 	}
 	return tr
 }
@@ -56,6 +57,9 @@ func (tr *tracking) observe() []progress.Task {
 		_, seen.WaitsUntil, seen.Waiting = t.Waiting()
 		for _, s := range t.stage.Sources {
 			seen.Watermarks[s.Name] = t.Watermark(s)
+			if s.Table != nil {
+				seen.Clocks[s.Name] = t.Clock(s)
+			}
 		}
 	}
 	return tr.observed
@@ -78,7 +82,12 @@ func (tr *tracking) learn(found progress.Survey) { tr.raise(tr.Learn(time.Now(),
 
 func (tr *tracking) raise(raises []progress.Raise) {
 	for _, r := range raises {
-		if t := tr.tasks[r.Task]; t.Raise(r.Source, r.To) {
+		t := tr.tasks[r.Task]
+		raise := t.Raise
+		if r.Clock {
+			raise = t.RaiseClock
+		}
+		if raise(r.Source, r.To) {
 			t.changed = true
 			t.drifted = t.drifted || r.AllIdle
 		}

@@ -175,7 +175,7 @@ func (m *model) step(t *modelTask, most int, flush bool) bool {
 	busy := len(unread) > 0 || !t.Settled()
 	for _, s := range t.stage.Sources {
 		// A hasty clock stands for versions that are written after the rows they concern.
-		if s.Table != nil && (len(unread) == 0 || m.hasty) && t.Raise(s, wallClock) {
+		if s.Table != nil && (len(unread) == 0 || m.hasty) && t.RaiseClock(s, wallClock) {
 			busy = true
 		}
 	}

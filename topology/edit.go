@@ -261,6 +261,16 @@ func (p *Plan) missedInput(step *Step, s Stored) (cause, fix string) {
 	if s.Commit.Next == 0 {
 		return "", ""
 	}
+	for _, origin := range step.Node.RowOrigins() {
+		if _, had, _ := s.Commit.ShapeWith(origin.Name); had && step.Node.State.Retracts && givesChanges(origin) {
+			const cause = "%s is new, and would lack the changing rows that %s has given so far"
+			return fmt.Sprintf(cause, step.Name, origin.Name),
+				fmt.Sprintf(
+					"give %s and the streams that it is made from new names, which start afresh",
+					step.Stream.Name,
+				)
+		}
+	}
 	sources := p.SourcesOf(step)
 	for _, source := range sources {
 		switch _, known := s.Commit.Sources[source.Name]; {
@@ -299,4 +309,9 @@ func (p *Plan) missedInput(step *Step, s Stored) (cause, fix string) {
 		}
 	}
 	return "", ""
+}
+
+// givesChanges takes a keyed step. Those before a stream's join or aggregate may give events.
+func givesChanges(n *graph.Node) bool {
+	return n.Time.Gated || n.Name == n.Stream.Name && (n.Stream.Running() || n.Stream.Revised())
 }

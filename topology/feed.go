@@ -35,15 +35,25 @@ type feed struct {
 	maxAhead  int64
 	watermark watermark.Source
 	risen     bool // by idleness, since the last record
+	// ownClock is nil unless it is a table that has a watermark. See clock.
+	ownClock *watermark.Source
 }
+
+// clock returns a table's clock as Current, and its highest Kafka timestamp as Highest.
+// A table that has no watermark keeps them in its place.
+func (f *feed) clock() *watermark.Source { return cmp.Or(f.ownClock, &f.watermark) }
 
 // newFeed returns one that needs connect.
 func (t *Task) newFeed(spec *app.Source) *feed {
-	return &feed{
+	f := &feed{
 		Source: spec, task: t, node: t.plan.graph.Node(spec.Name), counts: t.shared.CountsOf(spec.Name),
 		reader:   source.NewReader(t.shared, spec, t.plan.Encodings != nil),
 		maxAhead: spec.MaxAhead.Milliseconds(), watermark: newWatermark(spec),
 	}
+	if spec.Table != nil && t.plan.App.Consistent > 0 {
+		f.ownClock = new(watermark.NewSource(0))
+	}
+	return f
 }
 
 func newWatermark(spec *app.Source) watermark.Source {
@@ -80,7 +90,18 @@ func (f *feed) connectTable(rows *table.Rows, edges []graph.Edge, resend table.R
 			inlets = append(inlets, reader.NewVersionInlet(f.task.host(edge.To), edge.Side, f.reader.Layout))
 		}
 		f.table = table.NewReader(f.task.shared, f.reader, rows, inlets, resend)
+		if f.ownClock != nil {
+			f.table.Stamp = f.stampVersion
+		}
 	})
+}
+
+// stampVersion lets no version that is valid only from a far future move the watermark.
+func (f *feed) stampVersion(time int64) (stamp int64) {
+	if written := f.reader.Row.Record.Timestamp; written >= 0 && time-f.maxAhead > written {
+		return f.watermark.Current
+	}
+	return f.watermark.Stamp(time)
 }
 
 // rowsName names a table's rows in the changelog. It changes with the table's definition, so that they are then read
@@ -121,8 +142,9 @@ func (f *feed) read(record *row.Record, batch *source.Batch) error {
 	var used bool
 	var err error
 	if f.table != nil {
-		f.watermark.Highest = max(f.watermark.Highest, record.Timestamp)
-		used, err = f.table.Read(batch, f.watermark.Highest)
+		written := &f.clock().Highest
+		*written = max(*written, record.Timestamp)
+		used, err = f.table.Read(batch, *written)
 	} else {
 		used, err = f.readEvent(r, batch)
 	}
@@ -165,7 +187,7 @@ func (f *feed) tooFarAhead(time int64, what string, reference int64) error {
 
 func (f *feed) reading() changelog.Reading {
 	w := &f.watermark
-	return changelog.Reading{
+	r := changelog.Reading{
 		Began:     f.began,
 		Start:     f.start,
 		Watermark: w.Current,
@@ -174,14 +196,33 @@ func (f *feed) reading() changelog.Reading {
 		Disorder:  w.Disorder.Append(nil),
 		Recent:    w.Auto.Recent(),
 	}
+	if f.ownClock != nil {
+		r.Table = &changelog.TableReading{Clock: f.ownClock.Current, Written: f.ownClock.Highest}
+	}
+	return r
+}
+
+// resume is the part of restore that a gap's feed needs too.
+func (f *feed) resume(r changelog.Reading) error {
+	f.start = r.Start
+	switch clock := f.clock(); {
+	case r.Table != nil:
+		clock.Current, clock.Highest = r.Table.Clock, r.Table.Written
+		if f.ownClock == nil { // an edit has taken its watermark away
+			return nil
+		}
+	case f.ownClock != nil: // or given it one
+		clock.Current, clock.Highest = r.Watermark, r.Highest
+		return nil
+	}
+	f.watermark.Current = r.Watermark
+	f.watermark.Highest = r.Highest
+	return f.watermark.Auto.Restore(r.Recent)
 }
 
 func (f *feed) restore(r changelog.Reading) error {
-	f.start = r.Start
 	f.risen = r.Risen
-	f.watermark.Current = r.Watermark
-	f.watermark.Highest = r.Highest
-	return cmp.Or(f.watermark.Auto.Restore(r.Recent), f.watermark.Disorder.Merge(r.Disorder))
+	return cmp.Or(f.resume(r), f.watermark.Disorder.Merge(r.Disorder))
 }
 
 func (t *Task) feed(spec *app.Source) *feed { return t.feeds[slices.Index(t.stage.Sources, spec)] }
@@ -192,7 +233,7 @@ func (t *Task) Begin(s *app.Source, offset int64) { t.feed(s).start = offset }
 // Watermark returns that of one of the task's sources.
 func (t *Task) Watermark(s *app.Source) int64 { return t.feed(s).watermark.Current }
 
-// Raise raises the watermark of a source whose partition is idle, or the clock of a table.
+// Raise raises the watermark of a source whose partition is idle, or the clock of a table that has no watermark.
 // It reports whether that changed it.
 func (t *Task) Raise(spec *app.Source, to int64) bool {
 	f := t.feed(spec)
@@ -200,7 +241,21 @@ func (t *Task) Raise(spec *app.Source, to int64) bool {
 		return false
 	}
 	f.watermark.Current = to
-	f.risen = f.table == nil
+	f.risen = f.table == nil || f.ownClock != nil
+	t.advance()
+	return true
+}
+
+// Clock returns that of one of the task's tables: a wall time at which the partition had been read to its end.
+func (t *Task) Clock(table *app.Source) int64 { return t.feed(table).clock().Current }
+
+// RaiseClock reports whether it has changed the clock.
+func (t *Task) RaiseClock(table *app.Source, to int64) bool {
+	clock := t.feed(table).clock()
+	if to <= clock.Current {
+		return false
+	}
+	clock.Current = to
 	t.advance()
 	return true
 }

@@ -35,10 +35,7 @@ func (t *Task) openGaps(c changelog.Commit, returned []changelog.Gap) error {
 			if !known {
 				continue
 			}
-			f.start = reading.Start
-			f.watermark.Current = reading.Watermark
-			f.watermark.Highest = reading.Highest
-			if err := f.watermark.Auto.Restore(reading.Recent); err != nil {
+			if err := f.resume(reading); err != nil {
 				return err
 			}
 		}
@@ -142,7 +139,7 @@ func (w gapWiring) Readers(out *layout.Layout) operator.Inlets {
 func (t *Task) feedFor(n *graph.Node, spec *app.Source) *feed {
 	for _, g := range t.gaps {
 		i := slices.IndexFunc(g.feeds, func(f *feed) bool { return f.Source == spec })
-		if i >= 0 && g.Table == "" && g.isFor(n) {
+		if i >= 0 && (g.Table == "" || g.feeds[i].ownClock != nil) && g.isFor(n) {
 			return g.feeds[i]
 		}
 	}
@@ -199,11 +196,12 @@ func (t *Task) closeGap(g *gap) {
 	for _, f := range g.feeds {
 		live := t.feed(f.Source)
 		live.watermark.Highest = max(live.watermark.Highest, f.watermark.Highest)
-		switch {
-		case f.table == nil && f.watermark.Current > live.watermark.Current:
+		live.clock().Highest = max(live.clock().Highest, f.clock().Highest)
+		if (f.table == nil || f.ownClock != nil) && f.watermark.Current > live.watermark.Current {
 			live.watermark.Current = f.watermark.Current
 			live.risen = true
-		case f.table != nil && f.table.Rows != live.table.Rows:
+		}
+		if f.table != nil && f.table.Rows != live.table.Rows {
 			f.table.Rows.Discard()
 		}
 	}
@@ -231,5 +229,11 @@ func (g *gap) stored() changelog.Gap {
 
 // bareReading leaves out what only the live feed keeps.
 func bareReading(r changelog.Reading) changelog.Reading {
-	return changelog.Reading{Start: r.Start, Watermark: r.Watermark, Highest: r.Highest, Recent: r.Recent}
+	return changelog.Reading{
+		Start:     r.Start,
+		Watermark: r.Watermark,
+		Highest:   r.Highest,
+		Recent:    r.Recent,
+		Table:     r.Table,
+	}
 }

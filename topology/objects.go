@@ -21,8 +21,10 @@ type objects map[*app.Source]*source.Reader
 
 // prunes is false for a compacted topic, which may lose a record at any time.
 func (t *Task) prunes(topic string) bool {
-	return t.input.Reread != nil && !t.plan.Limits[topic].Compacted
+	return t.rereads() && !t.plan.Limits[topic].Compacted
 }
+
+func (t *Task) rereads() bool { return t.input.Reread != nil }
 
 // objectOf returns the whole JSON object of a source's row.
 func (t *Task) objectOf(s *app.Source, r *row.Row) (object string, err error) {

@@ -204,6 +204,7 @@ func (t *Task) Restore(c changelog.Commit, blocks []changelog.Live, now int64) e
 	}
 	t.Reach(0)
 	t.advance()
+	t.beginCycle()
 	for _, s := range t.senders {
 		if t.plan.Stores(c) {
 			s.restoreMarks()

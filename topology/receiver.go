@@ -14,6 +14,7 @@ import (
 type receiver struct {
 	into          *stepState
 	fingerprint   string
+	cap           func(at int64)
 	heard, clocks watermark.Senders
 	pieces        pieces
 	losesTopics   bool // so it may hear from a stage that the plan no longer has
@@ -25,6 +26,7 @@ func (t *Task) newReceiver(into *stepState) *receiver {
 		heard: watermark.Senders{}, clocks: watermark.Senders{}, pieces: newPieces(into.store),
 	}
 	n := t.stage.Shuffled.Node
+	r.cap = func(at int64) { t.capAt(n, at) }
 	r.losesTopics = readsSeveralTopics(n)
 	for _, stage := range t.stage.senders {
 		if t.plan.gives(stage, n.TimedInputs()...) {
@@ -52,6 +54,10 @@ func (r *receiver) read(record []byte) error {
 		return r.hear(r.heard, record[2:])
 	case kindClock:
 		return r.hear(r.clocks, record[2:])
+	case kindCeiling:
+		body := wire.NewReader(record[2:])
+		r.cap(body.Int())
+		return body.Err()
 	}
 	return errors.New("the record is not one of Weir's")
 }

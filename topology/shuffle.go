@@ -11,6 +11,7 @@ import (
 	"weir/internal/lang/graph"
 	"weir/internal/operator"
 	"weir/internal/state"
+	"weir/watermark"
 )
 
 // A shuffle record is the format's version, its kind, and then
@@ -18,6 +19,7 @@ import (
 //	data:      the step's fingerprint, which names their layout, and partial groups or packed rows
 //	watermark: the sending stage, and for some of its tasks a watermark that covers all that they sent before (watermark.AppendMarks)
 //	clock:     the same, with a table's clock
+//	ceiling:   a watermark; see ceiling.go
 //
 // Version 1 has no rows with only some of their fields, no pieces, and other fingerprints.
 const (
@@ -25,6 +27,7 @@ const (
 	kindData       = 'P'
 	kindWatermark  = 'W'
 	kindClock      = 'C'
+	kindCeiling    = 'L'
 )
 
 // senderBytes keeps a combiner's table near the size of a processor's cache, and lets a
@@ -41,7 +44,8 @@ type sender struct {
 	topic       int32
 	fingerprint string
 	marks       []*mark
-	announced   bool // by an Announcer
+	announced   bool  // by an Announcer
+	ceiling     int64 // that is yet to be sent, or watermark.End
 
 	lanes       [][]byte // by receiver: what has yet to go into a record
 	descriptors [][]byte // by receiver: that of its last row
@@ -56,13 +60,13 @@ func (t *Task) newSender(step *Step) *sender {
 	home := t.plan.homes[n.Name][0]
 	s := &sender{
 		task: t, topic: t.plan.TopicIndex(home.Input), fingerprint: t.plan.Shape.Steps[n.Name].Fingerprint,
-		lanes: make([][]byte, home.Tasks), descriptors: make([][]byte, home.Tasks),
+		lanes: make([][]byte, home.Tasks), descriptors: make([][]byte, home.Tasks), ceiling: watermark.End,
 	}
 	if t.plan.gives(t.stage, n.TimedInputs()...) {
 		s.addMark(kindWatermark, t.inputWatermark(n), steppedFrom(n))
 	}
 	if t.plan.sendsClock(t.stage, n) {
-		s.addMark(kindClock, func() int64 { return t.Watermark(n.Time.Clock) }, nil)
+		s.addMark(kindClock, func() int64 { return t.Clock(n.Time.Clock) }, nil)
 	}
 	if combining, is := n.Operator.(operator.Combining); is {
 		s.combiner = combining.NewCombiner(t.host(n), s)
@@ -146,4 +150,5 @@ func (s *sender) sendRows() {
 		}
 	}
 	s.unmarked, s.inOtherLanes = 0, 0
+	s.sendCeiling()
 }

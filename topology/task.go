@@ -170,6 +170,9 @@ func (t *Task) workOnDue(full int) error {
 		for _, s := range states {
 			t.shared.Watermark = s.input()
 			s.Advance(t.shared.Watermark, t.shared.Now)
+			if t.offered { // it may owe what an earlier step has just given it
+				s.offer()
+			}
 			for ; work > 0 && t.hasRoom(full) && s.Due(); work-- {
 				if err := s.Work(); err != nil {
 					return err
@@ -206,7 +209,9 @@ func (t *Task) Alarm() (at int64) {
 func (t *Task) Flush() {
 	t.flushed = true
 	for _, f := range t.feeds {
+		t.capAfter(f.node, f.watermark.Current)
 		f.watermark.Current = watermark.End
+		f.clock().Current = watermark.End
 		f.risen = false
 	}
 	t.advance()
@@ -222,13 +227,11 @@ func (t *Task) advance() {
 }
 
 // Offer makes the rows that are published once for each commit due, so that turns give them a bounded amount at a time.
-// Those that are left at the end of the cycle stay due.
+// Those that are left at the end of the cycle stay due, and their step's later changes wait for the cycle after that.
 func (t *Task) Offer() {
 	t.offered = true
 	for _, s := range t.states {
-		if s.cyclic != nil {
-			s.cyclic.EndCycle()
-		}
+		s.offer()
 	}
 }
 
@@ -240,11 +243,11 @@ func (t *Task) Owes() bool { return slices.ContainsFunc(t.states, (*stepState).o
 func (t *Task) EndCycle(out *row.Output) {
 	t.shared.Out = out
 	for _, s := range t.states {
-		if !t.offered && s.owes() {
+		if !t.offered {
 			t.publishOwed(s)
 		}
 	}
-	t.offered = false
+	t.beginCycle()
 	for _, s := range t.senders {
 		s.drain()
 	}
@@ -253,12 +256,23 @@ func (t *Task) EndCycle(out *row.Output) {
 // publishOwed leaves an error for the next turn, as a released signature has no place for it.
 func (t *Task) publishOwed(s *stepState) {
 	t.shared.Watermark = s.input()
+	s.Advance(t.shared.Watermark, t.shared.Now)
+	if !s.owes() {
+		return
+	}
 	s.cyclic.EndCycle()
 	for t.err == nil && s.Due() {
 		if err := s.Work(); err != nil {
 			_ = t.fail(err)
 		}
 		t.space.Unpin()
+	}
+}
+
+func (t *Task) beginCycle() {
+	t.offered = false
+	for _, s := range t.states {
+		s.offered = s.owes() && s.Due()
 	}
 }
 

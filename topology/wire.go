@@ -26,6 +26,15 @@ type stepState struct {
 	// These are nil unless the state has the ability.
 	cyclic  operator.Cyclic
 	alarmed operator.Alarmed
+	// offered says that it has published in this cycle, or is doing so. A row goes out once in a commit.
+	offered bool
+}
+
+func (s *stepState) offer() {
+	if !s.offered && s.owes() {
+		s.offered = true
+		s.cyclic.EndCycle()
+	}
 }
 
 func (s *stepState) owes() bool { return s.cyclic != nil && s.cyclic.Owes() }
@@ -37,7 +46,7 @@ func (p *Plan) newBareTask(history changelog.History, stage *Stage, partition in
 		byName: map[string]*stepState{}, objects: objects{},
 	}
 	t.shared = &operator.Task{
-		Catalog: &layout.Catalog{Graph: p.graph, Object: t.objectOf, Prunes: t.prunes},
+		Catalog: &layout.Catalog{Graph: p.graph, Object: t.objectOf, Prunes: t.prunes, Rereads: t.rereads},
 		Rejects: output.Rejects{
 			LateTopic: p.outputTopic(p.App.LateTopic()),
 			DeadTopic: p.outputTopic(p.App.DeadTopic()),
@@ -134,8 +143,16 @@ func (w wiring) State() operator.State {
 }
 
 func (w wiring) Shuffle() operator.Shuffle {
-	if i := slices.Index(w.task.stage.Sends, w.task.plan.step(w.node.Name)); i >= 0 {
-		return w.task.senders[i]
+	if s := w.task.senderTo(w.node); s != nil {
+		return s
+	}
+	return nil
+}
+
+// senderTo returns nil unless the task's rows reach a node through a shuffle.
+func (t *Task) senderTo(n *graph.Node) *sender {
+	if i := slices.Index(t.stage.Sends, t.plan.step(n.Name)); i >= 0 {
+		return t.senders[i]
 	}
 	return nil
 }

@@ -1,21 +1,29 @@
 package window
 
-// revision is a word of a revised pane: how many revisions are out, above a flag.
+// revision is a word of a revised pane: how many revisions are out, between two flags.
 type revision uint64
 
 const (
 	changed revision = 1 << iota // since the last revision
 	oneRevision
+	withdrawn revision = 1 << 62 // by the last revision
 )
 
 // revise gives a pane's next revision, for which the bounds are set. publish reports whether it went out.
 func (b *base) revise(word *uint64, kind Kind, publish func() bool) {
-	next := revision(*word)/oneRevision + 1
-	b.out.Pane.Revision, b.out.Pane.Kind = int64(next), kind
-	if !publish() {
-		next--
+	last := revision(*word) &^ changed
+	next := last&^withdrawn + oneRevision
+	pane := &b.out.Pane
+	pane.Revision, pane.Kind = int64(next/oneRevision), kind
+	pane.Replaces = last != 0 && last&withdrawn == 0
+	switch {
+	case publish():
+		last = next
+	case pane.Replaces && b.out.Withdraw != nil:
+		b.out.Withdraw()
+		last = next | withdrawn
 	}
-	*word = uint64(next * oneRevision)
+	*word = uint64(last)
 }
 
 // earlyTimer says when the open panes that changed are published.

@@ -8,12 +8,13 @@ import (
 	"weir/watermark"
 )
 
-// The flags in a running group's own word.
+// The flags in a running group's own word. The digest of its last row is above them.
 const (
 	// owedFlag says that the group has changed since its row was last published.
 	owedFlag = 1 << iota
 	// absentFlag says that no row of the group is out. Version 1 of the state lacks it, so its groups may all be.
 	absentFlag
+	flagBits = 64 - DigestBits
 )
 
 // running is aggregates with no window. The groups that changed are published at the end of each cycle.
@@ -85,14 +86,17 @@ func (r *running) Work() {
 
 func (r *running) publishGroup(i int) {
 	flags := &r.groups.Own(i)[0]
-	wasOut := *flags&absentFlag == 0
-	*flags = 0
+	pane := &r.out.Pane
+	pane.Replaces = *flags&absentFlag == 0
+	pane.Digest = *flags >> flagBits
+	isOut := r.publish(r.groups, i)
+	*flags = pane.Digest << flagBits
 	r.groups.MarkDirty(i)
-	if r.publish(r.groups, i) {
+	if isOut {
 		return
 	}
-	*flags = absentFlag
-	if wasOut {
+	*flags |= absentFlag
+	if pane.Replaces {
 		r.out.Withdraw()
 	}
 }

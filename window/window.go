@@ -59,13 +59,20 @@ type Pane struct {
 	// Results is the caller's own slice. Err says that an aggregate has no result.
 	Results []row.Value
 	Err     error
+	// Replaces says that an earlier row of the group, or revision of the pane, is out.
+	Replaces bool
+	// Digest is what Publish left here for the group's last row, if the windows keep that. It has DigestBits.
+	Digest uint64
 }
+
+// DigestBits leaves room in a group's word for its flags.
+const DigestBits = 62
 
 // Outlet takes panes. Publish reports whether the Pane that it finds set went out.
 type Outlet struct {
 	Pane    Pane
 	Publish func() bool
-	// Withdraw follows a Publish of a running aggregate that reported false, if an earlier row of the group is out.
+	// Withdraw follows a Publish that reported false, if the pane Replaces another.
 	Withdraw func()
 	// FirstStart is the start of the first window that began after the stream did. Earlier panes are withheld.
 	FirstStart int64

@@ -32,7 +32,7 @@ func DescribeOutput(n *graph.Node) (parts []string) {
 	if n.Last && len(n.Columns) > 0 {
 		parts = append(parts, "columns ("+strings.Join(n.Columns, ", ")+")")
 	}
-	if n.Last {
+	if n.Sink() != nil {
 		for _, to := range n.Stream.Sinks() {
 			parts = append(parts, "to "+to.Topic+InBrackets(DescribeSink(to)))
 		}
@@ -58,6 +58,7 @@ func DescribeSink(to *app.Sink) (parts []string) {
 	add(to.When != nil, "when its condition holds")
 	add(to.Otherwise, "otherwise")
 	parts = append(parts, describeFormats(to.Encoding, to.Text, to.CSV, to.KeyFormat)...)
+	add(to.CDC, "change events")
 	add(to.Compact, "compacted")
 	add(to.KeepHeaders, "keeps headers")
 	for _, h := range to.Headers {

@@ -109,6 +109,12 @@ type Revisable interface {
 	RestoreUnrevised(scratch *state.Store, blocks []changelog.Live, at changelog.Closing) error
 }
 
+// Expiring is the state of a node whose Time Expires.
+type Expiring interface {
+	// Cap gives a watermark at which some of the input was flushed. It comes before the watermark goes past that.
+	Cap(at int64)
+}
+
 // Stepped is an operator on which most rises of the watermark have no effect.
 type Stepped interface {
 	// Boundaries returns the last watermark up to at that has one, and the next. ok is false if any may.

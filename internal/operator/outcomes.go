@@ -11,8 +11,9 @@ import (
 type Outcomes struct {
 	Counts *changelog.Counts
 
-	host *Host
-	in   *layout.Layout
+	host      *Host
+	uncounted changelog.Counts
+	in        *layout.Layout
 }
 
 // NewOutcomes counts under the name of the step's stream.
@@ -25,6 +26,14 @@ func (h *Host) streamCounts() *changelog.Counts {
 		return &changelog.Counts{}
 	}
 	return h.CountsOf(h.Node.Stream.Name)
+}
+
+// For returns where to count a row's outcome. A withdrawal has none: its row has had one.
+func (o *Outcomes) For(r *row.Row) *changelog.Counts {
+	if r.Withdrawal {
+		return &o.uncounted
+	}
+	return o.Counts
 }
 
 // Late sets a row aside as its stream's policy says.
@@ -48,6 +57,9 @@ func (o *Outcomes) DeadResult(cause error, r *row.Row) error {
 func (o *Outcomes) reject(count *int64, cause error, r *row.Row) error {
 	if cause == nil || row.IsFault(cause) {
 		return cause
+	}
+	if r.Withdrawal { // its row failed alike
+		return nil
 	}
 	*count++
 	h := o.host

@@ -12,18 +12,42 @@ type Outlet struct {
 	Sink *output.Sink // nil if there is no topic
 
 	host    *Host
-	counts  *changelog.Counts
+	counts  *changelog.Counts // nil unless the rows are what the stream emits
 	readers Inlets
 }
 
 // NewOutlet compiles what follows the step, for rows of one layout.
 func (h *Host) NewOutlet(out *layout.Layout) *Outlet {
-	o := &Outlet{host: h, counts: h.streamCounts(), readers: h.Readers(out)}
-	if h.Node.Sink() != nil && !h.Muted {
-		o.Sink = h.NewSink(out)
+	passing := h.NewReadersOutlet(out)
+	if h.Node.Sink() == nil {
+		return passing
+	}
+	o := h.NewTopicsOutlet(out)
+	o.readers = passing.readers
+	return o
+}
+
+// NewReadersOutlet is NewOutlet without the topics.
+func (h *Host) NewReadersOutlet(out *layout.Layout) *Outlet {
+	o := &Outlet{host: h, readers: h.Readers(out)}
+	if h.Node.Last && h.Node.Stream.To == nil {
+		o.counts = h.streamCounts()
 	}
 	return o
 }
+
+// NewTopicsOutlet is NewOutlet without the readers.
+func (h *Host) NewTopicsOutlet(out *layout.Layout) *Outlet {
+	o := &Outlet{host: h}
+	if h.Node.Sink() != nil && !h.Muted {
+		o.Sink = h.NewSink(out)
+		o.counts = h.streamCounts()
+	}
+	return o
+}
+
+// Push implements Inlet, for an outlet that has no Sink.
+func (o *Outlet) Push(r *row.Row) error { return o.Emit(r) }
 
 // Emit gives a row. If a topic cannot take it, no other topic or reader gets it, and the error is the row's own.
 func (o *Outlet) Emit(r *row.Row) error {
@@ -41,22 +65,35 @@ func (o *Outlet) Write(r *row.Row) error {
 			return err
 		}
 	}
-	if o.host.Node.Last {
-		o.counts.Emitted++
+	if o.counts != nil {
+		o.count(r.Change)
 	}
 	return nil
 }
 
+func (o *Outlet) count(change row.Change) {
+	o.counts.Emitted++
+	switch {
+	case !change.Changing:
+	case change.Withdrawal:
+		o.counts.Withdrawn++
+	case change.Replaces:
+		o.counts.Replaced++
+	default:
+		o.counts.Added++
+	}
+}
+
 // Withdraw takes back the row that went out under a key, in the form of Sink.AppendKey. Its error is a row.Fault.
-func (o *Outlet) Withdraw(key []byte) error {
-	withdrawal := row.Row{Key: key, Withdrawal: true}
-	err := o.Emit(&withdrawal)
+func (o *Outlet) Withdraw(key []byte, cut int64) error {
+	withdrawal := row.Row{Key: key, Change: row.Change{Changing: true, Withdrawal: true, Cut: cut}}
+	err := o.Write(&withdrawal)
 	if err == nil {
 		return nil
 	}
 	// The topic took the row, but its settings may have changed since.
-	withdrawal.Key = o.Sink.TextKey(key)
-	withdrawal.Values = []row.Value{row.Text(row.View(withdrawal.Key))}
+	failed := row.Row{Key: o.Sink.TextKey(key)}
+	failed.Values = []row.Value{row.Text(row.View(failed.Key))}
 	outcomes := o.host.NewOutcomes(layout.OfColumns([]string{"_key"}))
-	return outcomes.DeadResult(err, &withdrawal)
+	return outcomes.DeadResult(err, &failed)
 }

@@ -103,7 +103,10 @@ func (h *Host) ToReaders() Arrivals {
 }
 
 // Deliver gives a row. Its error is a row.Fault.
-func (a Arrivals) Deliver(packed layout.Packed) error {
+func (a Arrivals) Deliver(packed layout.Packed) error { return a.DeliverChange(packed, row.Change{}) }
+
+// DeliverChange is Deliver for a row that may be no event.
+func (a Arrivals) DeliverChange(packed layout.Packed, change row.Change) error {
 	in := a.known[string(packed.Descriptor)]
 	if in == nil {
 		u, err := a.task.Catalog.NewUnpacker(packed.Descriptor)
@@ -118,5 +121,6 @@ func (a Arrivals) Deliver(packed layout.Packed) error {
 	if err != nil {
 		return err
 	}
+	r.Change = change
 	return in.reader.Push(r)
 }

@@ -1,6 +1,7 @@
 package operator
 
 import (
+	"cmp"
 	"encoding/binary"
 
 	"weir/app"
@@ -37,6 +38,22 @@ type Version struct {
 	// Match is what a row must equal to meet this version. Unlike Key it tells 1 from "1". It is empty if nothing can.
 	Match []byte
 	Row   []byte // as a step stores it; empty for a delete
+	// Seen is the later of its record's time and stamp, in a consistent app. It is not stored.
+	Seen int64
+}
+
+// Follows reports whether the version takes the place of another of its row.
+func (v *Version) Follows(other *Version) bool {
+	if v.Partition == other.Partition && v.Offset == other.Offset && v.Time == other.Time && v.Topic == other.Topic {
+		return len(v.Row) > 0 // the record has been read again, and its row may have been mended
+	}
+	return cmp.Or(
+		cmp.Compare(v.Time, other.Time),
+		cmp.Compare(v.Written, other.Written),
+		cmp.Compare(v.Partition, other.Partition),
+		cmp.Compare(v.Offset, other.Offset),
+		cmp.Compare(v.Topic, other.Topic),
+	) > 0
 }
 
 // topicFollows is a bit above those of any partition.

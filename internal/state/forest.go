@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"math/bits"
 
 	"weir/internal/state/paged"
@@ -8,7 +9,18 @@ import (
 
 // forest holds B-trees of Timed that count their entries, so that one can be found by its rank. A node's cell is
 // sized to its items, as most trees have one or two. So thin nodes waste little, and are not merged.
-type forest struct{ cells paged.Heap }
+type forest struct {
+	cells paged.Heap
+	// tie, if set, orders entries of one time before their numbers do.
+	tie func(a, b int) int
+}
+
+func (f *forest) before(a, b Timed) bool {
+	if f.tie != nil && a.Time == b.Time && a.Entry != b.Entry {
+		return cmp.Or(f.tie(a.Entry, b.Entry), a.Entry-b.Entry) < 0
+	}
+	return a.before(b)
+}
 
 // The words of an item. A leaf's have only the first two.
 // A branch's have a child, a bound that none of the child's entries is before, and their number.
@@ -46,10 +58,10 @@ func (f *forest) create(width int, items []uint64) node {
 func (f *forest) release(n node) { f.cells.Release(n.offset(), 8*n.room()) }
 
 // placeInLeaf returns where the first entry that is not before t begins.
-func placeInLeaf(words []uint64, t Timed) int {
+func (f *forest) placeInLeaf(words []uint64, t Timed) int {
 	low, high := 0, len(words)/leafWidth
 	for low < high {
-		if middle := (low + high) / 2; timedAt(words[middle*leafWidth:]).before(t) {
+		if middle := (low + high) / 2; f.before(timedAt(words[middle*leafWidth:]), t) {
 			low = middle + 1
 		} else {
 			high = middle
@@ -59,10 +71,10 @@ func placeInLeaf(words []uint64, t Timed) int {
 }
 
 // placeInBranch returns where the item begins under which t belongs.
-func placeInBranch(words []uint64, t Timed) int {
+func (f *forest) placeInBranch(words []uint64, t Timed) int {
 	low, high := 1, len(words)/branchWidth
 	for low < high {
-		if middle := (low + high) / 2; t.before(timedAt(words[middle*branchWidth:])) {
+		if middle := (low + high) / 2; f.before(t, timedAt(words[middle*branchWidth:])) {
 			high = middle
 		} else {
 			low = middle + 1
@@ -93,11 +105,11 @@ func (f *forest) at(n node, rank int) Timed {
 func (f *forest) rank(n node, t Timed) (rank int) {
 	for !n.isLeaf() {
 		words := f.words(n)
-		at := placeInBranch(words, t)
+		at := f.placeInBranch(words, t)
 		rank += countUnder(words[:at])
 		n = node(words[at+childWord])
 	}
-	return rank + placeInLeaf(f.words(n), t)/leafWidth
+	return rank + f.placeInLeaf(f.words(n), t)/leafWidth
 }
 
 // insert returns the new root.
@@ -116,9 +128,9 @@ func (f *forest) insert(root node, t Timed) node {
 func (f *forest) insertUnder(n node, t Timed) (first, second node) {
 	words := f.words(n)
 	if n.isLeaf() {
-		return f.add(n, placeInLeaf(words, t), []uint64{uint64(t.Time), uint64(t.Entry)})
+		return f.add(n, f.placeInLeaf(words, t), []uint64{uint64(t.Time), uint64(t.Entry)})
 	}
-	at := placeInBranch(words, t)
+	at := f.placeInBranch(words, t)
 	child, sibling := f.insertUnder(node(words[at+childWord]), t)
 	words[at+childWord] = uint64(child)
 	words[at+countWord]++
@@ -170,15 +182,18 @@ func (f *forest) remove(root node, t Timed) node {
 func (f *forest) removeUnder(n node, t Timed) node {
 	words := f.words(n)
 	if n.isLeaf() {
-		return f.drop(n, placeInLeaf(words, t))
+		return f.drop(n, f.placeInLeaf(words, t))
 	}
-	at := placeInBranch(words, t)
+	at := f.placeInBranch(words, t)
 	child := f.removeUnder(node(words[at+childWord]), t)
 	if child == 0 {
 		return f.drop(n, at)
 	}
 	words[at+childWord] = uint64(child)
 	words[at+countWord]--
+	if f.tie != nil && timedAt(words[at:]) == t { // tie reads a bound's entry, so that must exist
+		f.at(child, 0).put(words[at:])
+	}
 	return n
 }
 

@@ -21,7 +21,7 @@ const (
 // NewIndex returns an empty index, in which the owner must keep every entry for which describe gives a key that is not
 // empty.
 func (t *Table) NewIndex(describe func(entry int) (key []byte, time int64)) *Index {
-	x := &Index{list: t, describe: describe, keys: NewTable(t.space, keyWords), trees: forest{t.space.NewHeap()}}
+	x := &Index{list: t, describe: describe, keys: NewTable(t.space, keyWords), trees: forest{cells: t.space.NewHeap()}}
 	t.followers = append(t.followers, x)
 	return x
 }

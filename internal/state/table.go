@@ -23,6 +23,7 @@ type Table struct {
 	entries paged.Records // the key's place in the heap, then the words
 	numbers numbers
 	slots   slots // none in a list
+	cursor  int   // of Any
 
 	shelf      *Shelf
 	dirty      bitset
@@ -53,6 +54,16 @@ func (t *Table) Has(i int) bool { return t.numbers.used.has(i) }
 
 // Next returns the first entry from i on, or -1.
 func (t *Table) Next(i int) int { return t.numbers.used.next(i) }
+
+// Any returns some entry of a table that is not empty. It is the same one until that is removed, but for a restore.
+// Emptying a table in this way takes time in proportion to its size.
+func (t *Table) Any() int {
+	t.cursor = t.Next(t.cursor)
+	if t.cursor < 0 {
+		t.cursor = t.Next(0)
+	}
+	return t.cursor
+}
 
 // All yields the entries in rising order. The space unpins before each.
 func (t *Table) All() iter.Seq[int] { return t.walk(&t.numbers.used) }

@@ -49,8 +49,9 @@ func (t *Tracker) addJoins() {
 	}
 	for _, input := range t.topics {
 		isTable := func(s *app.Source) bool { return s.Reads(input.name) && s.Table != nil }
-		if slices.ContainsFunc(t.layout.Sources, isTable) {
-			input.mergesWith, input.tables = nil, nil // a table never pauses
+		isJoined := slices.ContainsFunc(t.tables, func(joined *table) bool { return joined.topic == input })
+		if isJoined || !t.layout.Consistent && slices.ContainsFunc(t.layout.Sources, isTable) {
+			input.mergesWith, input.tables = nil, nil // rows may wait for it, so it never pauses
 		}
 	}
 }
@@ -122,7 +123,7 @@ func (t *Tracker) noteTableEnds(found Survey) {
 		}
 		wanted := t.wanted(table)
 		for _, c := range table.clocks {
-			shown := t.tasks[c.task].Watermarks[table.source.Name]
+			shown := t.tasks[c.task].Clocks[table.source.Name]
 			if end, known := found.Ends[c.Partition]; known && t.wouldHelp(c, shown, asked, wanted) {
 				c.pending, c.at, c.end = true, asked, end.High
 			}
@@ -135,12 +136,12 @@ func (t *Tracker) raiseClocks(now time.Time) (raises []Raise) {
 	for _, table := range t.tables {
 		wanted := t.wanted(table)
 		for _, c := range table.clocks {
-			shown := t.tasks[c.task].Watermarks[table.source.Name]
+			shown := t.tasks[c.task].Clocks[table.source.Name]
 			if c.pending && t.tasks[c.task].Needs >= c.end {
 				c.pending, c.raised = false, true
 				if c.at > shown {
 					shown = c.at
-					raises = append(raises, Raise{Task: c.task, Source: table.source, To: c.at})
+					raises = append(raises, Raise{Task: c.task, Source: table.source, To: c.at, Clock: true})
 				}
 			}
 			if t.wouldHelp(c, shown, now.Add(t.slowInterval).UnixMilli(), wanted) {

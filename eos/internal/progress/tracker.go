@@ -27,6 +27,7 @@ type Layout struct {
 	Partitions     map[string]int      // by topic
 	Own            map[Partition]int64 // the instance's tasks, each with the end of its input at the start
 	CommitInterval time.Duration
+	Consistent     bool // so tables have watermarks
 }
 
 // Task is how one of the instance's tasks stands.
@@ -38,6 +39,7 @@ type Task struct {
 	Flushed    bool
 	Records    int              // how many it has read since the tracker began
 	Watermarks map[string]int64 // by source
+	Clocks     map[string]int64 // by table
 	Waiting    bool             // a row waits in it until a table's clock passes WaitsUntil
 	WaitsUntil int64
 }
@@ -47,6 +49,7 @@ type Raise struct {
 	Task    int // its place in Watched
 	Source  *app.Source
 	To      int64
+	Clock   bool // and not a watermark
 	AllIdle bool // all the input that it merges with is idle
 }
 
@@ -200,11 +203,6 @@ func (t *Tracker) Decide(now time.Time, tasks []Task) Decision {
 	// before the broker confirmed that it had nothing unread, however long the answer takes.
 	for _, p := range t.own {
 		p.watermarks = maps.Clone(tasks[p.task].Watermarks)
-		for _, r := range d.Raises {
-			if r.Task == p.task {
-				p.watermarks[r.Source.Name] = r.To
-			}
-		}
 	}
 	t.surveyed = now
 	t.asking = true

@@ -37,8 +37,7 @@ type Row struct {
 	Time   int64 // event time
 	Stamp  int64 // the watermark just before the row's record
 	Key    []byte
-	// Withdrawal says that the row takes back the one that went out under its Key. It need have no values.
-	Withdrawal bool
+	Change
 	// Partial says that large fields which no step uses have been taken out.
 	Partial bool
 
@@ -52,12 +51,27 @@ type Row struct {
 	// Position orders the rows that unnests made of one row: four bytes, big-endian, for the index in each.
 	Position string
 
+	// Identity has the key forms of the values that tell a changing row from others, if some output needs them.
+	Identity string
+
 	// Lineage names the records behind a row that stands for several, if some output has provenance.
 	Lineage string
 
 	// Object is the record's JSON object. It is empty once a select has replaced it, and in a row with only some
 	// fields.
 	Object string
+}
+
+// Change is what a row does to those before it. The zero Change is that of an event. It is not packed with the row.
+type Change struct {
+	// Changing says that the row may be withdrawn, or is being.
+	Changing bool
+	// Withdrawal takes back a row that was equal to this one. A sink goes by its Key alone.
+	Withdrawal bool
+	// Replaces says, for the counts, that a row has gone out under its key.
+	Replaces bool
+	// Cut is the time of a changing row's cut, in a consistent app.
+	Cut int64
 }
 
 // Decoded is the facts that a source works out from a record.

@@ -36,6 +36,14 @@ type Node struct {
 	Reads [2][]*expr.Node
 	// Join is set if the node also reads the input that Join.With names, as its right side.
 	Join *app.Join
+	// Condition is evaluated on joined rows, so what it names must be kept.
+	Condition *expr.Node
+	// Adapts is set if the node stands between one input and the rest of its stream, and not in the stream's chain.
+	Adapts *Input
+	// Writes says that the node only writes its input's rows to the stream's topics. Other streams read that input.
+	Writes bool
+	// NeedsWhole and NeedsIdentity say what the node uses of its input rows, beside its Reads.
+	NeedsWhole, NeedsIdentity bool
 	// RejectsOften says that setting rows aside is routine here, so they must arrive whole.
 	RejectsOften bool
 	State        State
@@ -49,6 +57,14 @@ type Node struct {
 	Last    bool // its rows are its stream's
 	Traced  bool // its rows lead to an output with provenance
 	Used    Use  // of its rows
+	// LeadsToExpiry says that the node, or one after it, has a Time that Expires.
+	LeadsToExpiry bool
+}
+
+// Input is one that a stream names.
+type Input struct {
+	Name string
+	Side app.Side
 }
 
 // Operator is what a node does. Package operator has the half that runs.
@@ -71,8 +87,9 @@ type Rows struct {
 	Columns, Adds, Drops []string
 	// Positioned says that a row may have a Position. Build sets it for the steps after one that has it.
 	Positioned bool
-	// Changing says that a row replaces the one before it with the same Identity. Other rows are events.
-	Changing bool
+	// Identifies says that the node gives its rows their identities. Otherwise they keep those of its left input.
+	Identifies bool
+	// Identity is the key of a table.
 	Identity []*expr.Node
 }
 
@@ -85,6 +102,9 @@ type State struct {
 	Values  []*expr.Node // what else the state keeps of a row, if not the row itself
 	// KeyParts spells the parts of a key whose order no result shows. State has them sorted, so that a file need not.
 	KeyParts []string
+
+	// Retracts says that the node takes withdrawals, each of which must equal a row that it has had.
+	Retracts bool
 
 	// Revised says that the node publishes a pane more than once, and Grace how long it keeps a closed window.
 	// An edit may change both, unless Unrevisable says that it cannot begin to revise.
@@ -114,6 +134,10 @@ type Time struct {
 	Clock *app.Source
 	// Endless says that one result can take rows for any length of time.
 	Endless bool
+	// Gated says that the node waits for the cuts of a consistent app.
+	Gated bool
+	// Expires says that the node must know how far the watermark had come before a flush.
+	Expires bool
 }
 
 // Lowering returns the nodes that one operator gives a stream, in the order in which rows pass them.
@@ -126,7 +150,7 @@ func Build(a *app.App, lowerings []Lowering) *Graph {
 	for _, s := range a.Sources {
 		n := &Node{Name: s.Name, Source: s, At: a.Position(s.Name, "")}
 		if s.Table != nil {
-			n.Rows = Rows{Changing: true, Identity: s.Table.Key}
+			n.Rows = Rows{Identity: s.Table.Key}
 		}
 		outputs[s.Name] = n
 		g.byName[s.Name] = n
@@ -148,17 +172,32 @@ func (g *Graph) addStream(s *app.Stream, lowerings []Lowering, outputs map[strin
 	for _, name := range s.From {
 		left = append(left, outputs[name])
 	}
+	var right *Node
+	if s.Join != nil {
+		right = outputs[s.Join.With]
+	}
 	for _, lower := range lowerings {
 		for _, n := range lower(s) {
 			n.Stream = s
 			n.At = g.App.Position(s.Name, n.Key)
-			n.connect(app.Left, left...)
-			if n.Join != nil {
-				n.connect(app.Right, outputs[n.Join.With])
-			}
 			g.Steps = append(g.Steps, n)
 			g.byName[n.Name] = n
-			left = []*Node{n}
+			if n.Adapts != nil {
+				input := &right
+				if n.Adapts.Side == app.Left {
+					input = &left[slices.Index(s.From, n.Adapts.Name)]
+				}
+				n.connect(app.Left, *input)
+				*input = n
+				continue
+			}
+			n.connect(app.Left, left...)
+			if n.Join != nil {
+				n.connect(app.Right, right)
+			}
+			if !n.Writes {
+				left = []*Node{n}
+			}
 		}
 	}
 	left[0].Last = true
@@ -179,7 +218,9 @@ func (n *Node) learnFromReaders() {
 		slices.ContainsFunc(n.Stream.Sinks(), func(to *app.Sink) bool { return to.Provenance })
 	// A table's stored rows stay whole, so that an edit can select any of their fields.
 	n.Used.All = n.Sink() != nil || n.Source != nil && n.Source.Table != nil
+	n.LeadsToExpiry = n.Time.Expires
 	for _, edge := range n.Readers {
+		n.LeadsToExpiry = n.LeadsToExpiry || edge.To.LeadsToExpiry
 		n.Traced = n.Traced || edge.To.Traced
 		n.Used.add(edge.To.needs(edge.Side))
 	}
@@ -188,15 +229,23 @@ func (n *Node) learnFromReaders() {
 // Node returns nil if the graph has none of that name.
 func (g *Graph) Node(name string) *Node { return g.byName[name] }
 
+// Step is the length of the cuts at which the node gives changing rows, or 0 if it does not wait for any.
+func (n *Node) Step() time.Duration {
+	if !n.Time.Gated {
+		return 0
+	}
+	return n.Stream.Flow().Step
+}
+
 // Keyed reports whether the node has state.
 func (n *Node) Keyed() bool { return n.State.Placement != Stateless }
 
 // Sink returns the first topic that the node's rows are written to, or nil.
 func (n *Node) Sink() *app.Sink {
-	if !n.Last {
-		return nil
+	if n.Writes || n.Last && !n.Stream.Flow().Upserts {
+		return n.Stream.To
 	}
-	return n.Stream.To
+	return nil
 }
 
 // Next returns the node that follows in the same stream.

@@ -1,9 +1,11 @@
 package graph
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
+	"weir/app"
 	"weir/internal/lang/expr"
 )
 
@@ -35,5 +37,61 @@ func (n *Node) Traits() []Trait {
 		Trait{Name: "key", Key: n.Key, Value: strings.Join(key, ", ")},
 		Trait{Name: "input", Key: "from", Value: strings.Join(Names(n.TimeOrigins()), ", ")},
 		Trait{Name: "declared type of a field", Key: n.Key, Value: strings.Join(slices.Compact(typed), ", ")},
+		Trait{Name: "`consistent`", Key: n.Key, Value: n.spellStep()},
+		Trait{Name: "way of the changing rows", Key: n.Key, Value: n.spellWay()},
 	)
+}
+
+func (n *Node) spellStep() string {
+	if step := n.Step(); step > 0 {
+		return step.String()
+	}
+	return ""
+}
+
+// spellWay spells all that decides what becomes of a withdrawal, from the state that gives it to the node's own.
+func (n *Node) spellWay() string {
+	if !n.State.Retracts {
+		return ""
+	}
+	way := []*Node{n}
+	var parts []string
+	for _, origin := range n.Origins(func(between *Node) bool {
+		if !between.Keyed() {
+			way = append(way, between)
+		}
+		return !between.Keyed()
+	}) {
+		parts = append(parts, fmt.Sprint(origin.Name, " ", origin.State.Grace))
+	}
+	named := map[string]bool{}
+	for _, step := range way {
+		reads := slices.Concat(step.Reads[app.Left], step.Reads[app.Right], []*expr.Node{step.Condition})
+		reads = slices.DeleteFunc(reads, func(read *expr.Node) bool { return read == nil })
+		for _, read := range reads {
+			read.Walk(func(part *expr.Node) bool {
+				named[part.Name] = true
+				return true
+			})
+		}
+		inputs := slices.Sorted(slices.Values(Names(step.AllInputs())))
+		parts = append(parts, fmt.Sprintf("%s %q %q", step.Name, inputs, expr.Spellings(reads)))
+		if step != n {
+			parts = append(parts, fmt.Sprintf("%s %q %q %q %q %t",
+				step.Name, step.Columns, step.Adds, step.Drops, step.Operator.Traits(step), step.Used.Identity))
+		}
+	}
+	for _, side := range [...]app.Side{app.Left, app.Right} {
+		kept := n.Carries(side)
+		parts = append(parts, fmt.Sprintf("%d %t %t %q", side, kept.All, kept.Identity, kept.Fields()))
+	}
+	for _, source := range n.Sources() {
+		for field, kind := range source.Source.Fields.Of {
+			if named[field] {
+				parts = append(parts, fmt.Sprintf("%s %q %s", source.Name, field, kind))
+			}
+		}
+	}
+	slices.Sort(parts)
+	return strings.Join(parts, "\n")
 }

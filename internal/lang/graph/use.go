@@ -15,6 +15,8 @@ type Use struct {
 	Except []string
 	// Rejected says that the rows are often set aside, so it pays to keep them whole.
 	Rejected bool
+	// Identity says that the rows' identities are in use.
+	Identity bool
 	names    map[string]*expr.Node // such as user.address.city, by spelling
 }
 
@@ -57,6 +59,7 @@ func (u *Use) add(other Use) {
 	}
 	u.All = u.All || other.All
 	u.Rejected = u.Rejected || other.Rejected
+	u.Identity = u.Identity || other.Identity
 	for _, name := range other.names {
 		u.addNamesIn(name)
 	}
@@ -78,6 +81,7 @@ func (u *Use) addNamesIn(root *expr.Node) {
 // needs returns what the node needs of one side's rows.
 func (n *Node) needs(side app.Side) Use {
 	use := n.Carries(side)
+	use.Identity = use.Identity || n.NeedsIdentity
 	for _, read := range n.Reads[side] {
 		use.addNamesIn(read)
 	}
@@ -88,14 +92,22 @@ func (n *Node) needs(side app.Side) Use {
 func (n *Node) Carries(side app.Side) (use Use) {
 	use.Rejected = n.RejectsOften
 	switch {
+	case n.NeedsWhole:
+		use.All = true
 	case len(n.Columns) > 0:
 	case n.Join == nil:
 		passed := n.Used.Without(n.Adds)
 		passed.Except = slices.Concat(passed.Except, n.Adds, n.Drops)
 		use.add(passed)
 	default:
-		use.add(n.Used.onSide(n.Join, side))
+		var compared Use
+		compared.addNamesIn(n.Condition)
+		use.add(compared.onSide(n.Join, side))
+		if side == app.Left || !n.Join.LeftOnly() {
+			use.add(n.Used.onSide(n.Join, side))
+		}
 	}
+	use.Identity = n.Used.Identity && !n.Identifies && side == app.Left
 	return use
 }
 

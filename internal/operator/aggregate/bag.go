@@ -16,6 +16,7 @@ import (
 //	collect, string_agg:   the row's rank and the value
 //	approx_count_distinct: the number of eight registers, which are its weight
 //	approx_percentile:     the bin
+//	a sorted bag:          see changing.go
 //
 // Its words are its weight, and the links of its group's chain, which a restore builds again.
 const (
@@ -31,20 +32,22 @@ const groupBytes = 4
 // That cannot be undone, so a reversible table makes the weight part of the name, and counts.
 func (f function) keepsMost() bool { return f == distinct || f == approxDistinct }
 
-func (t *Table) addToBag(i, bag int, args []row.Value) {
+// addToBag takes a weight of 1, or in a Changing set of -1.
+func (t *Table) addToBag(i, bag int, args []row.Value, weight uint64) {
 	a := &t.set.aggregates[bag]
 	v := args[a.arg]
 	if v.IsNull() {
 		return
 	}
-	name, weight := t.scratch[:0], uint64(1)
-	name = append(name, byte(bag))
-	switch a.function {
-	case collect, stringAgg:
+	name := append(t.scratch[:0], byte(bag))
+	switch f := a.function; {
+	case a.sorted:
+		name = t.set.appendSorted(name, a, args)
+	case f == collect, f == stringAgg:
 		name = t.set.appendRanked(name, v, args)
-	case approxDistinct:
+	case f == approxDistinct:
 		name, weight = appendRegister(name, v)
-	case approxPercentile:
+	case f == approxPercentile:
 		name = binary.AppendVarint(name, binOf(v))
 	default:
 		name = v.AppendKey(name)
@@ -66,7 +69,11 @@ func (t *Table) Items(i int) iter.Seq2[[]byte, uint64] {
 // weight.
 func (t *Table) MergeItem(i int, name []byte, weight uint64) bool {
 	const maxRows = 1 << 40 // far more than one cycle sends, and too few for a total to overflow
-	if !t.set.hasBag(name) || weight == 0 || weight > maxRows && !t.set.aggregates[name[0]].function.keepsMost() {
+	if !t.set.hasBag(name) || weight == 0 {
+		return false
+	}
+	withdraws := t.set.Changing && -weight <= maxRows
+	if weight > maxRows && !withdraws && !t.set.aggregates[name[0]].function.keepsMost() {
 		return false
 	}
 	t.mergeItem(i, name, weight)
@@ -79,7 +86,7 @@ func (s *Set) hasBag(name []byte) bool {
 		return false
 	}
 	a := &s.aggregates[name[0]]
-	return a.function.isBag() && a.bag == int(name[0])
+	return a.inBag && a.bag == int(name[0])
 }
 
 func (t *Table) keyOf(i int, name []byte) []byte {
@@ -90,7 +97,7 @@ func (t *Table) keyOf(i int, name []byte) []byte {
 // mergeItem takes an item of a table that is not reversible.
 func (t *Table) mergeItem(i int, name []byte, weight uint64) {
 	key := t.keyOf(i, name)
-	keepsMost := t.set.aggregates[name[0]].function.keepsMost()
+	keepsMost := t.set.aggregates[name[0]].function.keepsMost() && !t.set.Changing
 	if keepsMost && t.reversible {
 		t.itemKey = binary.LittleEndian.AppendUint64(key, weight)
 		key, weight, keepsMost = t.itemKey, 1, false
@@ -98,6 +105,9 @@ func (t *Table) mergeItem(i int, name []byte, weight uint64) {
 	m, added := t.items.Upsert(key)
 	if added {
 		t.link(i, m)
+		if t.order != nil {
+			t.order.Insert(m)
+		}
 	}
 	kept := &t.items.Words(m)[weightWord]
 	merged := *kept + weight
@@ -107,6 +117,9 @@ func (t *Table) mergeItem(i int, name []byte, weight uint64) {
 	if merged != *kept {
 		*kept = merged
 		t.items.MarkDirty(m)
+	}
+	if merged == 0 && t.set.Changing {
+		t.removeItem(m)
 	}
 }
 
@@ -158,12 +171,15 @@ func (t *Table) link(i, m int) {
 		t.items.Words(int(*head) - 1)[previousWord] = uint64(m + 1)
 	}
 	*head = uint64(m + 1)
-	if a := &t.set.aggregates[t.items.Key(m)[groupBytes]]; a.function.isSized() {
+	if a := &t.set.aggregates[t.items.Key(m)[groupBytes]]; a.isSized() {
 		t.Words(i)[a.size]++
 	}
 }
 
 func (t *Table) removeItem(m int) {
+	if t.order != nil {
+		t.order.Remove(m)
+	}
 	t.unlink(m)
 	t.items.Remove(m)
 }
@@ -180,7 +196,7 @@ func (t *Table) unlink(m int) {
 	} else {
 		t.Words(i)[t.set.chain] = next
 	}
-	if a := &t.set.aggregates[t.items.Key(m)[groupBytes]]; a.function.isSized() {
+	if a := &t.set.aggregates[t.items.Key(m)[groupBytes]]; a.isSized() {
 		t.Words(i)[a.size]--
 	}
 }

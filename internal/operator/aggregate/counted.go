@@ -76,7 +76,7 @@ func (t *Table) countedValues(a *aggregate, i int) ([]counted, error) {
 	values, listed := make([]counted, 0, size), 0
 	for name, weight := range t.Items(i) {
 		t.set.effort += itemEffort + len(name)
-		if int(name[0]) != a.bag {
+		if int(name[0]) != a.bag || t.isOwed(weight) {
 			continue
 		}
 		listed += len(name)

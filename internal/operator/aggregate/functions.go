@@ -79,8 +79,8 @@ var parts = [...][]part{
 func (f function) isBag() bool        { return f >= distinct }
 func (f function) countsValues() bool { return f >= percentile }
 
-// isSized reports whether a group has a word that counts the items of the function's bag.
-func (f function) isSized() bool { return f == distinct || f.countsValues() }
+// isSized reports whether a group has a word that counts the items of the aggregate's bag.
+func (a *aggregate) isSized() bool { return a.function == distinct || a.function.countsValues() }
 
 func (f function) isStatistic() bool { return f >= variance && f <= correlation }
 

@@ -46,11 +46,18 @@ func (t *Table) scalarResults(results []row.Value, i int) (err error) {
 	words := t.Words(i)
 	for j := range t.set.aggregates {
 		a := &t.set.aggregates[j]
-		if a.function.isBag() {
+		if a.inBag {
 			continue
 		}
 		s := t.set.scalars[a.scalar]
-		switch n, v := t.load(s, words); {
+		n, v := t.load(s, words)
+		if a.rows > 0 {
+			n, v = words[t.set.scalars[a.rows].word], v.Canonical()
+		}
+		if int64(n) < 0 { // a withdrawal has overtaken its row
+			n = 0
+		}
+		switch {
 		case a.function == count:
 			results[j] = row.Int(int64(n))
 		case n == 0:
@@ -79,6 +86,9 @@ func (t *Table) statisticOf(a *aggregate, n int64, words []uint64) (row.Value, e
 	var sums [mostParts]row.Value
 	for p := range parts[a.function] {
 		_, sums[p] = t.load(t.set.scalars[a.scalar+p], words)
+		if t.set.Changing {
+			sums[p] = sums[p].Canonical()
+		}
 	}
 	return statistic(a.function, n, sums[:])
 }
@@ -91,8 +101,10 @@ func (t *Table) bagResults(results []row.Value, i int) (err error) {
 			results[j] = row.Int(int64(t.Words(i)[a.size]))
 		case a.function.countsValues():
 			results[j], err = t.countedResult(a, i)
-		case a.function.isBag():
-			results[j], err = listedResult(a, t.list(i, j))
+		case a.sorted:
+			results[j] = t.sortedResult(a, i)
+		case a.inBag:
+			results[j], err = listedResult(a, t.list(i, a.bag))
 		}
 		if err != nil {
 			return err
@@ -107,6 +119,8 @@ func listedResult(a *aggregate, items []item) (row.Value, error) {
 		return estimateDistinct(items), nil
 	case len(items) == 0:
 		return row.Null, nil
+	case a.function.joinsBits():
+		return joinedBits(a, items), nil
 	case a.function == approxPercentile:
 		return estimatePercentile(items, a.constant), nil
 	case a.function == stringAgg:
@@ -120,7 +134,7 @@ func (t *Table) list(i, bag int) []item {
 	items := t.listing[:0]
 	named := t.reversible && t.set.aggregates[bag].function.keepsMost()
 	for name, weight := range t.Items(i) {
-		if int(name[0]) != bag {
+		if int(name[0]) != bag || t.isOwed(weight) {
 			continue
 		}
 		if end := len(name) - 8; named {

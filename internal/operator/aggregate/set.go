@@ -8,6 +8,7 @@ package aggregate
 
 import (
 	"slices"
+	"strings"
 
 	"weir/internal/data/row"
 	"weir/internal/lang/expr"
@@ -21,6 +22,9 @@ type aggregate struct {
 	scalar   int       // its first, in Set.scalars
 	bag      int       // the aggregate whose items it reads: itself, or an earlier one that counts the same values
 	size     int       // the word that counts those items, if the function is sized
+	inBag    bool
+	sorted   bool // its bag keeps its items in order
+	rows     int  // in a Changing set, the scalar that counts the rows of its sums
 }
 
 // A row's rank places it in the order of rows. That is its time, partition and offset.
@@ -36,6 +40,8 @@ type Set struct {
 	Traced, Ranked bool
 	// Fine says that the set is Ranked, and that a rank has FineRankArgs.
 	Fine bool
+	// Changing says that rows can be taken out again; see changing.go.
+	Changing bool
 
 	aggregates  []aggregate
 	takers      []function // of each argument before the rank
@@ -51,27 +57,31 @@ type Set struct {
 
 // NewSet lays out checked aggregate nodes. It is Ranked if asked, or if one of them needs it.
 func NewSet(nodes []*expr.Node, traced, ranked bool) *Set {
-	return newSet(nodes, traced, ranked, false)
+	return newSet(&Set{Traced: traced, Ranked: ranked}, nodes)
 }
 
 // NewFineSet is NewSet for rows that may share a time, partition and offset.
 func NewFineSet(nodes []*expr.Node, traced, ranked bool) *Set {
-	return newSet(nodes, traced, ranked, true)
+	return newSet(&Set{Traced: traced, Ranked: ranked, Fine: true}, nodes)
 }
 
-func newSet(nodes []*expr.Node, traced, ranked, fine bool) *Set {
-	s := &Set{Traced: traced}
-	s.Ranked = ranked || slices.ContainsFunc(nodes, func(n *expr.Node) bool { return functionOf(n).goesByRowOrder() })
-	s.Fine = s.Ranked && fine
+func newSet(s *Set, nodes []*expr.Node) *Set {
+	s.Ranked = s.Ranked || slices.ContainsFunc(nodes, func(n *expr.Node) bool { return functionOf(n).goesByRowOrder() })
+	s.Fine = s.Fine && s.Ranked
 	for i, n := range nodes {
-		s.add(aggregate{function: functionOf(n), name: n.Name, constant: constantOf(n), bag: bagOf(nodes, i)})
+		f := functionOf(n)
+		a := aggregate{function: f, name: n.Name, constant: constantOf(n), bag: bagOf(nodes, i), inBag: f.isBag()}
+		if s.Changing {
+			a.keepForWithdrawals(nodes, i)
+		}
+		s.add(a)
 	}
-	if traced {
+	if s.Traced {
 		s.add(aggregate{function: origins})
 	}
 	s.words = s.scalarWords
 	for _, i := range s.bags {
-		if s.aggregates[i].function.isSized() {
+		if s.aggregates[i].isSized() {
 			s.aggregates[i].size, s.words = s.words, s.words+1
 		}
 	}
@@ -115,7 +125,7 @@ func bagOf(nodes []*expr.Node, i int) int {
 }
 
 func inputOf(n *expr.Node) (spelling [2]string) {
-	spelling[0] = n.Args[0].String()
+	spelling[0] = strings.Join(expr.Spellings(n.Args[:Width(n)]), ", ")
 	if n.Filter != nil {
 		spelling[1] = n.Filter.String()
 	}
@@ -137,9 +147,13 @@ func (s *Set) add(a aggregate) {
 	for range a.function.width() {
 		s.takers = append(s.takers, a.function)
 	}
-	if !a.function.isBag() {
+	if !a.inBag {
 		for _, p := range parts[a.function] {
 			s.addScalar(&a, p)
+		}
+		if s.Changing && parts[a.function][0].fold.adds() {
+			a.rows = len(s.scalars)
+			s.addScalar(&a, part{fold: tally})
 		}
 	} else if a.bag == len(s.aggregates) {
 		s.bags = append(s.bags, a.bag)

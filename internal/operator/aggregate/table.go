@@ -16,6 +16,7 @@ type Table struct {
 	items *state.Table
 	// reversible keeps count of each item, so that a group that was merged in can be taken out.
 	reversible bool
+	order      *state.Sorted // of the items of sorted bags; see KeepOrder
 
 	spilling []byte
 	scratch  []byte
@@ -64,7 +65,7 @@ func (t *Table) Add(i int, args []row.Value) {
 		}
 	}
 	for _, bag := range t.set.bags {
-		t.addToBag(i, bag, args)
+		t.addToBag(i, bag, args, 1)
 	}
 	t.MarkDirty(i)
 }

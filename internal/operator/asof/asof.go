@@ -28,7 +28,7 @@ func Nodes(s *app.Stream) []*graph.Node {
 	}
 	n := join.NewNode(s, Operator{}, graph.ThroughShuffle)
 	n.Time = graph.Time{Timed: true, Clock: s.Join.Table}
-	n.RejectsOften = !s.Join.KeepsLeft // a miss is dead
+	n.RejectsOften = s.Join.Type() == "inner" // a miss is dead
 	return []*graph.Node{n}
 }
 
@@ -107,8 +107,22 @@ func (Operator) NewState(h *operator.Host, store *state.Store) operator.State {
 	misses := h.NewArrivals(func(in *layout.Layout) operator.Inlet {
 		return &missInlet{Outcomes: h.NewOutcomes(in), table: spec.Table, key: join.NewKey(h, app.Left, in)}
 	})
-	s.matcher = newMatcher(spec.Table, store, func(left, right []byte) error {
-		if right == nil && !spec.KeepsLeft {
+	condition := join.NewCondition(h, s.rows)
+	counts := h.CountsOf(h.Node.Stream.Name)
+	s.matcher = newMatcher(spec.Table, store, func(left, right []byte) (err error) {
+		matched := right != nil
+		if matched {
+			matched, err = condition.Holds(left, right, false)
+		}
+		switch {
+		case err != nil:
+			return err
+		case join.ShowsAlone(spec, app.Left, matched):
+			return out.Deliver(s.rows.Pair(left, nil))
+		case spec.LeftOnly():
+			counts.Filtered++
+			return nil
+		case !matched:
 			return misses.Deliver(s.rows.Load(left))
 		}
 		return out.Deliver(s.rows.Pair(left, right))

@@ -1,4 +1,5 @@
-// Package group aggregates rows by group: in windows, or running. Package window keeps the state of each kind.
+// Package group aggregates rows by group: in windows, or running. Package window keeps the state of each
+// kind over events, and package netting that over changing rows, in cuts, or with expiry.
 package group
 
 import (
@@ -13,6 +14,8 @@ import (
 	"weir/internal/lang/graph"
 	"weir/internal/operator"
 	"weir/internal/operator/aggregate"
+	"weir/internal/operator/change"
+	"weir/internal/operator/group/netting"
 	"weir/watermark"
 	"weir/window"
 )
@@ -34,18 +37,24 @@ func Nodes(s *app.Stream) []*graph.Node {
 	n.Reads[app.Left] = append([]*expr.Node{s.Where}, n.State.Keys...)
 	n.Reads[app.Left] = append(n.Reads[app.Left], s.Aggregates...)
 
-	n.Columns = s.Columns()
-	if s.Top != nil {
-		n.Columns = n.Columns[:len(n.Columns)-1] // the rank comes later
+	n.Columns = columnsOf(s)
+	n.Identifies = true
+	w := s.Window
+	if netting.Serves(s) {
+		n.Time = change.TimeOf(s)
+		n.Time.Timed = n.Time.Timed || w != nil || s.Expire > 0
+		n.Time.Expires = s.Expire > 0
+		n.State.Retracts = s.Flow().InputChanges
+		n.State.Grace = netting.GraceOf(s)
+		if n.State.Retracts {
+			n.State.Placement = graph.ByKey
+		}
+		return []*graph.Node{n}
 	}
-	n.Changing = s.Running() || s.Revised()
-	for _, name := range s.PaneColumns() {
-		n.Identity = append(n.Identity, &expr.Node{Kind: expr.Field, Name: name})
-	}
-	if w := s.Window; w != nil {
+	if w != nil {
 		n.Time = graph.Time{Timed: true, Endless: w.Kind == app.Session && w.Max == 0}
 	}
-	if w := s.Window; w != nil && w.OnGrid() {
+	if w != nil && w.OnGrid() {
 		n.State.Revised = s.Revised()
 		n.State.Grace = s.Late.Within
 		n.State.Unrevisable = w.Size > w.Every
@@ -53,10 +62,16 @@ func Nodes(s *app.Stream) []*graph.Node {
 	return []*graph.Node{n}
 }
 
+// columnsOf leaves out what only a later step or the stream's records have: the rank, the revision and the kind.
+func columnsOf(s *app.Stream) []string { return s.Columns()[:len(s.PaneColumns())+len(s.Select)] }
+
 // Describe implements graph.Operator.
 func (Operator) Describe(n *graph.Node) string {
 	if w := n.Stream.Window; w != nil {
 		return operator.DescribeStream(n, w.String())
+	}
+	if expire := n.Stream.Expire; expire > 0 {
+		return operator.DescribeStream(n, "running aggregate", "expire "+app.FormatDuration(expire))
 	}
 	return operator.DescribeStream(n, "running aggregate")
 }
@@ -71,7 +86,23 @@ func (Operator) Traits(n *graph.Node) []graph.Trait {
 		{Name: "provenance", Key: "to", Value: on[n.Traced]},
 		{Name: "`top`", Key: "top", Value: on[s.Top != nil]},
 		{Name: "row order", Key: "from", Value: spellOrder(n)},
+		{Name: "`expire`", Key: "expire", Value: spellUnlessZero(s.Expire)},
+		{Name: "time for corrections", Key: "late", Value: spellNettedGrace(s)},
 	}
+}
+
+func spellUnlessZero(d time.Duration) string {
+	if d == 0 {
+		return ""
+	}
+	return app.FormatDuration(d)
+}
+
+func spellNettedGrace(s *app.Stream) string {
+	if s.Window == nil || !netting.Serves(s) {
+		return ""
+	}
+	return app.FormatDuration(netting.GraceOf(s))
 }
 
 // spellOrder is part of the stored format.
@@ -85,7 +116,7 @@ func spellOrder(n *graph.Node) string {
 // Later reports whether a node's state has something that version 1 of the stored formats had no words for.
 func Later(n *graph.Node) bool {
 	w := n.Stream.Window
-	return aggregatesOf(n).Fine || w != nil && (w.Calendar != "" || w.Fill > 0)
+	return netting.Serves(n.Stream) || aggregatesOf(n).Fine || w != nil && (w.Calendar != "" || w.Fill > 0)
 }
 
 // spellWindow is part of the stored format.
@@ -121,9 +152,13 @@ func spellWindow(w *app.Window) string {
 
 func aggregatesOf(n *graph.Node) *aggregate.Set {
 	w := n.Stream.Window
-	set := aggregate.NewSet(n.Stream.Aggregates, n.Traced, w != nil && w.Kind == app.Count)
+	nodes := netting.Aggregates(n.Stream)
+	if n.Stream.Flow().InputChanges {
+		return aggregate.NewChangingSet(nodes, n.Traced)
+	}
+	set := aggregate.NewSet(nodes, n.Traced, w != nil && w.Kind == app.Count)
 	if set.Ranked && ordersFinely(n) {
-		return aggregate.NewFineSet(n.Stream.Aggregates, n.Traced, true)
+		return aggregate.NewFineSet(nodes, n.Traced, true)
 	}
 	return set
 }
@@ -154,7 +189,7 @@ func readsSeveralTopics(n *graph.Node) bool {
 // Boundaries implements operator.Stepped. They are the ends of windows, and of their graces.
 func (Operator) Boundaries(n *graph.Node, at int64) (last, next int64, ok bool) {
 	w := n.Stream.Window
-	if w == nil || !w.OnGrid() {
+	if w == nil || !w.OnGrid() || netting.Serves(n.Stream) {
 		return 0, 0, false
 	}
 	last, next = watermark.None, math.MaxInt64

@@ -7,12 +7,16 @@ import (
 	"weir/internal/lang/expr"
 	"weir/internal/operator"
 	"weir/internal/operator/aggregate"
+	"weir/internal/operator/group/netting"
 	"weir/internal/operator/layout"
 	"weir/window"
 )
 
 // NewCombiner implements operator.Combining. A shuffle carries partial groups, which defuses a hot key.
 func (Operator) NewCombiner(h *operator.Host, to operator.Shuffle) operator.Combiner {
+	if netting.Serves(h.Node.Stream) {
+		return netting.NewCombiner(h, aggregatesOf(h.Node), to)
+	}
 	route := func(key []byte) (*[]byte, int, bool) {
 		if key == nil { // the one group of no group_by has its place like any other
 			key = []byte{}
@@ -77,15 +81,41 @@ func (Operator) NewInlet(h *operator.Host, _ app.Side, rows *layout.Layout) oper
 	in.args = make([]row.Value, in.aggregates.Args())
 	// One topic's name would only lengthen what is stored.
 	in.byTopic = in.aggregates.Fine && (len(h.Node.Sources()) > 1 || readsSeveralTopics(h.Node))
-	if shuffle := h.Shuffle(); shuffle != nil {
-		in.into = shuffle.Combiner().(window.Sender)
-	} else {
-		in.into = h.State().(*step).Windows
-	}
-	for _, a := range s.Aggregates {
+	for _, a := range netting.Aggregates(s) {
 		in.arguments = append(in.arguments, compileArgument(h, a, rows))
 	}
+	shuffle := h.Shuffle()
+	switch nets := netting.Serves(s); {
+	case nets && shuffle != nil:
+		return newNettingInlet(h, in, shuffle.Combiner().(netting.Taker))
+	case nets:
+		return newNettingInlet(h, in, h.State().(*nettingStep).Groups)
+	case shuffle != nil:
+		in.into = shuffle.Combiner().(window.Sender)
+	default:
+		in.into = h.State().(*step).Windows
+	}
 	return in
+}
+
+// nettingInlet tells the groups what a row does, beside what it holds.
+type nettingInlet struct {
+	*inlet
+	adder   *netting.Adder
+	outcome operator.Outcomes // whose counts stay the stream's
+}
+
+func newNettingInlet(h *operator.Host, in *inlet, to netting.Taker) *nettingInlet {
+	adder := netting.NewAdder(h, to)
+	in.into = adder
+	in.assign = netting.NewAssigner(h.Node.Stream, in.assign)
+	return &nettingInlet{inlet: in, adder: adder, outcome: in.Outcomes}
+}
+
+func (in *nettingInlet) Push(r *row.Row) error {
+	in.adder.Begin(r)
+	in.Counts = in.outcome.For(r)
+	return in.inlet.Push(r)
 }
 
 func (in *inlet) Push(r *row.Row) error {

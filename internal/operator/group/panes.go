@@ -2,17 +2,19 @@ package group
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
+	"github.com/zeebo/xxh3"
+
 	"weir/app"
-	"weir/changelog"
 	"weir/internal/data/codec"
 	"weir/internal/data/row"
 	"weir/internal/data/wire"
 	"weir/internal/lang/expr"
-	"weir/internal/lang/graph"
 	"weir/internal/operator"
 	"weir/internal/operator/aggregate"
+	"weir/internal/operator/group/netting"
 	"weir/internal/operator/layout"
 	"weir/internal/state"
 	"weir/watermark"
@@ -22,78 +24,99 @@ import (
 // sketchEffort stands for the registers or bins that a sketch's result is worked out from.
 const sketchEffort = 16 << 10
 
-// step holds the windows, and turns their panes into rows.
-type step struct {
-	window.Windows
+// publisher turns panes into rows.
+type publisher struct {
 	host       *operator.Host
 	aggregates *aggregate.Set
 	outcomes   operator.Outcomes
-	outlet     *operator.Outlet
+	outlet     *operator.Outlet // with the readers only if the rows are events
 	records    *operator.Outlet // for withdrawals that are records, and not null values
+	readers    *readers
 	from       window.Outlet
+	cut        *int64
 	fault      error // of the current piece of work
 
-	groups, bare int  // how many columns are the group's, and how many are those and the bounds
-	revised      bool // its rows have a revision and a kind
+	names        []string // of the columns of its records
+	groups, bare int      // how many columns are the group's, and how many are those and the bounds
+	changing     bool
+	numbered     bool // its records have a revision and a kind
+	digests      bool // its groups keep the digests of their last rows
 	effort       int  // of a pane, beside the bytes of its results
 
-	// A pane's slots are the stream's columns, then the aggregates.
-	pane, result row.Row
-	columns      expr.Funcs
-	having       expr.Func
-	key          []byte
+	// A pane's slots are those columns, then the aggregates.
+	pane, result  row.Row
+	columns       expr.Funcs
+	having        expr.Func
+	key, identity []byte
+	hashed        []byte
 }
 
-// NewState implements operator.Keyed.
-func (op Operator) NewState(h *operator.Host, store *state.Store) operator.State {
+func newPublisher(h *operator.Host, store *state.Store) *publisher {
 	stream, names := h.Node.Stream, h.Node.Columns
+	numbered := stream.Revised() && h.Node.Sink() != nil
+	if numbered {
+		names = stream.Columns()
+	}
 	aggregates := aggregatesOf(h.Node)
 	bare := stream.PaneColumns()
 	values := make([]row.Value, len(names)+aggregates.Results())
-	s := &step{
+	p := &publisher{
 		host: h, aggregates: aggregates, outcomes: h.NewOutcomes(layout.OfColumns(bare)),
-		groups: len(stream.GroupBy), bare: len(bare), revised: stream.Revised(),
+		readers: newReaders(h, store), cut: new(int64),
+		names: names, groups: len(stream.GroupBy), bare: len(bare), numbered: numbered,
+		changing: stream.Running() || stream.Revised(), digests: stream.Running() || netting.Serves(stream),
 		pane:   row.Row{Values: values, Stamp: watermark.None},
 		result: row.Row{Values: values[:len(names)], Stamp: watermark.None},
 		key:    []byte{},
 	}
-	s.connect()
+	p.connect()
 	h.AfterLargeRow(func() {
 		clear(values)
-		s.connect()
+		p.hashed = nil
+		p.connect()
 	})
-	s.from = window.Outlet{
-		Pane: window.Pane{Results: values[len(names):]}, Publish: s.publish, Withdraw: s.withdraw,
-		FirstStart: op.FirstStart(h.Node, h.Past.WholeAfter),
+	p.from = window.Outlet{
+		Pane: window.Pane{Results: values[len(names):]}, Publish: p.publish, Withdraw: p.withdraw,
+		FirstStart: Operator{}.FirstStart(h.Node, h.Past.WholeAfter),
 	}
-	s.Windows = window.New(stream, h.Past.Windows, aggregates, store, &s.from)
 
 	for _, a := range stream.Aggregates {
 		if strings.HasPrefix(a.Name, "approx_") {
-			s.effort += sketchEffort
+			p.effort += sketchEffort
 		}
 	}
-	slots := paneSlots(h.Node, bare)
+	slots := p.slots(bare)
 	for _, c := range stream.Select {
-		s.columns = append(s.columns, h.Compiler().Compile(c.Expr, slots))
+		p.columns = append(p.columns, h.Compiler().Compile(c.Expr, slots))
 	}
 	if stream.Having != nil {
-		s.having = h.Compiler().Compile(stream.Having, paneSlots(h.Node, names))
+		p.having = h.Compiler().Compile(stream.Having, p.slots(h.Node.Columns))
 	}
-	return s
+	return p
 }
 
-func (s *step) connect() {
-	n := s.host.Node
-	s.outlet = s.host.NewOutlet(layout.OfColumns(n.Columns))
-	if n.Stream.Running() && n.Sink() != nil && !n.Stream.WithdrawsByNull() {
-		s.records = s.host.NewOutlet(layout.OfColumns(append(n.Stream.Columns(), app.KindColumn)))
-		s.records.Sink.UseRowKeys() // the columns of its key may be null
+func (p *publisher) connect() {
+	n := p.host.Node
+	if !p.changing {
+		p.outlet = p.host.NewOutlet(layout.OfColumns(p.names))
+		return
 	}
+	p.outlet = p.host.NewTopicsOutlet(layout.OfColumns(p.names))
+	p.readers.packer = layout.OfColumns(n.Columns).NewPacker(n.Used)
+	if n.Sink() == nil || !p.numbered && n.Stream.WithdrawsByNull() {
+		return
+	}
+	names := p.names
+	if !p.numbered {
+		names = append(slices.Clone(names), app.KindColumn)
+	}
+	p.records = p.host.NewTopicsOutlet(layout.OfColumns(names))
+	p.records.Sink.WithdrawByRecords()
 }
 
-// paneSlots resolves the visible columns by name, and group expressions and aggregates by their spelling.
-func paneSlots(n *graph.Node, visible []string) expr.Resolver {
+// slots resolves the visible columns by name, and group expressions and aggregates by their spelling.
+func (p *publisher) slots(visible []string) expr.Resolver {
+	n := p.host.Node
 	slots := map[string]int{}
 	add := func(e *expr.Node, slot int) {
 		if _, taken := slots[e.String()]; !taken {
@@ -107,7 +130,7 @@ func paneSlots(n *graph.Node, visible []string) expr.Resolver {
 		add(g.Expr, i)
 	}
 	for i, a := range n.Stream.Aggregates {
-		add(a, len(n.Columns)+i)
+		add(a, len(p.names)+i)
 	}
 	return func(e *expr.Node) (int, bool) {
 		slot, found := slots[e.String()]
@@ -115,105 +138,137 @@ func paneSlots(n *graph.Node, visible []string) expr.Resolver {
 	}
 }
 
-// Work implements operator.State. The windows give a pane through a call that cannot fail, so its fault is kept until
-// here.
-func (s *step) Work() error {
-	s.Windows.Work()
-	return s.fault
-}
-
-// Owes implements operator.Cyclic.
-func (s *step) Owes() bool {
-	running, is := s.Windows.(operator.Cyclic)
-	return is && running.Owes()
-}
-
-// RestoreUnrevised implements operator.Revisable.
-func (s *step) RestoreUnrevised(scratch *state.Store, blocks []changelog.Live, at changelog.Closing) error {
-	return window.RestoreUnrevised(s.Windows, scratch, blocks, at)
-}
-
 // setBare sets the group's columns and the bounds of the pane that the windows have given.
-func (s *step) setBare(key []byte) {
-	from, values := &s.from.Pane, s.pane.Values
+func (p *publisher) setBare(key []byte) {
+	from, values := &p.from.Pane, p.pane.Values
 	r := wire.NewReader(key)
-	for i := range s.groups {
+	for i := range p.groups {
 		values[i] = row.ReadStored(&r)
 	}
-	s.pane.Time = from.Time
-	if s.bare > s.groups {
-		values[s.groups] = row.Time(from.Start)
-		values[s.groups+1] = row.Time(from.End)
+	p.pane.Time = from.Time
+	if p.bare > p.groups {
+		values[p.groups] = row.Time(from.Start)
+		values[p.groups+1] = row.Time(from.End)
 	}
 }
 
-// publish reports whether the pane went out.
-func (s *step) publish() bool {
-	from := &s.from.Pane
-	s.spendEffort()
-	if from.Start < s.from.FirstStart {
-		s.outcomes.Counts.Withheld++
+// publish reports whether the pane is out.
+func (p *publisher) publish() bool {
+	from := &p.from.Pane
+	p.spendEffort()
+	if from.Start < p.from.FirstStart {
+		p.outcomes.Counts.Withheld++
 		return false
 	}
-	s.setBare(from.Key)
-	if n := len(s.result.Values); s.revised {
-		s.result.Values[n-2] = row.Int(from.Revision)
-		s.result.Values[n-1] = row.Text(string(from.Kind))
+	p.setBare(from.Key)
+	if n := len(p.result.Values); p.numbered {
+		p.result.Values[n-2] = row.Int(from.Revision)
+		p.result.Values[n-1] = row.Text(string(from.Kind))
 	}
 	passed, err := false, from.Err
 	if err == nil {
-		passed, err = s.finish()
+		passed, err = p.evaluate()
+	}
+	if p.digests && p.isUnchanged(passed, err) {
+		return from.Replaces
+	}
+	p.setFacts()
+	if p.changing {
+		err = cmp.Or(err, p.passOn(passed))
+	}
+	if passed && err == nil {
+		err = p.write()
 	}
 	if err != nil && (from.Kind != window.Early || row.IsFault(err)) {
-		s.fault = cmp.Or(s.fault, s.outcomes.DeadResult(err, &s.pane))
+		p.fault = cmp.Or(p.fault, p.outcomes.DeadResult(err, &p.pane))
 	}
 	return passed && err == nil
 }
 
+// isUnchanged gives the pane its new digest. A row that fails has one too, so that it is dead once.
+func (p *publisher) isUnchanged(passed bool, failure error) bool {
+	from := &p.from.Pane
+	values := p.pane.Values[p.bare:len(p.host.Node.Columns)]
+	p.hashed = row.Bool(passed).AppendStored(p.hashed[:0])
+	switch {
+	case from.Err != nil:
+		values = nil
+		p.hashed = append(p.hashed, failure.Error()...)
+	case failure != nil:
+		values = from.Results[:len(p.host.Node.Stream.Aggregates)]
+		p.hashed = append(p.hashed, failure.Error()...)
+	case !passed:
+		values = nil
+	}
+	for _, v := range values {
+		p.hashed = v.AppendStored(p.hashed)
+	}
+	former := from.Digest
+	from.Digest = xxh3.Hash(p.hashed) >> (64 - window.DigestBits)
+	return from.Digest == former && from.Kind != window.Final
+}
+
+// passOn gives the readers the pane's row, or none.
+func (p *publisher) passOn(passed bool) error {
+	if !passed || !p.readers.exist {
+		return p.readers.give(&p.from.Pane, nil, *p.cut)
+	}
+	p.identity = p.identity[:0]
+	for _, v := range p.result.Values[:p.bare] {
+		p.identity = v.AppendKey(p.identity)
+	}
+	given := p.result
+	given.Values = given.Values[:len(p.host.Node.Columns)]
+	given.Identity = row.View(p.identity)
+	return p.readers.give(&p.from.Pane, &given, *p.cut)
+}
+
 // spendEffort counts a pane's work, as one that is not published adds nothing to the output.
-func (s *step) spendEffort() {
+func (p *publisher) spendEffort() {
 	size := 0
-	for _, v := range s.from.Pane.Results {
+	for _, v := range p.from.Pane.Results {
 		size += v.Size()
 	}
-	s.host.Meet(size)
-	s.host.Effort += s.effort + s.aggregates.TakeEffort()
-	if s.from.Pane.Err != nil {
-		s.host.Effort += operator.TurnEffort / 4 // it was given up at the limit of a result's size
+	p.host.Meet(size)
+	p.host.Effort += p.effort + p.aggregates.TakeEffort()
+	if p.from.Pane.Err != nil {
+		p.host.Effort += operator.TurnEffort / 4 // it was given up at the limit of a result's size
 	}
 }
 
-func (s *step) lineage() string {
-	if !s.host.Node.Traced {
+func (p *publisher) lineage() string {
+	if !p.host.Node.Traced {
 		return ""
 	}
-	return s.pane.Values[len(s.pane.Values)-1].String()
+	return p.pane.Values[len(p.pane.Values)-1].String()
 }
 
-// finish reports false for a pane that fails having.
-func (s *step) finish() (passed bool, err error) {
-	if err := s.columns.Evaluate(&s.pane, s.pane.Values[s.bare:]); err != nil {
+// evaluate reports false for a pane that fails having.
+func (p *publisher) evaluate() (passed bool, err error) {
+	if err := p.columns.Evaluate(&p.pane, p.pane.Values[p.bare:]); err != nil {
 		return false, err
 	}
-	if ok, err := s.having.Passes(&s.pane); !ok {
-		return false, err
-	}
-	s.setFacts()
-	if !s.revised && s.from.Pane.Kind == window.Correction {
+	return p.having.Passes(&p.pane)
+}
+
+func (p *publisher) write() error {
+	if p.changing {
+		p.result.Change = row.Change{Changing: true, Replaces: p.from.Pane.Replaces, Cut: *p.cut}
+	} else if p.from.Pane.Kind == window.Correction {
 		// It was on its way when an edit ended the corrections. The stream's readers expect each pane once.
-		return true, s.outlet.Write(&s.result)
+		return p.outlet.Write(&p.result)
 	}
-	return true, s.outlet.Emit(&s.result)
+	return p.outlet.Emit(&p.result)
 }
 
-func (s *step) setFacts() {
-	r := &s.result
-	r.Time = s.pane.Time
-	r.Lineage = s.lineage()
+func (p *publisher) setFacts() {
+	r := &p.result
+	r.Time = p.pane.Time
+	r.Lineage = p.lineage()
 	r.Key = nil
 	var keyed bool
-	s.key, keyed = codec.AppendKey(s.key[:0], r.Values[:s.groups])
+	p.key, keyed = codec.AppendKey(p.key[:0], r.Values[:p.groups])
 	if keyed {
-		r.Key = s.key
+		r.Key = p.key
 	}
 }

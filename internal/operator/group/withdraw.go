@@ -7,36 +7,45 @@ import (
 	"weir/internal/data/row"
 )
 
-// withdraw takes back the row of a running aggregate's group. It follows the publish of a pane that did not go out.
-func (s *step) withdraw() {
-	if s.outlet.Sink == nil {
+// withdraw takes back a pane that is out. It follows a publish that reported false, or takes its place if the group has
+// no rows.
+func (p *publisher) withdraw() {
+	from := &p.from.Pane
+	p.setBare(from.Key)
+	p.fault = cmp.Or(p.fault, p.readers.give(from, nil, *p.cut))
+	if p.outlet.Sink == nil || !p.changing || !from.Replaces {
 		return
 	}
-	key := s.kafkaKey()
-	if s.records == nil {
-		s.fault = cmp.Or(s.fault, s.outlet.Withdraw(key))
+	key := p.kafkaKey()
+	if p.records == nil {
+		p.fault = cmp.Or(p.fault, p.outlet.Withdraw(key, *p.cut))
 		return
 	}
-	record := row.Row{Values: make([]row.Value, len(s.result.Values)+1), Key: key, Lineage: s.lineage()}
-	copy(record.Values, s.pane.Values[:s.groups])
-	record.Values[len(s.result.Values)] = row.Text(app.Withdrawn)
-	s.fault = cmp.Or(s.fault, s.outcomes.DeadResult(s.records.Emit(&record), &s.pane))
+	record := row.Row{Values: make([]row.Value, len(p.host.Node.Columns)), Key: key, Lineage: p.lineage()}
+	record.Change = row.Change{Changing: true, Withdrawal: true, Cut: *p.cut}
+	record.Time = from.Time
+	copy(record.Values, p.pane.Values[:p.bare])
+	if p.numbered {
+		record.Values = append(record.Values, row.Int(from.Revision))
+	}
+	record.Values = append(record.Values, row.Text(app.Withdrawn))
+	p.fault = cmp.Or(p.fault, p.outcomes.DeadResult(p.records.Write(&record), &p.pane))
 }
 
 // kafkaKey returns the key that the pane would have had. A column that fails is null in it.
-func (s *step) kafkaKey() []byte {
-	if s.from.Pane.Err != nil {
-		clear(s.from.Pane.Results)
+func (p *publisher) kafkaKey() []byte {
+	if p.from.Pane.Err != nil {
+		clear(p.from.Pane.Results)
 	}
-	for i, column := range s.columns {
-		v, err := column(&s.pane)
+	for i, column := range p.columns {
+		v, err := column(&p.pane)
 		if err != nil {
 			v = row.Null
 		}
-		s.pane.Values[s.bare+i] = v
+		p.pane.Values[p.bare+i] = v
 	}
-	s.setFacts()
-	key, keyed, _ := s.outlet.Sink.AppendKey([]byte{}, &s.result) // it only names columns
+	p.setFacts()
+	key, keyed, _ := p.outlet.Sink.AppendKey([]byte{}, &p.result) // it only names columns
 	if !keyed {
 		return nil
 	}

@@ -22,7 +22,7 @@ type Operator struct{ join.Doubter }
 
 // Nodes implements graph.Lowering.
 func Nodes(s *app.Stream) []*graph.Node {
-	if s.Join == nil || s.Join.Table != nil {
+	if s.Join == nil || s.Join.Table != nil || s.Flow().KeepsBoth {
 		return nil
 	}
 	n := join.NewNode(s, Operator{}, graph.ByKey)
@@ -83,7 +83,7 @@ type inlet struct {
 func (Operator) NewInlet(h *operator.Host, side app.Side, rows *layout.Layout) operator.Inlet {
 	in := &inlet{
 		Outcomes: h.NewOutcomes(rows), side: side,
-		kept: h.Node.Join.Keeps(side), alsoOnLeft: side == app.Right && h.Node.Stream.SelfJoined(),
+		kept: join.ShowsAlone(h.Node.Join, side, false), alsoOnLeft: side == app.Right && h.Node.Stream.SelfJoined(),
 		key: join.NewKey(h, side, rows), packer: rows.NewPacker(h.Node.Carries(side)), router: h.NewRouter(),
 	}
 	in.Counts = h.CountsOf(h.Node.Name)
@@ -132,6 +132,7 @@ func (Operator) NewState(h *operator.Host, store *state.Store) operator.State {
 	s.matcher = newMatcher(h.Node.Join, store, h.CountsOf(h.Node.Name), func(left, right []byte) error {
 		return out.Deliver(s.rows.Pair(left, right))
 	})
+	s.condition = join.NewCondition(h, s.rows)
 	s.wholeAfter = h.Past.WholeAfter
 	return s
 }

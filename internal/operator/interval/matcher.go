@@ -7,6 +7,7 @@ import (
 	"weir/changelog"
 	"weir/internal/base/pool"
 	"weir/internal/data/wire"
+	"weir/internal/operator/join"
 	"weir/internal/state"
 	"weir/watermark"
 )
@@ -19,6 +20,7 @@ type matcher struct {
 	wholeAfter int64
 
 	spec          *app.Join
+	condition     *join.Condition
 	before, after int64
 	store         *state.Store
 	counts        *changelog.Counts
@@ -26,7 +28,8 @@ type matcher struct {
 
 	watermark int64
 	inbox     *state.Inbox
-	matches   int // that the head of the inbox has had
+	// The head of the inbox has tried that many rows, of which some have not met the condition.
+	tried, failed int
 
 	kept     *state.Table // the word is 1 once the row has matched
 	index    *state.Index
@@ -111,7 +114,7 @@ func (j *matcher) Advance(to, _ int64) { j.watermark = max(j.watermark, to) }
 // Due reports whether there is Work to do.
 func (j *matcher) Due() bool { return !j.inbox.Empty() || j.expiries.First() < j.watermark }
 
-// Work gives at most one joined row. No row expires while the inbox has one, so its count of matches is a cursor.
+// Work gives at most one joined row. No row expires while the inbox has one, so its count of tries is a cursor.
 func (j *matcher) Work() error {
 	if j.inbox.Empty() {
 		return j.expire(j.expiries.Pop())
@@ -120,52 +123,71 @@ func (j *matcher) Work() error {
 	from, to := j.reach(s)
 	j.scratch = append(j.scratch[:0], s.key...)
 	j.scratch[0] = byte(app.Right - s.side())
-	if others := j.index.Of(j.scratch).From(from); j.matches < others.Len() && others.At(j.matches).Time <= to {
-		return j.match(s, others.At(j.matches).Entry)
+	if others := j.index.Of(j.scratch).From(from); j.tried < others.Len() && others.At(j.tried).Time <= to {
+		return j.try(s, others.At(j.tried).Entry)
 	}
 	i := j.kept.Append(j.inbox.Head())
-	j.kept.Words(i)[0] = uint64(min(j.matches, 1))
+	j.kept.Words(i)[0] = uint64(min(j.tried-j.failed, 1))
 	j.kept.MarkDirty(i)
 	j.expiries.Push(to, i)
 	if len(s.key) > 1 {
 		j.index.Insert(s.key, state.Timed{Time: s.time, Entry: i})
 	}
 	j.inbox.Pop()
-	j.matches = 0
+	j.tried, j.failed = 0, 0
 	return nil
 }
 
-func (j *matcher) match(s sided, other int) error {
-	j.matches++
-	if j.matches == 1 {
+func (j *matcher) try(s sided, other int) error {
+	j.tried++
+	var rows [2][]byte
+	rows[s.side()] = s.row
+	rows[app.Right-s.side()] = readSided(j.kept.Key(other)).row
+	if holds, err := j.condition.Holds(rows[app.Left], rows[app.Right], false); !holds {
+		j.failed++
+		return err
+	}
+	var isFirst [2]bool // by side, the row's first match
+	if j.tried-j.failed == 1 {
+		isFirst[s.side()] = true
 		j.counts.Used++
 	}
 	if matched := &j.kept.Words(other)[0]; *matched == 0 {
 		*matched = 1
 		j.kept.MarkDirty(other)
+		isFirst[app.Right-s.side()] = true
 		j.counts.Used++
 	}
-	return j.give(s, readSided(j.kept.Key(other)).row)
+	switch {
+	case !j.spec.LeftOnly():
+	case j.spec.Semi && isFirst[app.Left]:
+		rows[app.Right] = nil
+	default:
+		return nil
+	}
+	j.counts.Emitted++
+	return j.emit(rows[app.Left], rows[app.Right])
 }
 
-func (j *matcher) give(s sided, other []byte) error {
+func (j *matcher) giveUnmatched(s sided) error {
 	j.counts.Emitted++
 	if s.side() == app.Left {
-		return j.emit(s.row, other)
+		return j.emit(s.row, nil)
 	}
-	return j.emit(other, s.row)
+	return j.emit(nil, s.row)
 }
 
 func (j *matcher) expire(i int) (err error) {
 	s := readSided(j.kept.Key(i))
+	shows := join.ShowsAlone(j.spec, s.side(), false)
 	switch from, _ := j.reach(s); {
 	case j.kept.Words(i)[0] == 1:
-	case j.spec.Keeps(s.side()) && from <= j.wholeAfter:
+	case shows && from <= j.wholeAfter:
 		j.counts.Filtered++
 		j.counts.Withheld++
-	case j.spec.Keeps(s.side()):
+	case shows:
 		j.counts.Used++
-		err = j.give(s, nil)
+		err = j.giveUnmatched(s)
 	default:
 		j.counts.Filtered++
 	}
@@ -185,7 +207,7 @@ func (j *matcher) Closing() changelog.Closing {
 	if settled != watermark.None && settled != watermark.End {
 		settled -= hold(j.spec).Milliseconds()
 	}
-	return changelog.Closing{Cursor: j.matches, Settled: settled}
+	return changelog.Closing{Closed: int64(j.failed), Cursor: j.tried, Settled: settled}
 }
 
 // Restore loads the live blocks, oldest first, and what Closing returned.
@@ -193,7 +215,8 @@ func (j *matcher) Restore(blocks []changelog.Live, at changelog.Closing) error {
 	if err := j.store.Restore(blocks, nil); err != nil {
 		return err
 	}
-	j.matches = at.Cursor
+	j.tried = at.Cursor
+	j.failed = int(at.Closed)
 	j.inbox.Restored()
 	return nil
 }

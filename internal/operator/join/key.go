@@ -16,7 +16,7 @@ import (
 
 // NewNode returns what the nodes of all joins have in common.
 func NewNode(s *app.Stream, op graph.Operator, placement graph.Placement) *graph.Node {
-	n := &graph.Node{Name: s.Name + ".join", Key: "join", Operator: op, Join: s.Join}
+	n := &graph.Node{Name: s.Name + ".join", Key: "join", Operator: op, Join: s.Join, Condition: s.Join.On}
 	n.State.Placement = placement
 	for i, key := range s.Join.Using {
 		n.Reads[app.Left] = append(n.Reads[app.Left], key.Left)

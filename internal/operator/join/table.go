@@ -17,7 +17,19 @@ import (
 
 // TableTraits lists what the state of a step that reads a table depends on. key is where the stream names it.
 func TableTraits(s *app.Stream, table *app.Source, key string) []graph.Trait {
-	var parts, using []string
+	var using []string
+	if s.Join != nil {
+		for _, key := range s.Join.Using {
+			using = append(using, spell(key))
+		}
+		slices.Sort(using[tableParts(s.Join):])
+	}
+	return append(SourceTraits(table, key), graph.Trait{Name: "`using`", Key: "join", Value: strings.Join(using, ", ")})
+}
+
+// SourceTraits is TableTraits for a step that has no part in a join.
+func SourceTraits(table *app.Source, key string) []graph.Trait {
+	var parts []string
 	for _, part := range table.Table.Key {
 		parts = append(parts, table.Fields.Apply(part).String())
 	}
@@ -25,19 +37,12 @@ func TableTraits(s *app.Stream, table *app.Source, key string) []graph.Trait {
 	if table.TimeFrom != nil {
 		time = table.TimeFrom.String()
 	}
-	if s.Join != nil {
-		for _, key := range s.Join.Using {
-			using = append(using, spell(key))
-		}
-		slices.Sort(using[tableParts(s.Join):])
-	}
 	return []graph.Trait{
 		{Name: "table", Key: key, Value: table.Name},
 		{Name: "table's topic", Key: key, Value: strings.Join(table.TopicsIn(nil), ", ")},
 		{Name: "table's format", Key: key, Value: TableFormat(table)},
 		{Name: "table's key", Key: key, Value: strings.Join(parts, ", ")},
 		{Name: "table's time", Key: key, Value: time},
-		{Name: "`using`", Key: "join", Value: strings.Join(using, ", ")},
 	}
 }
 

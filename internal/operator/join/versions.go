@@ -2,7 +2,6 @@ package join
 
 import (
 	"bytes"
-	"cmp"
 	"math"
 
 	"weir/internal/base/pool"
@@ -10,22 +9,6 @@ import (
 	"weir/internal/operator"
 	"weir/internal/state"
 )
-
-func follows(v, other *operator.Version) bool {
-	if v.Partition == other.Partition && v.Offset == other.Offset && v.Time == other.Time && v.Topic == other.Topic {
-		return len(v.Row) > 0 // the record has been read again, and its row may have been mended
-	}
-	return cmp.Or(
-		cmp.Compare(v.Time, other.Time),
-		cmp.Compare(v.Written, other.Written),
-		cmp.Compare(
-			v.Partition,
-			other.Partition,
-		),
-		cmp.Compare(v.Offset, other.Offset),
-		cmp.Compare(v.Topic, other.Topic),
-	) > 0
-}
 
 // RowFor returns nil if the version is a delete, or does not match.
 func RowFor(v *operator.Version, match []byte) []byte {
@@ -94,7 +77,7 @@ func (vs *Versions) Put(v *operator.Version, now int64) bool {
 		rivals = rivals.From(v.Time)
 	}
 	if rivals.Len() > 0 && (rivals.At(0).Time == v.Time || !vs.history) {
-		if rival := vs.read(rivals.At(0).Entry); !follows(v, &rival) {
+		if rival := vs.read(rivals.At(0).Entry); !v.Follows(&rival) {
 			return false
 		}
 		vs.remove(rivals.At(0).Entry)

@@ -84,7 +84,11 @@ func (j *joined) unpack(data []byte, out *row.Row) error {
 	*out = cmp.Or(j.sides[app.Left], j.sides[app.Right]).row
 	out.Values = nil
 	out.Object = row.View(data)
-	if j.spec.Table == nil {
+	switch right := j.sides[app.Right]; {
+	case j.spec.Table != nil:
+	case right != nil && (j.spec.BeforeForever || j.spec.AfterForever): // nothing holds the watermark back for it
+		out.Stamp = max(out.Stamp, right.row.Stamp)
+	default:
 		out.Stamp = watermark.None
 	}
 	if j.traced && j.sides[app.Left] != nil && j.sides[app.Right] != nil {
@@ -96,6 +100,9 @@ func (j *joined) unpack(data []byte, out *row.Row) error {
 	}
 	return nil
 }
+
+// RightTime returns the time of the right side of the current row, which must be a pair.
+func (l *Layout) RightTime() int64 { return l.joined.sides[app.Right].row.Time }
 
 func (j *joined) resolve(n *expr.Node) expr.Func {
 	side, name, ok := j.spec.Resolve(n)
@@ -132,6 +139,9 @@ func (j *joined) on(side app.Side, name *expr.Node) expr.Func {
 
 // appendJSON appends the left side's object, with the right side's as one more member.
 func (j *joined) appendJSON(dst []byte) ([]byte, error) {
+	if left := j.sides[app.Left]; left != nil && j.spec.LeftOnly() {
+		return left.Layout.AppendJSON(dst, &left.row)
+	}
 	dst, leftErr := j.appendOpenLeft(dst)
 	dst = append(jsonscan.AppendQuoted(dst, j.spec.With), ':')
 	right := j.sides[app.Right]

@@ -25,6 +25,7 @@ type Layout struct {
 	encoder *codec.Encoder
 
 	source   *app.Source
+	pruned   bool // its rows were packed with only some of their fields
 	catalog  *Catalog
 	joined   *joined
 	extended *Extended
@@ -37,6 +38,8 @@ type Catalog struct {
 	Object func(source *app.Source, r *row.Row) (string, error)
 	// Prunes reports whether Object would work for a topic's rows in any task.
 	Prunes func(topic string) bool
+	// Rereads reports whether Object would work for the rows whose records are still there.
+	Rereads func() bool
 }
 
 // ErrGone says that a row's record is needed again, and its topic no longer has it.

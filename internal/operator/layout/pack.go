@@ -1,6 +1,7 @@
 package layout
 
 import (
+	"bytes"
 	"encoding/binary"
 	"fmt"
 
@@ -20,11 +21,12 @@ func (p Packed) Exists() bool { return len(p.Descriptor) > 0 }
 
 // A descriptor begins with a tag. Those of the first three go on with the topic.
 const (
-	objectTag   = 'S' // then the source. The row is its record's JSON object
-	fieldsTag   = 'F' // then the source and some of its fields. The row is their values
-	columnsTag  = 'C' // then the columns. The row is their values
-	joinedTag   = 'J' // see joined.go
-	extendedTag = 'X' // see extended.go
+	objectTag     = 'S' // then the source. The row is its record's JSON object
+	fieldsTag     = 'F' // then the source and some of its fields. The row is their values
+	columnsTag    = 'C' // then the columns. The row is their values
+	joinedTag     = 'J' // see joined.go
+	extendedTag   = 'X' // see extended.go
+	identifiedTag = 'I' // then another descriptor. The row begins with its identity
 )
 
 // MaxPackedBytes keeps a row within one record of a shuffle or changelog.
@@ -54,14 +56,27 @@ type Packer struct {
 	topic         string
 	whole, pruned []byte // the descriptors for that topic
 	data          []byte
+
+	keepsIdentity bool
+	identified    Packed
 }
 
 // NewPacker returns a packer that keeps at least the fields in use.
 func (l *Layout) NewPacker(use graph.Use) *Packer {
 	if e := l.extended; e != nil {
-		return &Packer{layout: l, fields: use.Fields(), base: e.base.NewPacker(use.Without(e.Added))}
+		return &Packer{
+			layout:        l,
+			keepsIdentity: use.Identity,
+			fields:        use.Fields(),
+			base:          e.base.NewPacker(use.Without(e.Added)),
+		}
 	}
-	p := &Packer{layout: l, prunes: l.source != nil && !use.All, prefersWhole: use.Rejected}
+	p := &Packer{
+		layout:        l,
+		prunes:        l.source != nil && !use.All,
+		prefersWhole:  use.Rejected,
+		keepsIdentity: use.Identity,
+	}
 	if p.prunes {
 		p.fields = use.Fields()
 	}
@@ -73,10 +88,23 @@ func (l *Layout) NewPacker(use graph.Use) *Packer {
 }
 
 // Pack returns data that is valid until its next call. A descriptor is never changed.
-func (p *Packer) Pack(r *row.Row) (Packed, error) { return p.pack(r, false) }
+func (p *Packer) Pack(r *row.Row) (Packed, error) { return p.packIdentified(r, false) }
 
 // PackLean is Pack for a row that must not be kept whole; see Extended.Begin.
-func (p *Packer) PackLean(r *row.Row) (Packed, error) { return p.pack(r, true) }
+func (p *Packer) PackLean(r *row.Row) (Packed, error) { return p.packIdentified(r, true) }
+
+func (p *Packer) packIdentified(r *row.Row, lean bool) (Packed, error) {
+	packed, err := p.pack(r, lean)
+	if err != nil || !p.keepsIdentity || r.Identity == "" {
+		return packed, err
+	}
+	out := &p.identified
+	if !out.Exists() || !bytes.Equal(out.Descriptor[1:], packed.Descriptor) {
+		out.Descriptor = append([]byte{identifiedTag}, packed.Descriptor...)
+	}
+	out.Data = append(wire.AppendBytes(out.Data[:0], r.Identity), packed.Data...)
+	return within(*out)
+}
 
 func (p *Packer) pack(r *row.Row, lean bool) (Packed, error) {
 	if p.base != nil {
@@ -112,6 +140,9 @@ func (p *Packer) pack(r *row.Row, lean bool) (Packed, error) {
 
 // seldomNeedsRecord is false for a row that is behind its stamp, as that may well be late further on.
 func (p *Packer) seldomNeedsRecord(r *row.Row) bool {
+	if r.Changing { // its withdrawal must be packed alike, whenever that comes
+		return p.layout.pruned
+	}
 	return !p.prefersWhole && r.Time >= r.Stamp && p.layout.catalog.Prunes(r.Topic)
 }
 

@@ -13,19 +13,27 @@ import (
 type Unpacker struct {
 	Layout *Layout
 
-	base    *Unpacker // of an extended layout
-	tag     byte
-	stored  int // how many values a row has
-	decoder *codec.Decoder
-	row     row.Row
-	record  row.Record
-	decoded row.Decoded
+	base       *Unpacker // of an extended layout
+	tag        byte
+	identified bool
+	stored     int // how many values a row has
+	decoder    *codec.Decoder
+	row        row.Row
+	record     row.Record
+	decoded    row.Decoded
 }
 
 // NewUnpacker reads a descriptor.
 func (c *Catalog) NewUnpacker(descriptor []byte) (*Unpacker, error) {
 	r := wire.NewReader(descriptor)
 	u := &Unpacker{tag: r.Byte()}
+	if u.tag == identifiedTag {
+		inner, err := c.NewUnpacker(r.Rest())
+		if err == nil {
+			inner.identified = true
+		}
+		return inner, err
+	}
 	if u.tag == extendedTag {
 		return c.newExtendedUnpacker(&r)
 	}
@@ -50,6 +58,7 @@ func (c *Catalog) NewUnpacker(descriptor []byte) (*Unpacker, error) {
 			return nil, corrupt(err)
 		}
 		u.Layout = c.OfSource(source)
+		u.Layout.pruned = u.tag == fieldsTag
 		for _, field := range names[1:] {
 			u.Layout.addSlot(field)
 		}
@@ -62,6 +71,17 @@ func (c *Catalog) NewUnpacker(descriptor []byte) (*Unpacker, error) {
 
 // Unpack returns a row that points into data, and is valid until its next call.
 func (u *Unpacker) Unpack(data []byte) (*row.Row, error) {
+	if !u.identified {
+		return u.unpack(data)
+	}
+	r := wire.NewReader(data)
+	identity := r.Bytes()
+	unpacked, err := u.unpack(r.Rest())
+	u.row.Identity = row.View(identity)
+	return unpacked, err
+}
+
+func (u *Unpacker) unpack(data []byte) (*row.Row, error) {
 	if u.base != nil {
 		return u.unpackExtended(data)
 	}

@@ -16,8 +16,9 @@ type entry struct {
 	topic  Topic
 	layout *layout.Layout
 
-	when       expr.Func
-	passedOver bool // by the current row
+	when expr.Func
+	// dated says that each record tells its cut.
+	dated bool
 
 	keyColumns expr.Funcs // nil if a row goes under its own key
 	keyParts   []row.Value
@@ -40,12 +41,17 @@ type message struct {
 	Moment
 	hasOwnKey bool        // whatever the entry's key columns are
 	keyParts  []row.Value // of that key, if some entry has a key_format
+
+	// These are about the entry that is writing.
+	withdraws bool
+	isGone    bool   // the withdrawal has no row
+	before    []byte // the JSON of the row that it replaces, for a change event
 }
 
 func newEntry(s Setting, to *app.Sink, in *layout.Layout) *entry {
 	e := &entry{
 		to: to, stream: s.Stream, topic: s.Topic(to.Topic), layout: in, when: in.Compile(s.Compiler, to.When),
-		headers: newHeaders(s, to, in), timestamps: newTimestamps(s, to, in),
+		headers: newHeaders(s, to, in), timestamps: newTimestamps(s, to, in), dated: s.Stream.Flow().Step > 0,
 	}
 	names := s.Stream.KeyColumns(to)
 	if len(to.Key) > 0 || to.KeyFormat.Kind != "" {
@@ -56,7 +62,7 @@ func newEntry(s Setting, to *app.Sink, in *layout.Layout) *entry {
 
 	encoder := s.Values[to.Topic]
 	e.inSchema = newSchemaWriter(to.Encoding, encoder)
-	if encoder != nil && in.HasColumns() && !to.Provenance {
+	if encoder != nil && in.HasColumns() && !to.Provenance && !to.CDC && !e.dated {
 		e.direct = encoder.ForColumns(in.Names())
 	}
 	e.lineColumns = compileColumns(in, LineColumns(s.Stream, to))
@@ -82,7 +88,7 @@ func (e *entry) write(out *row.Output, m *message) error {
 		return err
 	}
 	keyEnd := len(data)
-	isNull := m.Withdrawal
+	isNull := m.isGone && !e.to.CDC
 	if !isNull {
 		data, isNull, err = e.appendValue(data, start, m)
 	}
@@ -98,8 +104,7 @@ func (e *entry) write(out *row.Output, m *message) error {
 	}
 	size := len(data) - start
 	millis := row.WallClock
-	// A running aggregate gives a row its own key only to withdraw it, with nothing in it to evaluate.
-	evaluates := !m.Withdrawal && (!m.hasOwnKey || e.stream.View != nil)
+	evaluates := !m.withdraws
 	if e.headers != nil && evaluates {
 		added, err := e.headers.add(out, m.Row, e.topic.room)
 		if err != nil {
@@ -107,8 +112,11 @@ func (e *entry) write(out *row.Output, m *message) error {
 		}
 		size += added
 	}
-	if e.provenance != nil && !m.Withdrawal {
+	if e.provenance != nil && !m.isGone {
 		size += e.provenance.addHeaders(out)
+	}
+	if e.dated {
+		size += addCutHeader(out, m.Cut)
 	}
 	if e.timestamps != nil && evaluates {
 		if millis, err = e.timestamps.of(m.Row); err != nil {
@@ -154,13 +162,15 @@ func (e *entry) appendValue(data []byte, keyStart int, m *message) (_ []byte, is
 		return data, false, err
 	}
 	keyEnd := len(data)
-	if e.lineColumns == nil || e.provenance != nil {
-		data, err = e.layout.AppendJSON(data, m.Row)
-		if err != nil {
-			return data, false, err
-		}
+	if e.to.CDC {
+		data, err = e.appendChangeEvent(data, m)
+	} else if e.lineColumns == nil || e.provenance != nil {
+		data, err = e.appendObject(data, m.Row)
 	}
-	if e.provenance != nil {
+	if err != nil {
+		return data, false, err
+	}
+	if e.provenance != nil && !m.isGone {
 		// It goes by text and JSON, as the bytes of a schema's id or of a map's order may differ on a replay.
 		key := data[keyStart:keyEnd]
 		if e.to.KeyFormat.Kind != "" {
@@ -180,6 +190,8 @@ func (e *entry) appendLine(dst []byte, r *row.Row) (_ []byte, isNull bool, err e
 		return dst, false, err
 	}
 	switch {
+	case e.to.CSV != nil && e.dated && len(e.to.CSV.Columns) == 0:
+		return AppendCSV(dst, append(e.cells, row.Time(r.Cut)), e.to.CSV.Delimiter), false, nil
 	case e.to.CSV != nil:
 		return AppendCSV(dst, e.cells, e.to.CSV.Delimiter), false, nil
 	case e.cells[0].IsNull():

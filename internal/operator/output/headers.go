@@ -29,7 +29,7 @@ func newHeaders(s Setting, to *app.Sink, in *layout.Layout) *headers {
 	}
 	h := &headers{
 		declared: to.Headers, text: []byte{}, isDeclared: map[string]bool{},
-		keeps: to.KeepHeaders, keepsKey: len(to.Key) == 0 && s.Stream.View == nil,
+		keeps: to.KeepHeaders, keepsKey: len(to.Key) == 0 && s.Stream.View == nil && !s.Stream.Flow().Upserts,
 	}
 	for _, header := range to.Headers {
 		h.values = append(h.values, in.Compile(s.Compiler, header.Expr))

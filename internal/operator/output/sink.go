@@ -2,6 +2,8 @@
 package output
 
 import (
+	"math"
+
 	"weir/app"
 	"weir/internal/data/codec"
 	"weir/internal/data/row"
@@ -34,6 +36,9 @@ type Moment struct {
 type Sink struct {
 	entries []*entry
 	routes  bool // some entry has a when
+	// byRecords says that a withdrawal is written with its values.
+	byRecords bool
+	former    *Former // nil unless the caller keeps track
 
 	// typed is the first entry that has a key_format, or nil. See AppendKey.
 	typed   *entry
@@ -59,6 +64,18 @@ func NewSink(s Setting, in *layout.Layout) *Sink {
 
 // UseRowKeys makes each row go under its own Key, as a withdrawal does. That must be in the form of AppendKey.
 func (k *Sink) UseRowKeys() { k.rowKeys = true }
+
+// WithdrawByRecords makes a withdrawal a record with the row's values, and not a null value.
+func (k *Sink) WithdrawByRecords() { k.byRecords = true }
+
+// Former is what went out last under a key.
+type Former struct {
+	Entries uint64 // a bit for each that took it
+	Object  []byte // its JSON, if some entry writes change events
+}
+
+// Follow makes each Write replace what the caller has put in former. Routes and change events need that.
+func (k *Sink) Follow(former *Former) { k.former = former }
 
 // HasKeyFormats reports whether AppendKey gives what PackKey does.
 func (k *Sink) HasKeyFormats() bool { return k.typed != nil }
@@ -110,15 +127,27 @@ func (k *Sink) Write(out *row.Output, r *row.Row, at Moment) error {
 		m.Row = &k.rekeyed
 		m.keyParts = k.parts
 	}
-	if k.routes {
-		if err := k.route(r); err != nil {
-			return err
-		}
+	takers, err := k.Route(r)
+	if err != nil {
+		return err
+	}
+	var holders uint64
+	if k.former != nil {
+		holders = k.former.Entries
+	} else if r.Withdrawal {
+		holders = everyEntry
 	}
 	before := out.Mark()
-	for _, e := range k.entries {
-		if e.passedOver {
+	for i, e := range k.entries {
+		takes, holds := takers>>i&1 != 0, holders>>i&1 != 0
+		if !takes && !holds {
 			continue
+		}
+		m.withdraws = !takes
+		m.isGone = !takes && !k.byRecords
+		m.before = nil
+		if holds && k.former != nil {
+			m.before = k.former.Object
 		}
 		if err := e.write(out, &m); err != nil {
 			out.Undo(before)
@@ -128,21 +157,32 @@ func (k *Sink) Write(out *row.Output, r *row.Row, at Moment) error {
 	return nil
 }
 
-// route marks the entries that do not take a row.
-func (k *Sink) route(r *row.Row) error {
+const everyEntry = math.MaxUint64
+
+// Route returns a bit for each entry that takes a row. None takes a withdrawal.
+func (k *Sink) Route(r *row.Row) (takers uint64, err error) {
+	switch {
+	case r.Withdrawal:
+		return 0, nil
+	case !k.routes:
+		return everyEntry, nil
+	}
 	matched := false
-	for _, e := range k.entries {
+	var otherwise uint64
+	for i, e := range k.entries {
 		passes, err := e.when.Passes(r)
-		if err != nil {
-			return err
+		switch {
+		case err != nil:
+			return 0, err
+		case e.to.Otherwise:
+			otherwise = 1 << i
+		case passes:
+			takers |= 1 << i
+			matched = matched || e.when != nil
 		}
-		e.passedOver = !passes
-		matched = matched || passes && e.when != nil
 	}
-	for _, e := range k.entries {
-		if e.to.Otherwise {
-			e.passedOver = matched
-		}
+	if !matched {
+		takers |= otherwise
 	}
-	return nil
+	return takers, nil
 }

@@ -20,13 +20,21 @@ func Nodes(s *app.Stream) []*graph.Node {
 	if s.Grouped() || s.View != nil {
 		return nil
 	}
-	n := &graph.Node{Name: s.Name, Operator: Operator{}, Rows: graph.Rows{Columns: s.Columns()}}
+	n := &graph.Node{Name: s.Name, Operator: Operator{}, Rows: graph.Rows{Columns: namesOf(s)}}
 	n.Adds = Adds(s)
 	if s.Star != nil {
 		n.Drops = s.Star.Except
 	}
 	n.Reads[app.Left] = Reads(s)
 	return []*graph.Node{n}
+}
+
+// namesOf is the stream's Columns, before any top.
+func namesOf(s *app.Stream) []string {
+	if names := s.Columns(); len(names) > 0 {
+		return names[:len(s.Select)]
+	}
+	return nil
 }
 
 // Adds names the columns that a select has beside its *.
@@ -65,8 +73,13 @@ func columnsOf(s *app.Stream) (columns []*expr.Node) {
 // Describe implements graph.Operator.
 func (Operator) Describe(n *graph.Node) string { return operator.DescribeStream(n) }
 
-// Traits implements graph.Operator.
-func (Operator) Traits(*graph.Node) []graph.Trait { return nil }
+// Traits implements graph.Operator. They count only where withdrawals pass the step.
+func (Operator) Traits(n *graph.Node) []graph.Trait {
+	if having := n.Stream.Having; having != nil {
+		return []graph.Trait{{Name: "`having`", Key: "having", Value: having.String()}}
+	}
+	return nil
+}
 
 // Selection is a stream's where, select and having, compiled for one input.
 type Selection struct {
@@ -88,7 +101,7 @@ func NewSelection(h *operator.Host, in *layout.Layout) *Selection {
 		s.starred = in.Extend(layout.Extension{Added: Adds(stream), Except: star.Except, At: star.At})
 		s.Out = s.starred.Layout
 	} else if len(stream.Select) > 0 {
-		s.Out = layout.OfColumns(stream.Columns())
+		s.Out = layout.OfColumns(namesOf(stream))
 		s.selected.Values = make([]row.Value, len(stream.Select))
 	}
 	s.having = s.Out.Compile(compiler, stream.Having)
@@ -142,9 +155,9 @@ func (in *inlet) Push(r *row.Row) error {
 	case err != nil:
 		return in.Dead(err, r)
 	case selected != nil:
-		in.Counts.Used++
+		in.For(r).Used++
 	default:
-		in.Counts.Filtered++
+		in.For(r).Filtered++
 	}
 	return nil
 }

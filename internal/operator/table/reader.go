@@ -34,6 +34,8 @@ type Resend struct {
 // Reader makes versions of a table's records, and gives them to the steps that read the table.
 type Reader struct {
 	Rows *Rows
+	// Stamp, if set, is given the time of each record that changes a row, and returns its stamp.
+	Stamp func(time int64) int64
 
 	task   *operator.Task
 	source *source.Reader
@@ -306,15 +308,19 @@ func header(r *row.Row, name string) (value []byte, found bool) {
 	return value, found
 }
 
-var withdrawal = &row.Row{Withdrawal: true}
+var withdrawal = &row.Row{Change: row.Change{Withdrawal: true}}
 
 // send gives the record's deletes and its version to each step.
 func (t *Reader) send(r *row.Row, written int64) error {
+	v := operator.Version{Written: written, Partition: r.Partition, Offset: r.Record.Offset}
+	if t.Stamp != nil {
+		time := t.latestTime(r)
+		v.Seen = max(time, t.Stamp(time))
+	}
 	if r.Record.Offset < t.resend.From {
 		return nil
 	}
 	r.Stamp = watermark.None
-	v := operator.Version{Written: written, Partition: r.Partition, Offset: r.Record.Offset}
 	if t.source.Spec.Several() {
 		v.Topic = r.Topic
 	}
@@ -324,6 +330,17 @@ func (t *Reader) send(r *row.Row, written int64) error {
 		}
 	}
 	return nil
+}
+
+func (t *Reader) latestTime(r *row.Row) int64 {
+	latest := watermark.None
+	if len(t.identity) > 0 {
+		latest = r.Time
+	}
+	for _, d := range t.effect.Deletes {
+		latest = max(latest, d.Time)
+	}
+	return latest
 }
 
 func (t *Reader) sendTo(inlet operator.VersionInlet, v operator.Version, r *row.Row) (err error) {

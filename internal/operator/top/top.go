@@ -1,5 +1,5 @@
-// Package top keeps the first panes of each window, and gives them in order when the watermark has passed it.
-// Each task ranks its own panes, and shuffles only its first.
+// Package top keeps the first rows. Of a window that publishes each pane once, it gives them in order when the watermark
+// has passed it: each task ranks its own panes, and shuffles only its first. Of any other rows it follows the current first.
 package top
 
 import (
@@ -28,6 +28,9 @@ type Global struct{ traits }
 func Nodes(s *app.Stream) []*graph.Node {
 	if s.Top == nil {
 		return nil
+	}
+	if s.Flow().RanksChanges {
+		return []*graph.Node{newCurrentNode(s)}
 	}
 	keys := []*expr.Node{{Kind: expr.Field, Name: app.WindowStart}, {Kind: expr.Field, Name: app.WindowEnd}}
 	keys = append(keys, s.Top.Per...)

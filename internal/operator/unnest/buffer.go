@@ -37,7 +37,7 @@ func (Operator) NewState(h *operator.Host, store *state.Store) operator.State {
 		rows: state.NewInbox(store, "rows"), arrays: state.NewInbox(store, "arrays"),
 	}
 	b.arrays.Require(func(entry []byte) bool {
-		_, sound := readElements(entry)
+		_, _, sound := readElements(entry)
 		return sound
 	})
 	b.arrivals = h.NewArrivals(func(in *layout.Layout) operator.Inlet {
@@ -46,25 +46,48 @@ func (Operator) NewState(h *operator.Host, store *state.Store) operator.State {
 	return b
 }
 
-func (b *buffer) add(packed layout.Packed, left elements) {
+// The flags that begin an entry of arrays. The cut of a changing row follows them.
+const (
+	isLean = 2 << iota
+	isChanging
+	isWithdrawal
+)
+
+func flagIf(set bool, flag byte) byte {
+	if set {
+		return flag
+	}
+	return 0
+}
+
+func (b *buffer) add(packed layout.Packed, change row.Change, left elements) {
 	b.rows.Push(append(wire.AppendBytes(nil, packed.Descriptor), packed.Data...))
-	entry := row.Bool(left.lean).AppendStored(nil)
+	entry := []byte{
+		flagIf(left.lean, isLean) | flagIf(change.Changing, isChanging) | flagIf(change.Withdrawal, isWithdrawal),
+	}
+	if change.Changing {
+		entry = binary.AppendVarint(entry, change.Cut)
+	}
 	entry = binary.AppendUvarint(entry, left.index)
 	entry = append(append(entry, '['), left.rest...)
 	b.arrays.Push(entry)
 	b.host.Effort += operator.TurnEffort // so that the task takes no further record
 }
 
-func readElements(entry []byte) (left elements, sound bool) {
+func readElements(entry []byte) (left elements, change row.Change, sound bool) {
 	r := wire.NewReader(entry)
-	left.lean = row.ReadStored(&r).IsTrue()
+	flags := r.Byte()
+	left.lean = flags&isLean != 0
+	if flags&isChanging != 0 {
+		change = row.Change{Changing: true, Withdrawal: flags&isWithdrawal != 0, Cut: r.Int()}
+	}
 	left.index = r.Uint()
 	array := row.View(r.Rest())
 	if r.Err() != nil || array == "" || array[0] != '[' || jsonscan.Made(array, 0) != len(array) {
-		return left, false
+		return left, change, false
 	}
 	left.rest = array[jsonscan.Space(array, 1):]
-	return left, true
+	return left, change, true
 }
 
 // loader takes the row of the first entry, which stays valid until the next is unpacked.
@@ -83,13 +106,13 @@ func (l loader) Push(r *row.Row) error {
 func (b *buffer) load() error {
 	stored := wire.NewReader(bytes.Clone(b.rows.Head()))
 	packed := layout.Packed{Descriptor: stored.Bytes(), Data: stored.Rest()}
-	left, _ := readElements(bytes.Clone(b.arrays.Head()))
+	left, change, _ := readElements(bytes.Clone(b.arrays.Head()))
 	b.host.Meet(len(left.rest))
 	for i := 0; i < b.given && left.more(); i++ {
 		left.pass(jsonscan.Made(left.rest, 0))
 	}
 	b.loading = left
-	return b.arrivals.Deliver(packed)
+	return b.arrivals.DeliverChange(packed, change)
 }
 
 func (b *buffer) Due() bool { return !b.rows.Empty() }

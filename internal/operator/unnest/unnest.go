@@ -4,6 +4,7 @@ package unnest
 import (
 	"encoding/binary"
 	"fmt"
+	"strconv"
 
 	"weir/app"
 	"weir/internal/data/jsonscan"
@@ -46,8 +47,10 @@ func (Operator) Describe(n *graph.Node) string {
 	return operator.Describe(n, "one row for each "+n.Stream.Unnest.As)
 }
 
-// Traits implements graph.Operator.
-func (Operator) Traits(*graph.Node) []graph.Trait { return nil }
+// Traits implements graph.Operator. They count only where withdrawals pass the step.
+func (Operator) Traits(n *graph.Node) []graph.Trait {
+	return []graph.Trait{{Name: "`outer`", Key: "unnest", Value: strconv.FormatBool(n.Stream.Unnest.Outer)}}
+}
 
 // elements is what is left of an array.
 type elements struct {
@@ -76,6 +79,9 @@ type expander struct {
 	readers  operator.Inlets
 	row      row.Row
 	position []byte
+	// identity begins with that of the array's row, which has inherited bytes.
+	identity  []byte
+	inherited int
 }
 
 func newExpander(h *operator.Host, in *layout.Layout) *expander {
@@ -90,6 +96,8 @@ func (x *expander) begin(r *row.Row, of elements) {
 	x.position = append(x.position[:0], r.Position...)
 	x.position = binary.BigEndian.AppendUint32(x.position, 0)
 	x.row.Position = row.View(x.position)
+	x.identity = append(x.identity[:0], r.Identity...)
+	x.inherited = len(r.Identity)
 }
 
 func (x *expander) giveNext() error {
@@ -98,11 +106,16 @@ func (x *expander) giveNext() error {
 	x.pass(size)
 	x.host.Effort += size + elementEffort
 	binary.BigEndian.PutUint32(x.position[len(x.position)-4:], uint32(index))
+	position := row.Int(int64(index))
+	if index == noIndex {
+		position = row.Null
+	}
 	if len(x.out.Values) > 1 {
-		x.out.Values[1] = row.Int(int64(index))
-		if index == noIndex {
-			x.out.Values[1] = row.Null
-		}
+		x.out.Values[1] = position
+	}
+	if x.host.Node.Used.Identity {
+		x.identity = position.AppendKey(x.identity[:x.inherited])
+		x.row.Identity = row.View(x.identity)
 	}
 	return x.readers.Push(&x.row)
 }
@@ -150,7 +163,7 @@ func (in *inlet) Push(r *row.Row) error {
 	case node.Stream.Unnest.Outer:
 		of = elements{rest: "null]", index: noIndex}
 	default:
-		in.Counts.Filtered++
+		in.For(r).Filtered++
 		return nil
 	}
 	if len(array) > leanBytes && len(in.spared) > 0 {
@@ -186,7 +199,7 @@ func (in *inlet) putOff(r *row.Row) error {
 	}
 	packed, err := pack(r)
 	if err == nil {
-		in.buffer.add(packed, in.elements)
+		in.buffer.add(packed, r.Change, in.elements)
 	}
 	return err
 }

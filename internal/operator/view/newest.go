@@ -4,7 +4,6 @@ import (
 	"weir/changelog"
 	"weir/internal/data/row"
 	"weir/internal/data/wire"
-	"weir/internal/lang/expr"
 	"weir/internal/lang/graph"
 	"weir/internal/operator"
 	"weir/internal/operator/join"
@@ -33,20 +32,34 @@ type newestStep struct {
 	// keep is how long a row that is out of the view is remembered.
 	keep, now, watermark int64
 
-	out         operator.Arrivals
-	withdrawals *operator.Outlet
+	// pending has the last change of each row since it was published, as a stored row or none.
+	// The word says that the row was new to the view.
+	pending state.Map
+	stored  *layout.Descriptors
+	offered bool
+	settled int64 // the watermark when nothing was last pending
+
+	out, passedOver operator.Arrivals
+	withdrawals     *operator.Outlet
 	// Of the change being published: its key as text, and whether its row is out, and in which form of that key.
 	key   []byte
 	isOut bool
 	form  uint64
-	// written says that the change has given a row.
+	// written says that the change has given a row. digest is that of the row, or else of the one that was out.
 	written bool
+	digest  uint64
 
 	parts     []row.Value
 	packedKey []byte
 }
 
-// The words of a row: the number of its last change, and the wall time since which it is out of the view, or 0.
+// inViewBit is set in the digest of a row that is in the view. Version 1 has 0 there instead.
+const inViewBit = 1 << 63
+
+// absentSince returns 0 for a row that is in the view.
+func absentSince(words []uint64) int64 { return max(int64(words[absentWord]), 0) }
+
+// The words of a row: the number of its last change, and the wall time since which it is out of the view, or its digest.
 const (
 	numberWord = iota
 	absentWord
@@ -59,9 +72,15 @@ func (Newest) NewState(h *operator.Host, store *state.Store) operator.State {
 		host: h, store: store, rows: state.NewTable(store.Space, rowWords),
 		keep: h.Node.Stream.View.Table.Keep.Milliseconds(), watermark: watermark.None,
 		withdrawals: h.NewOutlet(layout.OfColumns(nil)), key: []byte{},
+		pending: state.NewMap(store.Space, 1), stored: layout.NewDescriptors(store), settled: watermark.None,
 	}
 	s.absent = s.rows.NewTimeline(nil)
 	store.Shelve("", s.rows)
+	s.pending.Require(func(i int) bool { return len(s.pending.Key(i)) > 0 })
+	store.Shelve("pending", s.pending.Table)
+	s.passedOver = h.NewArrivals(func(in *layout.Layout) operator.Inlet {
+		return &checker{Outcomes: h.NewOutcomes(in), selection: project.NewSelection(h, in)}
+	})
 	s.out = h.NewArrivals(func(in *layout.Layout) operator.Inlet {
 		selection := project.NewSelection(h, in)
 		outlet := h.NewOutlet(selection.Out)
@@ -75,7 +94,7 @@ func (Newest) NewState(h *operator.Host, store *state.Store) operator.State {
 	return s
 }
 
-// Receive publishes a change, unless a later one of its row has come.
+// Receive keeps a change for the end of the cycle, unless a later one of its row has come.
 func (s *newestStep) Receive(head []byte, packed layout.Packed) error {
 	r := wire.NewReader(head)
 	r.Byte() // the side
@@ -88,24 +107,48 @@ func (s *newestStep) Receive(head []byte, packed layout.Packed) error {
 	if c.Number < words[numberWord]&^bareKey {
 		return nil
 	}
-	wasIn := !added && words[absentWord] == 0
-	s.isOut, s.form = wasIn, words[numberWord]&bareKey
-	words[numberWord] = c.Number
+	words[numberWord] = c.Number | words[numberWord]&bareKey
 	s.rows.MarkDirty(i)
+	waiting, _ := s.pending.Upsert(c.Key)
+	if added {
+		words[absentWord] = uint64(max(s.host.Now, 1))
+		s.pending.Words(waiting)[0] = 1
+	}
+	former := s.stored.Load(s.pending.Value(waiting))
+	s.pending.SetValue(waiting, s.stored.Store(packed))
+	if former.Exists() {
+		return s.passedOver.Deliver(former)
+	}
+	return nil
+}
 
-	s.key = append(s.key[:0], c.Key[1:]...)
+// publishOne publishes a pending change, unless its row ends as it was.
+func (s *newestStep) publishOne() error {
+	waiting := s.pending.Any()
+	identity, isNew := s.pending.Key(waiting), s.pending.Words(waiting)[0] == 1
+	packed := s.stored.Load(s.pending.Value(waiting))
+	s.pending.Remove(waiting)
+	s.offered = s.Owes()
+
+	i, _ := s.rows.Upsert(identity)
+	words := s.rows.Words(i)
+	s.rows.MarkDirty(i)
+	wasIn := absentSince(words) == 0
+	s.isOut, s.form, s.digest = wasIn, words[numberWord]&bareKey, words[absentWord]
+	s.key = append(s.key[:0], identity[1:]...)
 	s.written = false
 	if packed.Exists() {
 		if err := s.out.Deliver(packed); err != nil {
 			return err
 		}
 	}
+	words[numberWord] &^= bareKey
 	if s.written {
 		words[numberWord] |= s.form
-		words[absentWord] = 0
+		words[absentWord] = s.digest
 		return nil
 	}
-	if wasIn || added {
+	if wasIn || isNew {
 		s.absent.Push(s.host.Now+s.keep, i)
 	}
 	words[absentWord] = uint64(max(s.host.Now, 1))
@@ -117,53 +160,39 @@ func (s *newestStep) withdraw() error {
 		return nil
 	}
 	s.isOut = false
-	return s.withdrawals.Withdraw(s.rowKey(s.form))
-}
-
-// publisher takes rows that are revisions, and so have no outcomes of their own.
-type publisher struct {
-	operator.Outcomes
-	step      *newestStep
-	selection *project.Selection
-	outlet    *operator.Outlet
-	keyPart   expr.Func // see keyFormOf
-	keyed     row.Row
-}
-
-func (p *publisher) Push(r *row.Row) error {
-	selected, err := p.selection.Apply(r)
-	if selected != nil {
-		form := keyFormOf(p.keyPart, r)
-		if p.keyPart != nil && form != p.step.form {
-			if err := p.step.withdraw(); err != nil {
-				return err
-			}
-		}
-		p.step.form = form
-		p.keyed = *selected
-		p.keyed.Key = p.step.rowKey(form)
-		err = p.outlet.Emit(&p.keyed)
-		p.step.written = err == nil
-	}
-	return p.DeadResult(err, r)
+	return s.withdrawals.Withdraw(s.rowKey(s.form), 0)
 }
 
 // Advance gives a watermark that only a flush moves.
 func (s *newestStep) Advance(to, now int64) {
 	s.watermark = max(s.watermark, to)
 	s.now = now
+	if !s.Owes() {
+		s.settled = s.watermark
+	}
 }
 
-func (s *newestStep) Due() bool { return s.absent.First() <= s.now }
+// Owes implements operator.Cyclic.
+func (s *newestStep) Owes() bool { return s.pending.Len() > 0 }
 
-// Work forgets a row that is out of the view, unless it has come back or changed since.
+// EndCycle implements operator.Cyclic.
+func (s *newestStep) EndCycle() { s.offered = s.Owes() }
+
+func (s *newestStep) Due() bool { return s.offered || s.absent.First() <= s.now }
+
+// Work publishes a change, or else forgets a row that is out of the view, unless it has come back or changed since.
 func (s *newestStep) Work() error {
+	if s.offered {
+		return s.publishOne()
+	}
 	i := s.absent.Pop()
 	if !s.rows.Has(i) {
 		return nil
 	}
-	switch since := int64(s.rows.Words(i)[absentWord]); {
+	switch since := absentSince(s.rows.Words(i)); {
 	case since == 0:
+	case s.pending.Find(s.rows.Key(i)) >= 0:
+		s.absent.Push(s.now+s.keep, i)
 	case since+s.keep <= s.now:
 		s.rows.Remove(i)
 	default:
@@ -172,14 +201,21 @@ func (s *newestStep) Work() error {
 	return nil
 }
 
-func (s *newestStep) Closing() changelog.Closing { return changelog.Closing{Settled: s.watermark} }
+func (s *newestStep) Closing() changelog.Closing {
+	if s.Owes() {
+		return changelog.Closing{Settled: s.settled}
+	}
+	return changelog.Closing{Settled: s.watermark}
+}
 
-func (s *newestStep) Restore(blocks []changelog.Live, _ changelog.Closing) error {
+func (s *newestStep) Restore(blocks []changelog.Live, at changelog.Closing) error {
 	err := s.store.Restore(blocks, nil)
 	for i := range s.rows.Loaded() {
-		if since := int64(s.rows.Words(i)[absentWord]); since != 0 {
+		if since := absentSince(s.rows.Words(i)); since != 0 {
 			s.absent.Push(since+s.keep, i)
 		}
 	}
+	s.settled = at.Settled
+	s.EndCycle()
 	return err
 }

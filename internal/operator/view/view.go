@@ -27,7 +27,7 @@ func Nodes(s *app.Stream) []*graph.Node {
 		return nil
 	}
 	key := s.View.Table.Key
-	rows := graph.Rows{Changing: true, Identity: key}
+	rows := graph.Rows{Identity: key}
 	latest := &graph.Node{
 		Name: s.Name + ".rows", Key: "from", Operator: Latest{}, Rows: rows,
 		State: graph.State{Placement: graph.ByKey, Keys: key},

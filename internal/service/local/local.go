@@ -109,7 +109,7 @@ func (r *Runner) EndTables() error {
 		}
 		for _, stage := range r.plan.StagesOf(s) {
 			for _, t := range r.tasks[stage.Input] {
-				t.Raise(s, r.now())
+				t.RaiseClock(s, r.now())
 			}
 		}
 	}
@@ -179,6 +179,10 @@ func (r *Runner) Sync() error {
 	r.unsynced = 0
 	for _, stage := range r.plan.Stages {
 		for _, t := range r.tasks[stage.Input] {
+			if err := r.run(t, nil); err != nil {
+				return err
+			}
+			t.Offer()
 			if err := r.run(t, nil); err != nil {
 				return err
 			}

@@ -1,0 +1,140 @@
+package top
+
+import (
+	"bytes"
+	"slices"
+
+	"weir/app"
+	"weir/changelog"
+	"weir/internal/data/row"
+	"weir/internal/operator"
+	"weir/internal/operator/change"
+	"weir/internal/operator/layout"
+	"weir/internal/state"
+)
+
+// standings is the contests of a Current in one task. It keeps every row that can be withdrawn, as any may move up.
+type standings struct {
+	*change.Gate
+	*change.Receiver
+	store    *state.Store
+	limit    int
+	retracts bool
+
+	members *change.Multiset
+	moved   *state.Table // by contest, the first place that may have another row
+	given   change.Given // by contest and rank
+
+	// Of the row that is being given.
+	rank int
+	key  []byte
+}
+
+// NewState implements operator.Keyed.
+func (Current) NewState(h *operator.Host, store *state.Store) operator.State {
+	s := &standings{
+		store: store, limit: h.Node.Stream.Top.Limit, retracts: h.Node.State.Retracts,
+		members: change.NewMultiset(store), moved: state.NewTable(store.Space, 1),
+	}
+	rows := layout.NewDescriptors(store)
+	s.Gate = change.NewGate(h, s)
+	s.Receiver = change.NewReceiver(change.NewQueue(store, s.Gate, 0), rows, s.apply)
+	out := h.NewArrivals(func(in *layout.Layout) operator.Inlet { return newRanker(h, s, in) })
+	s.given = change.NewGiven(store, change.Giver{Rows: rows, Out: out})
+	store.Shelve("moved", s.moved)
+	return s
+}
+
+func (s *standings) apply(h change.Head) {
+	if h.Withdrawal {
+		s.members.Remove(h.Member, func(entry int) { s.note(h.Key, entry) })
+		return
+	}
+	if kept := s.members.Of(h.Key); !s.retracts && kept.Len() == s.limit {
+		last := s.members.Member(kept.At(s.limit - 1).Entry)
+		if bytes.Compare(h.Order, last.Order) >= 0 {
+			return
+		}
+		s.members.Remove(last, func(int) {})
+	}
+	if entry := s.members.Add(h.Member); entry >= 0 {
+		s.note(h.Key, entry)
+	}
+}
+
+// note takes an entry that has come, or is about to go.
+func (s *standings) note(contest []byte, entry int) {
+	place := s.members.Rank(entry)
+	if place >= s.limit {
+		return
+	}
+	i, added := s.moved.Upsert(contest)
+	if first := &s.moved.Words(i)[0]; added || uint64(place) < *first {
+		*first = uint64(place)
+		s.moved.MarkDirty(i)
+	}
+}
+
+func (s *standings) HasNews() bool { return s.moved.Len() > 0 }
+
+// Give gives the change of one place in one contest.
+func (s *standings) Give() error {
+	i := s.moved.Any()
+	contest, place := s.moved.Key(i), int(s.moved.Words(i)[0])
+	var stored []byte
+	if kept := s.members.Of(contest); place < kept.Len() {
+		stored = s.members.Member(kept.At(place).Entry).Row
+	}
+	s.rank = place + 1
+	s.key = row.Int(int64(s.rank)).AppendKey(append(s.key[:0], contest...))
+	had, err := s.given.Give(s.key, stored, s.Cut)
+	s.moved.Words(i)[0]++
+	s.moved.MarkDirty(i)
+	if s.rank == s.limit || stored == nil && !had {
+		s.moved.Remove(i)
+	}
+	return err
+}
+
+func (s *standings) Restore(blocks []changelog.Live, at changelog.Closing) error {
+	if err := s.store.Restore(blocks, nil); err != nil {
+		return err
+	}
+	s.Queue.Restored()
+	s.Gate.Restored(at)
+	return nil
+}
+
+// ranker gives a row its rank, and its identity.
+type ranker struct {
+	of       *standings
+	extended *layout.Extended // nil if the rows have columns
+	outlet   *operator.Outlet
+	result   row.Row
+	values   []row.Value
+}
+
+func newRanker(h *operator.Host, s *standings, in *layout.Layout) *ranker {
+	k := &ranker{of: s}
+	if in.HasColumns() && !slices.Contains(in.Names(), app.RankColumn) {
+		k.outlet = h.NewOutlet(layout.OfColumns(append(slices.Clone(in.Names()), app.RankColumn)))
+	} else {
+		k.extended = in.Extend(layout.Extension{Added: []string{app.RankColumn}})
+		k.outlet = h.NewOutlet(k.extended.Layout)
+	}
+	return k
+}
+
+func (k *ranker) Push(r *row.Row) error {
+	rank := row.Int(int64(k.of.rank))
+	k.result = *r
+	k.result.Identity = row.View(k.of.key[1:])
+	if k.extended != nil {
+		k.extended.Begin(false)
+		k.extended.Values[0] = rank
+	} else {
+		k.values = append(append(k.values[:0], r.Values...), rank)
+		k.result.Values = k.values
+	}
+	return k.outlet.Emit(&k.result)
+}
