@@ -2,8 +2,12 @@ package test
 
 import (
 	"encoding/binary"
+	"errors"
 	"fmt"
+	"strings"
 	"testing"
+
+	"github.com/zeebo/xxh3"
 
 	"weir/app"
 	"weir/changelog"
@@ -30,6 +34,8 @@ type model struct {
 	memory      *paged.Pool
 	imagesEvery uint64 // commits, or 0
 	resumed     int
+	commits     int
+	written     map[string][]drawn.Written // by output topic
 }
 
 type modelTask struct {
@@ -50,6 +56,7 @@ func newModel(t *testing.T, a *app.App, partitions map[string]int, seed uint64) 
 		partitions: partitions,
 		now:        wallClock,
 		topics:     map[string][][]row.Record{},
+		written:    map[string][]drawn.Written{},
 	}
 	options := paged.Options{Seed: seed + 1}
 	if seed%2 == 1 {
@@ -73,7 +80,7 @@ func newModel(t *testing.T, a *app.App, partitions map[string]int, seed uint64) 
 
 func (m *model) must(err error) {
 	if err != nil {
-		m.Fatal(err)
+		panic(err) // so that the property test can name the seed
 	}
 }
 
@@ -88,8 +95,8 @@ func (m *model) add(topic string, partition int32, r row.Record) int64 {
 	return r.Offset
 }
 
-func (m *model) fill(d drawn.Draw) {
-	d.Input(m.partitions, func(topic string, partition int32, r row.Record) {
+func (m *model) fill(input drawn.Input) {
+	input(m.partitions, func(topic string, partition int32, r row.Record) {
 		if m.plan.StageOf(topic) != nil {
 			m.add(topic, partition, r)
 		}
@@ -149,8 +156,9 @@ func (m *model) commit(t *modelTask) {
 	announcer := m.announcerOf(t)
 	u := t.Cut(&t.out, t.ledger, changelog.Position{Next: t.next})
 	announcer.Announce(&t.out, u.Head.Commit.Sequence%8 == 0)
+	m.commits++
 	for _, message := range t.out.Messages {
-		m.add(m.plan.Topics[message.Topic].Name, message.Partition, t.out.Record(message, wallClock))
+		m.send(m.plan.Topics[message.Topic], message.Partition, t.out.Record(message, wallClock))
 	}
 	t.out.Reset()
 	for _, block := range u.Put {
@@ -159,6 +167,16 @@ func (m *model) commit(t *modelTask) {
 	t.ledger.Committed(m.write(t.stage.Changelog, t.index, u.Head.Record))
 	if sequence := u.Head.Commit.Sequence; m.imagesEvery > 0 && sequence%m.imagesEvery == 0 && t.Settled() {
 		m.must(t.SaveImage(binary.AppendUvarint(nil, sequence)))
+	}
+}
+
+func (m *model) send(topic topology.Topic, partition int32, r row.Record) {
+	if r.Key != nil {
+		partition = int32(xxh3.Hash(r.Key) % uint64(topic.Partitions))
+	}
+	m.add(topic.Name, partition, r)
+	if topic.Role == topology.Output {
+		m.written[topic.Name] = append(m.written[topic.Name], drawn.Written{Record: r.Clone(), Commit: m.commits})
 	}
 }
 
@@ -230,5 +248,35 @@ func (m *model) judge(flushed bool) (oracle.Tally, error) {
 	for _, t := range m.tasks {
 		outcome.Commits = append(outcome.Commits, t.ledger.Head().Commit)
 	}
-	return outcome.Judge()
+	tally, err := outcome.Judge()
+	return tally, errors.Join(err, drawn.CheckUpserts(m.plan.App, m.written))
+}
+
+// logTopics shows the input, and all that a user would see of the run.
+func (m *model) logTopics() {
+	var text strings.Builder
+	for _, topic := range m.plan.Topics {
+		if topic.HoldsState() {
+			continue
+		}
+		for partition, records := range m.topics[topic.Name] {
+			for _, r := range records {
+				fmt.Fprintf(
+					&text,
+					"%s/%d/%d at %d: %s = %s",
+					topic.Name,
+					partition,
+					r.Offset,
+					r.Timestamp,
+					r.Key,
+					r.Value,
+				)
+				for _, h := range r.Headers {
+					fmt.Fprintf(&text, " %s=%s", h.Name, h.Value)
+				}
+				text.WriteByte('\n')
+			}
+		}
+	}
+	m.Log(text.String())
 }

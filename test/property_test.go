@@ -3,6 +3,7 @@ package test
 import (
 	"flag"
 	"fmt"
+	"runtime/debug"
 	"strings"
 	"testing"
 
@@ -12,33 +13,57 @@ import (
 )
 
 var (
-	seeds     = flag.Uint64("seeds", 400, "how many apps the property test draws")
-	firstSeed = flag.Uint64("first-seed", 0, "the property test's first seed")
+	seeds        = flag.Uint64("seeds", 400, "how many apps the property test draws")
+	firstSeed    = flag.Uint64("first-seed", 0, "the property test's first seed")
+	mostFailures = flag.Int("most-failures", 10, "after how many failed seeds it stops")
 )
 
 // TestTasksEqualTheOracle draws apps and disordered input, and runs the tasks in a random order,
 // with random cycles and idle rises, and with crashes that restore them from their changelogs.
 func TestTasksEqualTheOracle(t *testing.T) {
 	t.Parallel()
+	requireSeedsEqualTheOracle(t, func(seed uint64) (drawn.Draw, string, drawn.Input) {
+		d := drawn.New(seed)
+		return d, d.App(), d.Input
+	})
+}
+
+func TestChangingRowsEqualTheOracle(t *testing.T) {
+	t.Parallel()
+	requireSeedsEqualTheOracle(t, func(seed uint64) (drawn.Draw, string, drawn.Input) {
+		c := drawn.NewChanging(seed)
+		return c.Draw, c.App(), c.Input
+	})
+}
+
+func requireSeedsEqualTheOracle(t *testing.T, draw func(seed uint64) (d drawn.Draw, app string, input drawn.Input)) {
 	var total oracle.Tally
 	faults, resumed := 0, 0
 	for seed := *firstSeed; seed < *firstSeed+seedCount(); seed++ {
-		d := drawn.New(seed)
-		text := d.App()
+		d, text, input := draw(seed)
 		a, err := app.Parse("drawn.yaml", []byte(text))
 		if err != nil {
 			t.Fatalf("seed %d: %v\n%s", seed, err, text)
 		}
-		m := newModel(t, a, d.Partitions(), seed)
+		partitions := d.Partitions()
 		flush := d.IntN(2) == 0
-		m.fill(d)
-		m.run(d, flush)
-		resumed += m.resumed
-		tally, fault := m.judge(flush)
+		var m *model
+		var tally oracle.Tally
+		fault := recovering(func() (err error) {
+			m = newModel(t, a, partitions, seed)
+			m.fill(input)
+			m.run(d, flush)
+			resumed += m.resumed
+			tally, err = m.judge(flush)
+			return err
+		})
 		if fault != nil {
-			t.Errorf("seed %d, on %v, flushed %t: %v\n%s", seed, m.partitions, flush, fault, text)
+			t.Errorf("seed %d, on %v, flushed %t: %v\n%s", seed, partitions, flush, fault, text)
+			if *seeds == 1 && m != nil {
+				m.logTopics()
+			}
 			faults++
-			if faults == 10 {
+			if faults == *mostFailures {
 				return
 			}
 		}
@@ -55,6 +80,16 @@ func TestTasksEqualTheOracle(t *testing.T) {
 	}
 }
 
+// recovering turns a panic into an error, so that the report can name its seed.
+func recovering(run func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+		}
+	}()
+	return run()
+}
+
 // Drawn apps join by one field, so their tables have no other kind of key.
 func TestTablesOfAnyKeyEqualTheOracle(t *testing.T) {
 	t.Parallel()
@@ -68,7 +103,7 @@ func TestTablesOfAnyKeyEqualTheOracle(t *testing.T) {
 			t.Fatalf("seed %d: %v\n%s", seed, err, text)
 		}
 		m := newModel(t, a, d.Partitions(), seed)
-		m.fill(d)
+		m.fill(d.Input)
 		m.run(d, false)
 		tally, fault := m.judge(false)
 		if fault != nil {
@@ -122,6 +157,75 @@ func TestDrawnAppsHaveEveryKey(t *testing.T) {
 			t.Errorf("no app has %q", key)
 		}
 	}
+}
+
+func TestDrawnAppsHaveEveryKeyOfChangingRows(t *testing.T) {
+	t.Parallel()
+	found := map[string]bool{}
+	var apps strings.Builder
+	for seed := range uint64(400) {
+		text := drawn.NewChanging(seed).App()
+		apps.WriteString(text)
+		a, err := app.Parse("drawn.yaml", []byte(text))
+		if err != nil {
+			t.Fatalf("seed %d: %v\n%s", seed, err, text)
+		}
+		for _, s := range a.Streams {
+			for trait, holds := range traitsOf(s) {
+				found[trait] = found[trait] || holds
+				inConsistent := "consistent, with " + trait
+				found[inConsistent] = found[inConsistent] || holds && a.Consistent > 0
+			}
+		}
+	}
+	for trait, holds := range found {
+		if !holds {
+			t.Errorf("no app has %s", trait)
+		}
+	}
+	for _, key := range []string{
+		"as_of: false", "early:", "calendar:", "hopping:", "session:", "topic: [d, f]", "format: debezium-json",
+		"when:", "otherwise", "key_format: json", "key_format: int32", "format: csv", "compact", "provenance",
+		"count(distinct", "collect(", "first(", "min_by", "median", "string_agg", "corr(", "bit_and", "approx_percentile",
+	} {
+		if !strings.Contains(apps.String(), key) {
+			t.Errorf("no app has %q", key)
+		}
+	}
+}
+
+// traitsOf says what a stream does, where its text alone does not show that.
+func traitsOf(s *app.Stream) map[string]bool {
+	flow := s.Flow()
+	traits := map[string]bool{
+		"an aggregate of a table":  s.Grouped() && len(flow.Tables) > 0,
+		"an aggregate of a stream": s.Grouped() && flow.InputChanges && len(flow.Tables) == 0,
+		"having":                   s.Having != nil && flow.InputChanges,
+		"a union":                  len(s.From) > 1 && flow.LeftChanges,
+		"an unnest":                s.Unnest != nil && flow.LeftChanges,
+		"a roll-up":                flow.Rollup != nil,
+		"expire":                   s.Expire > 0,
+		"a top of events":          flow.RanksChanges && !flow.InputChanges && !s.Grouped(),
+		"a top of changing rows":   flow.RanksChanges && flow.InputChanges,
+		"a top of revised panes":   flow.RanksChanges && s.Window != nil,
+		"changing rows with no to": flow.Changes && s.To == nil,
+		"to.key":                   flow.Upserts && len(s.To.Key) > 0,
+		"to.cdc":                   flow.Upserts && s.To.CDC,
+	}
+	if j := s.Join; j != nil {
+		traits["a join that using identifies"] = flow.UsingIdentifies
+		for _, kind := range []string{"inner", "left", "right", "full", "semi", "anti"} {
+			traits["a changing join of type "+kind] = j.Type() == kind && (flow.LeftChanges || flow.RightChanges)
+			traits["a forever join of type "+kind] = j.Type() == kind && (j.BeforeForever || j.AfterForever)
+		}
+		asOf := j.Table != nil && s.View == nil
+		interval := j.Table == nil && !flow.KeepsBoth
+		for name, is := range map[string]bool{"as-of": asOf, "interval": interval, "unbounded": flow.KeepsBoth} {
+			traits["on in an "+name+" join"] = is && j.On != nil
+			traits["semi or anti in an "+name+" join"] = is && j.LeftOnly()
+		}
+	}
+	return traits
 }
 
 // Drawn groups are small, so that their work seldom takes several pieces.

@@ -103,4 +103,26 @@ func (w *world) judge() {
 	if err != nil {
 		w.failf("the oracle disagrees: %w", err)
 	}
+	w.checkUpserts()
+}
+
+func (w *world) checkUpserts() {
+	written := map[string][]drawn.Written{}
+	commits := map[*transaction]int{}
+	for name, partitions := range w.broker.topics {
+		for _, p := range partitions {
+			for _, e := range p.entries {
+				if !e.committed() {
+					continue
+				}
+				if commits[e.txn] == 0 {
+					commits[e.txn] = len(commits) + 1
+				}
+				written[name] = append(written[name], drawn.Written{Record: e.Record, Commit: commits[e.txn]})
+			}
+		}
+	}
+	if err := drawn.CheckUpserts(w.plan.App, written); err != nil {
+		w.failf("%w", err)
+	}
 }

@@ -19,9 +19,9 @@ type feed struct {
 	busy   bool
 }
 
-func (w *world) drawFeed(d drawn.Draw) *feed {
+func (w *world) drawFeed(input drawn.Input) *feed {
 	f := &feed{world: w}
-	d.Input(w.partitions, func(topic string, index int32, r row.Record) {
+	input(w.partitions, func(topic string, index int32, r row.Record) {
 		if w.plan.StageOf(topic) == nil {
 			return
 		}

@@ -26,6 +26,7 @@ var (
 	seeds        = flag.Uint64("seeds", usualSeeds, "how many seeds to run")
 	firstSeed    = flag.Uint64("first-seed", 0, "the first of them")
 	mostFailures = flag.Int("most-failures", 5, "after how many failed seeds to stop")
+	onlyChanging = flag.Bool("only-changing", false, "give every seed an app of changing rows")
 	traced       = flag.Bool("trace", false, "print every step")
 )
 

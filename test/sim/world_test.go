@@ -77,11 +77,11 @@ type setting struct {
 }
 
 func newWorld(seed uint64, trace io.Writer) (*world, error) {
-	d := drawn.New(seed)
+	d, appOf, input := drawOf(seed)
 	s := &scheduler{Rand: d.Rand, began: time.Now(), hash: xxh3.New(), trace: trace, arrived: make(chan struct{}, 1)}
 	w := &world{scheduler: s, disks: map[string]*disk{}, reached: map[path]int{}}
 	s.serve, s.afterRest = w.serveCall, w.sendHeartbeats
-	if err := w.drawApp(d); err != nil {
+	if err := w.drawApp(d, appOf); err != nil {
 		return nil, err
 	}
 	w.drawSetting()
@@ -90,12 +90,22 @@ func newWorld(seed uint64, trace io.Writer) (*world, error) {
 	for _, topic := range w.plan.Topics {
 		w.broker.createTopic(topic.Name, "first", topic.Partitions)
 	}
-	w.feed = w.drawFeed(d)
+	w.feed = w.drawFeed(input)
 	return w, nil
 }
 
-func (w *world) drawApp(d drawn.Draw) error {
-	w.text, w.partitions, w.idles = cutDown(d.App(), oneOf(w.scheduler, 1, 1, 2, 4)), d.Partitions(), w.oneIn(4)
+// drawOf gives every third seed an app of changing rows.
+func drawOf(seed uint64) (d drawn.Draw, app func(*scheduler) string, input drawn.Input) {
+	if seed%3 == 2 || *onlyChanging {
+		c := drawn.NewChanging(seed)
+		return c.Draw, func(s *scheduler) string { return c.AppOf(oneOf(s, 1, 2, 2, 3)) }, c.Input
+	}
+	d = drawn.New(seed)
+	return d, func(s *scheduler) string { return cutDown(d.App(), oneOf(s, 1, 1, 2, 4)) }, d.Input
+}
+
+func (w *world) drawApp(d drawn.Draw, appOf func(*scheduler) string) error {
+	w.text, w.partitions, w.idles = appOf(w.scheduler), d.Partitions(), w.oneIn(4)
 	idle := "idle: never"
 	if w.idles {
 		idle = "idle: 100ms"

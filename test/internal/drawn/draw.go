@@ -13,6 +13,9 @@ import (
 // WallClock is the time, in milliseconds, at which a drawn app runs.
 const WallClock = 1_800_000_000_000
 
+// These days end with a change of the clocks, in Europe in 2025.
+const beforeSpring, beforeAutumn = 1743206400, 1761350400
+
 // Draw makes up an app and its input.
 type Draw struct {
 	*rand.Rand
@@ -30,7 +33,6 @@ func New(seed uint64) Draw {
 	// A generator of its own leaves the plain draws what they would be without the others.
 	varied := rand.New(rand.NewPCG(seed, 1)).IntN(2) == 0
 	if random.IntN(6) == 0 || varied && random.IntN(5) == 0 {
-		const beforeSpring, beforeAutumn = 1743206400, 1761350400 // of 2025, in Europe
 		d = Draw{Rand: random, unit: "h", origin: []int{beforeSpring, beforeAutumn}[random.IntN(2)], tick: 3600}
 	}
 	if varied {
@@ -251,6 +253,9 @@ func (d Draw) window() (window, late string) {
 }
 
 // Input draws the records of each topic, in order and without their offsets.
+type Input func(partitions map[string]int, write func(topic string, partition int32, r row.Record))
+
+// Input is that of the draw's app.
 func (d Draw) Input(partitions map[string]int, write func(topic string, partition int32, r row.Record)) {
 	if d.varied {
 		d.variedInput(partitions, write)

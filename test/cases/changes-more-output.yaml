@@ -1,0 +1,65 @@
+app:
+  name: t
+  sources:
+    moves: {time: {from: t, delay: 0s}}
+  tables:
+    users: {key: [id]}
+    orders: {key: [id]}
+  streams:
+    by_email: {from: users, select: [email, name], to: {topic: by_email, key: [email], key_format: json, compact: true}}
+    sized:
+      from: orders
+      select: [id, amount]
+      to: [{topic: large, when: amount > 10}, {topic: small, otherwise: true}]
+    total: {from: orders, select: {total: sum(amount)}, to: {topic: total, cdc: debezium}}
+    panes:
+      from: moves
+      window: {tumbling: 10s}
+      group_by: [k]
+      select: {total: sum(v)}
+      having: total > 0
+      late: {do: correct, within: 1h}
+      to: panes
+    plain: {from: panes, select: [k, total], to: plain}
+tests:
+  - name: of the rows with one key the first is written, and the next when it goes
+    input:
+      users:
+        - {_key: "1", id: 1, email: a, name: zoe}
+        - {_key: "2", id: 2, email: a, name: bob, _partition: 1}
+        - {_key: "3", id: 3, email: b, name: ada}
+        - {_key: "4", id: 4, email: b, name: kim, _partition: 1}
+        - {_key: "5", id: 5, email: c, name: max}
+        - {_key: "3", _null: true}
+        - {_key: "5", id: 5, email: d, name: max}
+    latest_by: {by_email: [_key]}
+    expect:
+      by_email: [{_key: {email: a}, name: bob}, {_key: {email: b}, name: kim}, {_key: {email: d}, name: max}]
+  - name: a row that leaves a route is withdrawn there
+    input:
+      orders:
+        - {_key: "1", id: 1, amount: 5}
+        - {_key: "2", id: 2, amount: 50}
+        - {_key: "1", id: 1, amount: 20}
+        - {_key: "2", id: 2, amount: 2}
+    latest_by: {large: [_key], small: [_key]}
+    expect:
+      large: [{id: 1, amount: 20}]
+      small: [{id: 2, amount: 2}]
+  - name: a new row is a change event with no before
+    input:
+      orders: [{_key: "1", id: 1, amount: 5}]
+    expect:
+      total: [{_key: null, op: c, before: null, after: {total: 5}}]
+  - name: a revised pane is withdrawn by a record, and by a null value in a stream that reads it
+    input:
+      moves: [{k: a, t: 1, v: 5}, {k: b, t: 2, v: 1}, {k: a, t: 15, v: 3}, {k: a, t: 3, v: -5}]
+    latest_by: {panes: [k, window_start], plain: [_key]}
+    expect:
+      panes:
+        - {k: a, window_start: "1970-01-01T00:00:00Z", total: null, _revision: 2, _kind: withdrawn}
+        - {k: b, window_start: "1970-01-01T00:00:00Z", total: 1, _revision: 1, _kind: final}
+        - {k: a, window_start: "1970-01-01T00:00:10Z", total: 3, _revision: 1, _kind: final}
+      plain:
+        - {_key: '["b","1970-01-01T00:00:00Z","1970-01-01T00:00:10Z"]', total: 1}
+        - {_key: '["a","1970-01-01T00:00:10Z","1970-01-01T00:00:20Z"]', total: 3}
