@@ -44,10 +44,7 @@ func (m *model) remove(topic string, partition int32, id, second int) {
 // and the commit. It reports whether the task had anything to do.
 func (m *model) cycle(t *modelTask) bool {
 	busy := m.step(t, wholeTurn, false) || t.Owes()
-	t.Offer()
-	if t.Owes() {
-		m.step(t, wholeTurn, false)
-	}
+	m.offer(t, 1, wholeTurn)
 	m.commit(t)
 	return busy
 }

@@ -205,6 +205,16 @@ func (m *model) step(t *modelTask, most int, flush bool) bool {
 	return busy
 }
 
+// offer gives some of what the next commit is owed, as a cycle does that has no room for more.
+func (m *model) offer(t *modelTask, turns, pieces int) {
+	t.Offer()
+	t.LimitWork(pieces)
+	for ; turns > 0 && t.Owes() && !t.Settled(); turns-- {
+		_, err := t.Run(topology.Turn{Now: m.now, Reread: m.reread}, &t.out)
+		m.must(err)
+	}
+}
+
 func (m *model) reread(topic string, partition int32, offset int64) (*row.Record, schema.Known, error) {
 	return &m.topics[topic][partition][offset], nil, nil
 }
@@ -212,8 +222,9 @@ func (m *model) reread(topic string, partition int32, offset int64) (*row.Record
 // raise does what idleness would.
 func (m *model) raise(t *modelTask, d drawn.Draw) {
 	for _, s := range t.stage.Sources {
-		if from := t.Watermark(s); s.Table == nil && len(m.plan.MergedWith(s)) > 0 && !t.Flushed() {
-			t.Raise(s, d.Rise(from))
+		hasWatermark := s.Table == nil || m.plan.App.Consistent > 0
+		if hasWatermark && len(m.plan.MergedWith(s)) > 0 && !t.Flushed() {
+			t.Raise(s, d.Rise(t.Watermark(s)))
 		}
 	}
 }
@@ -226,7 +237,10 @@ func (m *model) run(d drawn.Draw, flush bool) {
 			m.raise(t, d)
 		case 1, 2, 3, 4:
 			m.restore(t)
-		case 5, 6, 7, 8, 9, 10, 11, 12, 13, 14:
+		case 5, 6, 7:
+			m.offer(t, d.IntN(4), 1+d.IntN(4))
+			m.commit(t)
+		case 8, 9, 10, 11, 12, 13, 14:
 			m.commit(t)
 		default:
 			m.step(t, 1+d.IntN(12), flush)
@@ -240,6 +254,10 @@ func (m *model) run(d drawn.Draw, flush bool) {
 			}
 		}
 		m.commit(t)
+		for t.Owes() {
+			m.step(t, 1+d.IntN(50), flush)
+			m.commit(t)
+		}
 	}
 }
 
