@@ -17,7 +17,9 @@ type Explanation struct {
 	Stream string            `json:"stream"`
 	Group  map[string]string `json:"group"`
 	Time   string            `json:"time,omitempty"` // empty for a running aggregate
-	Panes  []ExplainedPane   `json:"panes"`
+	// Key is set if the question is about the current rows with a key. Each is then one of Panes.
+	Key   *string         `json:"key,omitempty"`
+	Panes []ExplainedPane `json:"panes"`
 	// MorePanes says that the limit left some out.
 	MorePanes bool     `json:"more_panes"`
 	Notes     []string `json:"notes"`
@@ -148,33 +150,41 @@ func newExplanation(a *app.App, q oracle.Question, answer oracle.Answer) *Explan
 	e := &Explanation{
 		App:       a.Name,
 		Stream:    q.Stream,
+		Key:       q.Key,
 		Group:     map[string]string{},
 		Panes:     []ExplainedPane{},
 		MorePanes: answer.MorePanes,
 		Notes:     []string{},
 		spec:      spec,
 	}
-	for i, column := range spec.GroupBy {
-		e.Group[column.Name] = q.Group[i]
+	for i, value := range q.Group {
+		e.Group[spec.GroupBy[i].Name] = value
 	}
+	hasBounds := q.Key == nil && !spec.Running()
 	for _, p := range answer.Panes {
 		pane := ExplainedPane{
 			Closed: p.Closed, Result: p.Result, Withheld: p.Withheld,
 			In: listOf(p.In), Undetermined: listOf(p.Undetermined), Missed: listOf(p.Missed),
 		}
-		if !spec.Running() {
+		if hasBounds {
 			pane.Start = spellTime(p.Start)
 			pane.End = spellTime(p.End)
 		}
 		e.Panes = append(e.Panes, pane)
 	}
-	if !spec.Running() {
+	if hasBounds {
 		e.Time = spellTime(q.Time)
 	}
 	if slices.ContainsFunc(e.Panes, func(p ExplainedPane) bool { return p.Undetermined.Count > 0 }) {
 		e.Notes = append(
 			e.Notes,
 			"Timing decides which undetermined records a dedup passed, or which version a row met. The result shown is that of one order of arrival.",
+		)
+	}
+	if a.Consistent > 0 && spec.Flow().Changes {
+		e.Notes = append(
+			e.Notes,
+			"The result is that of all the input that was read. Its cut may not be published yet.",
 		)
 	}
 	if answer.Timeless > 0 {

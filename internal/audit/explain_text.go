@@ -11,12 +11,11 @@ import (
 
 // WriteText prints each pane with its records.
 func (e *Explanation) WriteText(w io.Writer) {
-	subject := e.Stream
-	for _, column := range e.spec.GroupBy {
-		subject += " " + printable(column.Name+"="+e.Group[column.Name])
-	}
+	subject := e.subject()
 	switch {
 	case len(e.Panes) > 0:
+	case e.Key != nil:
+		fmt.Fprintf(w, "%s: no current row has this key, and no input record missed it.\n", subject)
 	case e.spec.Running():
 		fmt.Fprintf(w, "%s: no input record is in this group, or missed it.\n", subject)
 	default:
@@ -26,7 +25,7 @@ func (e *Explanation) WriteText(w io.Writer) {
 		if i > 0 {
 			fmt.Fprintln(w)
 		}
-		fmt.Fprintf(w, "%s: %s\n", subject, e.describe(p))
+		fmt.Fprintf(w, "%s: %s\n", subject, e.describe(p, i))
 		if p.Withheld != "" {
 			fmt.Fprintln(w, "no result:", printable(p.Withheld))
 		} else {
@@ -38,7 +37,9 @@ func (e *Explanation) WriteText(w io.Writer) {
 		}
 		p.Missed.writeText(w, "missed it")
 	}
-	if e.MorePanes {
+	if e.MorePanes && e.Key != nil {
+		fmt.Fprintln(w, "\nMore rows have this key; raise --panes to see them.")
+	} else if e.MorePanes {
 		fmt.Fprintln(w, "\nMore panes hold this time; raise --panes to see them.")
 	}
 	for _, note := range e.Notes {
@@ -46,8 +47,24 @@ func (e *Explanation) WriteText(w io.Writer) {
 	}
 }
 
-func (e *Explanation) describe(p ExplainedPane) string {
-	if e.spec.Running() {
+func (e *Explanation) subject() string {
+	if e.Key != nil {
+		return e.Stream + " key " + printable(*e.Key)
+	}
+	subject := e.Stream
+	for _, column := range e.spec.GroupBy {
+		subject += " " + printable(column.Name+"="+e.Group[column.Name])
+	}
+	return subject
+}
+
+func (e *Explanation) describe(p ExplainedPane, index int) string {
+	switch {
+	case e.Key != nil && index == 0:
+		return "a changing row, as it is now"
+	case e.Key != nil:
+		return "another current row with this key"
+	case e.spec.Running():
 		return "a running aggregate, which never closes"
 	}
 	bracket, state := ")", "open"
@@ -102,6 +119,8 @@ func (r ListedRecord) why() string {
 		return "it may still find a match in " + r.At
 	case "outranked":
 		return fmt.Sprintf("top left its pane out of %s: %s", r.At, r.Detail)
+	case "expired":
+		return "its group expired in " + r.At
 	case "open":
 		return fmt.Sprintf("its pane in %s is still open", r.At)
 	case "unread":

@@ -26,10 +26,13 @@ func (f *expiryFolder) add(c *contribution) {
 	} else if f.expected.hasCuts() {
 		f.publishBefore(f.expected.cutAfter(t))
 	}
-	if f.run == nil || t-f.last >= f.expire {
-		f.run, f.tangled = f.newContents(), false
+	if f.run == nil || t-f.last >= f.expire && !c.absent {
+		f.run, f.tangled = f.expiredRun(), false
 	}
 	f.include(f.run, c)
+	if c.absent {
+		return
+	}
 	f.tangled = f.tangled || c.possible
 	f.last, f.unsettled = t, f.unsettled || c.unsettled
 	if !c.possible {
@@ -73,6 +76,11 @@ func (f *expiryFolder) end() {
 	switch {
 	case f.run == nil:
 		return
+	case f.expected.inquiry != nil:
+		if f.watermark.least > f.last+f.expire {
+			f.run = f.expiredRun()
+		}
+		f.panes.publish(allTime, f.run)
 	case f.expected.hasCuts():
 		f.publishBefore(endOfTime)
 		f.results.end(f.panes, endOfTime)

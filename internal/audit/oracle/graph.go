@@ -138,6 +138,11 @@ func (o *Oracle) connect(a *app.App, options *Options) error {
 		if changes(spec) {
 			o.addChangingSteps(s, shop)
 		}
+		if q := o.expected.inquiry; q != nil && q.Key != nil && q.Stream == spec.Name {
+			answer := &keyAnswer{stream: s}
+			attach(answer, &s.outlet)
+			o.keyed = append(o.keyed, answer)
+		}
 		outlets[spec.Name] = &s.outlet
 	}
 	return nil
@@ -148,7 +153,7 @@ func (o *Oracle) inputsOf(s *stream, outlets map[string]*outlet, shop workshop) 
 	flow := s.spec.Flow()
 	for _, name := range s.spec.From {
 		input := outlets[name]
-		if slices.Contains(flow.Tables, name) {
+		if slices.Contains(flow.Tables, name) || s.isTracedView() {
 			input = o.rowsOf(name, s, ".rows", shop)
 		}
 		if flow.LeftChanges && len(s.spec.From) > 1 {
@@ -158,6 +163,9 @@ func (o *Oracle) inputsOf(s *stream, outlets map[string]*outlet, shop workshop) 
 	}
 	return inputs
 }
+
+// isTracedView reports whether a view is followed for a Question, which takes the steps of other changing rows.
+func (s *stream) isTracedView() bool { return s.spec.View != nil && s.expected.inquiry != nil }
 
 // rowsOf adds a step that gives a stream the current rows of a table, and counts them under a suffix.
 func (o *Oracle) rowsOf(table string, s *stream, suffix string, shop workshop) *outlet {
@@ -173,11 +181,11 @@ func (o *Oracle) rowsOf(table string, s *stream, suffix string, shop workshop) *
 // addJoin returns where the joined rows leave.
 func (o *Oracle) addJoin(s *stream, left []*outlet, right *outlet, shop workshop) *outlet {
 	flow := s.spec.Flow()
-	if flow.RightTable {
+	if flow.RightTable || s.isTracedView() {
 		right = o.rowsOf(s.spec.Join.With, s, ".with", shop)
 	}
 	switch {
-	case s.spec.Join.Table != nil:
+	case s.spec.Join.Table != nil && s.spec.View == nil:
 		j := newAsOfStep(s, left, shop)
 		j.followLags()
 		o.keyed = append(o.keyed, j)
@@ -211,7 +219,7 @@ func (o *Oracle) addChangingSteps(s *stream, shop workshop) {
 
 // addSteps chains a stream's steps in the order in which its keys apply.
 func (o *Oracle) addSteps(s *stream, inputs []*outlet, outlets map[string]*outlet, shop workshop) error {
-	if s.spec.View != nil {
+	if s.spec.View != nil && !s.isTracedView() {
 		v := newViewStep(s, shop)
 		o.keyed = append(o.keyed, v)
 		for i := 0; i < len(s.sinks) && v.isUnderTraffic(); i++ {

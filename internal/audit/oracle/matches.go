@@ -78,6 +78,8 @@ func (in changingSide) take(c choice) {
 	for _, it := range c.rows {
 		values, o := in.using[in.side].of(it)
 		switch class := classOf(values); {
+		case it.trail != nil && in.side == app.Left && (it.absent || !o.goesOn()):
+			in.keep(in.makeUnique([]byte{byte(matchesNothing)}), in.side, in.traced(it, o), false)
 		case it.absent || !o.goesOn():
 		case class == mayMatchAny:
 			in.doubtRow(it)
@@ -182,6 +184,10 @@ func (j *changingJoin) become(h *held, state matchState, at int64) {
 		sides[h.side] = h.item
 		it := j.joinedRow(sides[app.Left], sides[app.Right])
 		j.joined.pass(j.alive(it, life{from: h.since, until: at}, h.maybe || h.state == maybeMatched))
+	} else if h.trail != nil && h.side == app.Left && h.state == unmatchedNow {
+		j.traceAlone(h.item, unmatched)
+	} else if h.trail != nil && h.side == app.Left && h.state == matchedNow && j.spec.Join.Anti {
+		j.traceAlone(h.item, filtered)
 	}
 	h.state, h.since = state, at
 }

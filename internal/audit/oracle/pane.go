@@ -3,7 +3,6 @@ package oracle
 import (
 	"slices"
 
-	"weir/app"
 	"weir/internal/data/row"
 	"weir/internal/lang/expr"
 )
@@ -98,7 +97,7 @@ func (m *paneMaker) wanted(f frame) bool {
 	if q := m.expected.inquiry; q != nil {
 		return q.wants(m.stream, f)
 	}
-	return m.isClosed(f) || m.spec.Window.Early > 0 && !m.is(app.Sliding)
+	return m.isClosed(f) || m.publishesEarly()
 }
 
 // publish gives the pane of the current group in one window.
@@ -114,6 +113,9 @@ func (m *paneMaker) publish(f frame, p *contents) {
 	}
 	made := m.make(f, p)
 	if m.expected.inquiry != nil {
+		if changes(m.spec) && !m.expected.inquiry.asksForPanesOf(m.spec) {
+			made.outcome = made.computed // readers get a row that its topic does not take
+		}
 		m.tracePane(f, p, made.outcome)
 		return
 	}

@@ -14,6 +14,8 @@ type Question struct {
 	// Group has the text of each group_by column. It matches any value that is spelled so, and for a
 	// number, time or object any that is equal to it.
 	Group []string
+	// Key, if set, asks instead for the current rows of a changing stream that have this key, as `text` writes it.
+	Key *string
 	// Time is an event time that the panes hold. A running aggregate needs none.
 	Time int64
 	// MaxPanes and MaxRecords bound the panes, and each of their lists.
@@ -53,7 +55,10 @@ type inquiry struct {
 
 func newInquiry(a *app.App, q *Question, scratch *store) (*inquiry, error) {
 	i := slices.IndexFunc(a.Streams, func(s *app.Stream) bool { return s.Name == q.Stream })
-	if i < 0 || !a.Streams[i].Grouped() || len(a.Streams[i].GroupBy) != len(q.Group) {
+	if q.Key != nil && (i < 0 || !a.Streams[i].Flow().Changes) {
+		return nil, fmt.Errorf("oracle: the app has no stream %s of changing rows", q.Stream)
+	}
+	if q.Key == nil && (i < 0 || !a.Streams[i].Grouped() || len(a.Streams[i].GroupBy) != len(q.Group)) {
 		return nil, fmt.Errorf("oracle: the app has no stream %s that aggregates by %d columns", q.Stream, len(q.Group))
 	}
 	concerns := map[string]bool{q.Stream: true}
@@ -96,9 +101,11 @@ func (q *inquiry) matches(group []row.Value) bool {
 	})
 }
 
+func (q *inquiry) asksForPanesOf(s *app.Stream) bool { return q.Key == nil && s.Name == q.Stream }
+
 // wants reports whether a stream's window is on the way to the answer.
 func (q *inquiry) wants(s *stream, f frame) bool {
-	if s.spec.Name != q.Stream {
+	if !q.asksForPanesOf(s.spec) {
 		return true
 	}
 	if !s.spec.Running() && (q.Time < f.start || q.Time > f.time) {

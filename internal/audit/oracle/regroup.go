@@ -109,7 +109,7 @@ func (f *lifeFolder) publish(p *contents) {
 		start, end := f.grid.bounds(f.window)
 		window = frame{start: start, end: end, time: end - 1}
 	}
-	if f.running || f.expected.hasCuts() || f.spec.Flow().Rollup.Early {
+	if f.running || f.expected.hasCuts() || f.publishesEarly() {
 		f.results.replace(f.panes, window, p, f.at)
 		return
 	}

@@ -61,7 +61,7 @@ func (s *rowStep) take(c choice) {
 		}
 		result, records, o := s.apply(it, s.selected[i])
 		if s.expected.inquiry != nil {
-			s.passOne(s.traced(result, o))
+			s.emitTraced(s.traced(result, o))
 			return
 		}
 		s.outcomes = append(s.outcomes, o)
@@ -131,6 +131,14 @@ func (s *rowStep) expectAt(sink int, c choice) {
 		}
 	}
 	s.expected.addOneOf(s.messages, c.maybe || len(s.messages) < len(c.rows), c.standing())
+}
+
+func (s *rowStep) emitTraced(it *item) {
+	if s.next != nil {
+		s.next.take(choice{rows: []*item{it}})
+	} else {
+		s.passOne(it)
+	}
 }
 
 func (s *rowStep) emit(c choice) {

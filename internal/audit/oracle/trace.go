@@ -119,7 +119,7 @@ func (w *windowStep) trace(it *item) {
 // fileTraced files the contribution of the last row, as far as the question is about it.
 func (w *windowStep) fileTraced(c *contribution) {
 	q := w.expected.inquiry
-	if w.spec.Name != q.Stream {
+	if !q.asksForPanesOf(w.spec) {
 		w.file(c)
 		return
 	}
@@ -150,7 +150,7 @@ func (w *windowStep) fileTraced(c *contribution) {
 
 func (w *windowStep) fileUngrouped() error {
 	q := w.expected.inquiry
-	if q == nil || w.spec.Name != q.Stream {
+	if q == nil || !q.asksForPanesOf(w.spec) {
 		return nil
 	}
 	q.ungrouped.seal()
@@ -173,14 +173,17 @@ func (w *windowStep) fileUngrouped() error {
 func (m *paneMaker) tracePane(f frame, p *contents, result outcome) {
 	q, closed := m.expected.inquiry, !m.spec.Running() && f.closedBy(m.group.watermark.least)
 	ranked := m.top != nil && p.exists() && result.reason == accepted
-	if m.spec.Name != q.Stream {
+	if !q.asksForPanesOf(m.spec) {
 		m.pane.absent = !p.exists()
-		if !closed {
+		if !closed && !m.running && !m.publishesEarly() {
 			result = outcome{reason: upstreamOpen}
 		}
-		if ranked && closed {
+		switch {
+		case m.next != nil:
+			m.next.take(m.alive(m.traced(m.currentRow(), result), always, false))
+		case ranked && closed:
 			m.top.file(f, &m.pane, madePane{}, notAskedFor)
-		} else {
+		default:
 			m.passOne(m.traced(&m.pane, result))
 		}
 		return
@@ -191,8 +194,8 @@ func (m *paneMaker) tracePane(f frame, p *contents, result outcome) {
 		for _, list := range pane.lists() {
 			list.trim(q.MaxRecords)
 		}
-		if numbersRevisions(m.spec) {
-			m.pane.names = m.columns[:len(m.columns)-2]
+		if changes(m.spec) {
+			m.pane.names = m.columns[:m.firstSelected+len(m.selects)]
 		}
 		if !p.exists() {
 			pane.Withheld = "no record is in it"
@@ -206,6 +209,11 @@ func (m *paneMaker) tracePane(f frame, p *contents, result outcome) {
 		m.pane.trail = nil
 		m.top.file(f, &m.pane, madePane{}, index)
 	}
+}
+
+func (s *stream) publishesEarly() bool {
+	rollup := s.spec.Flow().Rollup
+	return s.spec.Window.Early > 0 && !s.is(app.Sliding) || rollup != nil && rollup.Early
 }
 
 // conclude gives the pane its result, or says why it has none.
@@ -233,9 +241,9 @@ func (p *TracedPane) conclude(pane *item, result outcome) {
 func (t *topStep) trace(r *rival, result outcome) {
 	q, closed := t.expected.inquiry, r.pane.Time < t.watermark.least
 	switch {
-	case t.spec.Name != q.Stream && !closed:
+	case !q.asksForPanesOf(t.spec) && !closed:
 		t.passOne(t.traced(r.pane, outcome{reason: upstreamOpen}))
-	case t.spec.Name != q.Stream:
+	case !q.asksForPanesOf(t.spec):
 		t.passOne(t.traced(r.pane, result))
 	case r.answer != notAskedFor:
 		q.Panes[r.answer].Closed = closed

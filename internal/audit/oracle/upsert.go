@@ -35,6 +35,11 @@ func (s keyState) isDetermined() bool {
 	return len(s.rows) == 0 || len(s.rows) == 1 && !s.rows[0].partial && !s.mayBeAbsent
 }
 
+func (s keyState) isSpelledLike(other keyState) bool {
+	return s.isDetermined() && other.isDetermined() &&
+		slices.EqualFunc(s.rows, other.rows, func(a, b possibleRow) bool { return a.equal(b.message) })
+}
+
 func appendKeyState(dst []byte, s keyState) []byte {
 	dst = append(appendVarints(appendOrdered(dst, s.at), s.writer), byte(s.owed))
 	dst = appendVarints(appendFlag(dst, s.mayBeAbsent), int64(len(s.rows)))
@@ -125,6 +130,11 @@ func (k *sink) slotOf(it *item) []byte {
 	return k.slotByKey(key)
 }
 
+// showsAll reports whether a row that changes always gives another record. In some formats it can change unseen.
+func (k *sink) showsAll() bool {
+	return k.cellNames == nil && !k.isEncoded() && len(k.sinks) == 1 && !k.to.Provenance && k.timestamp == nil
+}
+
 func (k *sink) slotByKey(key []byte) []byte {
 	slot := appendVarints(nil, int64(k.topic))
 	if key == nil {
@@ -196,7 +206,7 @@ func (u *upsertStep) write(m *moment) {
 		u.addCandidate(states, h, m.at, isSure)
 	}
 	for i, state := range states {
-		if u.slots[i] != nil {
+		if u.slots[i] != nil && (u.states == nil || !u.sinks[i].showsAll() || !state.isSpelledLike(u.states[i])) {
 			u.entry = appendKeyState(appendBytes(u.entry[:0], u.slots[i]), state)
 			u.expected.keyStates.add(u.entry)
 		}

@@ -210,7 +210,8 @@ func (k *keyJudge) judge() {
 	k.excused = k.excused || slices.ContainsFunc(k.states, isOthers) ||
 		t.writers > len(t.changing) && slices.ContainsFunc(k.records, isNull)
 	elsewhere := func(r *upsert) bool { return r.partition != k.records[0].partition }
-	k.whole = !k.excused && !k.check.cutShort[k.topic] &&
+	lacksCut := k.hasCuts() && len(k.records) > 0 && k.records[0].cut == noCut
+	k.whole = !k.excused && !k.check.cutShort[k.topic] && !lacksCut &&
 		(k.hasCuts() || !slices.ContainsFunc(k.records, elsewhere) || k.records[0].revision != "")
 	if k.hasCuts() {
 		k.judgeEachCut()
@@ -428,11 +429,9 @@ func (r *upsert) follows(previous *upsert) bool {
 	return row.Order(jsonValue(row.View(before.appendJSON(nil))), jsonValue(row.View(previous.row))) == 0
 }
 
-// repeats reports whether a record surely says nothing new. In some formats a row can change unseen.
+// repeats reports whether a record surely says nothing new.
 func (r *upsert) repeats(previous *upsert) bool {
-	k := r.sink
-	showsAll := k.cellNames == nil && !k.isEncoded() && len(k.sinks) == 1 && !k.to.Provenance && k.timestamp == nil
-	return showsAll && bytes.Equal(r.row, previous.row) && bytes.Equal(r.headers, previous.headers) &&
+	return r.sink.showsAll() && bytes.Equal(r.row, previous.row) && bytes.Equal(r.headers, previous.headers) &&
 		(previous.kind != kindEarly || r.kind == kindEarly)
 }
 

@@ -29,26 +29,28 @@ const (
 
 func explainCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "explain APP --stream STREAM [--group NAME=VALUE]... --time TIME",
-		Short: "List the input records behind a pane, and those that missed it",
+		Use:   "explain APP --stream STREAM ([--group NAME=VALUE]... --time TIME | --key KEY)",
+		Short: "List the input records behind a pane or a changing row, and those that missed it",
 		Long: `List the input records in each pane of one stream and group that holds an event time, and those
 that missed it and why: late, filtered, duplicate, unmatched, dead, or not yet read by the app. Records
 are followed through chained streams, joins and the panes in between.
-A running aggregate needs no time.
+A running aggregate needs no time. With --key, list the records that a changing row now stands on.
 
 It reads all of the input topics, and changes nothing. With --input it reads files instead, as
 "weir try" does, and needs no broker.`,
 		Example: `  weir explain app.yaml --stream daily --group merchant_id=m1 --time '2026-03-02 10:00'
+  weir explain app.yaml --stream balances --key alice
   weir explain app.yaml --stream activity --group user_id=7 --time 2026-03-02T10:00:05Z --input events=events.jsonl`,
 		Args: takes(1, 1<<10, "one app file"),
 	}
 	brokers := brokersFlag(cmd, overrideBrokers)
 	asJSON := jsonFlag(cmd)
 	var q oracle.Question
-	cmd.Flags().StringVar(&q.Stream, "stream", "", "the `name` of a stream with a window or a running aggregate")
+	cmd.Flags().StringVar(&q.Stream, "stream", "", "the `name` of a stream with a window, aggregates or changing rows")
 	groups := cmd.Flags().
 		StringArray("group", nil, "`NAME=VALUE`; give it once for each group_by column, and write null for null")
 	cmd.Flags().String("time", "", "an event `time` that the pane holds")
+	key := cmd.Flags().String("key", "", "the `text` of a changing row's key, as in a or [\"a\",1], instead of a group")
 	cmd.Flags().IntVar(&q.MaxRecords, "limit", 100, "show at most this many `records` in each list, the earliest first")
 	cmd.Flags().IntVar(&q.MaxPanes, "panes", 10, "show at most this many `panes`, where windows overlap")
 	inputs := cmd.Flags().
@@ -65,6 +67,9 @@ It reads all of the input topics, and changes nothing. With --input it reads fil
 			} else {
 				*groups = append(*groups, pair)
 			}
+		}
+		if cmd.Flags().Changed("key") {
+			q.Key = key
 		}
 		if err := completeQuestion(cmd, a, &q, *groups); err != nil {
 			return err
@@ -96,6 +101,14 @@ func completeQuestion(cmd *cobra.Command, a *app.App, q *oracle.Question, groups
 			maxExplainedRecords,
 		)
 	}
+	if q.Key != nil {
+		return checkKeyQuestion(a, q.Stream, len(groups) > 0 || cmd.Flags().Changed("time"))
+	}
+	if i := slices.IndexFunc(a.Streams, func(s *app.Stream) bool { return s.Name == q.Stream }); i >= 0 {
+		if s := a.Streams[i]; s.Flow().Changes && (!s.Grouped() || s.Top != nil) {
+			return fmt.Errorf("the stream %s has changing rows and no panes; name a row with --key", s.Name)
+		}
+	}
 	stream, err := groupedStream(a, q.Stream)
 	if err != nil {
 		return err
@@ -111,6 +124,35 @@ func completeQuestion(cmd *cobra.Command, a *app.App, q *oracle.Question, groups
 		return fmt.Errorf("the stream %s has windows; add --time with an event time that the pane holds", stream.Name)
 	}
 	return err
+}
+
+func checkKeyQuestion(a *app.App, name string, namesPane bool) error {
+	var changing []string
+	for _, s := range a.Streams {
+		hasKey := s.Flow().Identified || s.To != nil
+		switch {
+		case s.Flow().Changes && hasKey:
+			changing = append(changing, s.Name)
+		case s.Name == name && s.Flow().Changes:
+			return fmt.Errorf("nothing says which row of %s is which; ask about a stream that reads it", name)
+		case s.Name == name:
+			return fmt.Errorf(
+				"the rows of %s never change, so --key names none; for a pane, use --group and --time",
+				name,
+			)
+		}
+	}
+	switch {
+	case namesPane:
+		return errors.New("--key names a row by itself; remove --group and --time")
+	case len(changing) == 0:
+		return errors.New("no stream of the app has changing rows; remove --key, and use --group and --time")
+	case name == "":
+		return fmt.Errorf("add --stream with one of: %s", strings.Join(changing, ", "))
+	case !slices.Contains(changing, name):
+		return fmt.Errorf("the app has no stream %q; %s", name, suggest.Fix(name, changing))
+	}
+	return nil
 }
 
 func groupedStream(a *app.App, name string) (*app.Stream, error) {
