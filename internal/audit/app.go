@@ -197,7 +197,7 @@ func (r *Report) addNotes(c *cut, o Options, unread int64) {
 	if r.Unchecked > 0 && slices.ContainsFunc(a.Streams, (*app.Stream).Revised) {
 		r.Notes = append(
 			r.Notes,
-			"Only a last revision can be recomputed. Early panes of open windows, and panes whose last revision is dead, are unchecked.",
+			"Only a last revision can be recomputed. Early panes of open windows are unchecked.",
 		)
 	}
 	if r.Undetermined > 0 {
