@@ -24,13 +24,17 @@ const (
 
 // fillWith writes count values to a new topic.
 func (w *world) fillWith(topic string, count int, value func(i int) []byte) {
+	w.fillKeyed(topic, count, func(int) []byte { return nil }, value)
+}
+
+func (w *world) fillKeyed(topic string, count int, key, value func(i int) []byte) {
 	_, err := w.Cluster.Admin.CreateTopic(w.ctx, costPartitions, -1, nil, w.prefix+topic)
 	w.must(err)
 	var records []*kgo.Record
 	for i := range count {
 		records = append(
 			records,
-			&kgo.Record{Topic: w.prefix + topic, Partition: int32(i % costPartitions), Value: value(i)},
+			&kgo.Record{Topic: w.prefix + topic, Partition: int32(i % costPartitions), Key: key(i), Value: value(i)},
 		)
 		if len(records) == 5000 || i == count-1 {
 			w.produce(records...)
@@ -45,23 +49,23 @@ func (w *world) cpuTime() time.Duration {
 	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
-// cpuOf drains an app, whose stream s must emit that many rows, under a new name.
-func (w *world) cpuOf(body string, emits int) float64 {
+// cpuOf drains an app, whose stream s must use that many rows, under a new name.
+func (w *world) cpuOf(body string, uses int) float64 {
 	a := w.load(fmt.Sprintf("name: @app%d\n%s", rand.Uint32(), body))
 	before := w.cpuTime()
 	in := w.drain(a, how{})
 	used := w.cpuTime() - before
-	if got := in.counts["s"].Emitted; got != int64(emits) {
-		w.Fatalf("%d rows were emitted, and not %d", got, emits)
+	if got := in.counts["s"].Used; got < int64(uses)*99/100 { // the last cut stays open
+		w.Fatalf("%d rows were used, and not %d", got, uses)
 	}
 	return used.Seconds()
 }
 
 // cpuRatio is the median over rounds in which two apps take turns.
-func (w *world) cpuRatio(body, baseline string, emits int) float64 {
+func (w *world) cpuRatio(body, baseline string, uses int) float64 {
 	var ratios []float64
 	for range costRounds {
-		ratios = append(ratios, w.cpuOf(body, emits)/w.cpuOf(baseline, emits))
+		ratios = append(ratios, w.cpuOf(body, uses)/w.cpuOf(baseline, uses))
 	}
 	slices.Sort(ratios)
 	w.Logf("ratios %.2f", ratios)
@@ -147,5 +151,53 @@ sources: {orders: {topic: @nested}}
 streams: {s: {from: orders, unnest: items as item, select: {id: id, sku: item.sku, total: item.qty * item.price}, to: @out}}`
 	for b.Loop() {
 		b.ReportMetric(w.cpuRatio(nested, flat, lines), "x-flat-cpu")
+	}
+}
+
+// fillWithUpdates writes purchases whose ids come again ten times, each time in the same partition, a millisecond apart.
+func (w *world) fillWithUpdates(topic string, count int) {
+	idOf := func(i int) int64 { return int64(i * 7919 % (count / 10)) }
+	key := func(i int) []byte { return fmt.Append(nil, idOf(i)) }
+	w.fillKeyed(topic, count, key, func(i int) []byte {
+		p := purchaseOf(i)
+		p.ID = idOf(i)
+		value, err := json.Marshal(p)
+		w.must(err)
+		return value
+	})
+}
+
+const (
+	purchaseEvents = "sources: {purchases: {topic: @purchases, time: {from: time, delay: 0s}}}\n"
+	purchaseTable  = "tables: {purchases: {topic: @purchases, key: [id], time: {from: time}}}\n"
+)
+
+func totalsBy(group string) string {
+	return "streams: {s: {from: purchases, group_by: [" + group + "], select: {n: count(*), total: sum(price)}, to: @out}}"
+}
+
+// There are 9 quantities, and 50,000 customers.
+func BenchmarkTableAgainstEvents(b *testing.B) {
+	const records = 1_000_000
+	w := newWorldFor(b)
+	w.fillWithUpdates("purchases", records)
+	for b.Loop() {
+		for _, group := range []string{"quantity", "customer"} {
+			ratio := w.cpuRatio(purchaseTable+totalsBy(group), purchaseEvents+totalsBy(group), records)
+			b.ReportMetric(ratio, "x-events-cpu-by-"+group)
+		}
+	}
+}
+
+// A cut of a second has 1,000 records.
+func BenchmarkConsistentAgainstAtOnce(b *testing.B) {
+	const records = 1_000_000
+	w := newWorldFor(b)
+	w.fillWithUpdates("purchases", records)
+	for b.Loop() {
+		for name, input := range map[string]string{"table": purchaseTable, "events": purchaseEvents} {
+			body := input + totalsBy("quantity")
+			b.ReportMetric(w.cpuRatio("consistent: 1s\n"+body, body, records), "x-cpu-of-"+name)
+		}
 	}
 }

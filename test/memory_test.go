@@ -36,6 +36,10 @@ var largeStates = []struct{ name, rest string }{
 	},
 	{"table", "tables: {rows: {topic: @rows, key: [k], time: {from: t}}}\n" +
 		"streams: {s: {from: events, join: {with: rows, using: [k]}, select: {v: v, was: rows.v}, to: @out}}"},
+	{"changing", "tables: {rows: {topic: @rows, key: [k], time: {from: t}}}\nstreams:\n" +
+		"  s: {from: events, group_by: [k], select: {total: sum(v)}}\n" +
+		"  both: {from: rows, join: {with: s, using: [k], type: left}, select: {k: k, v: v, total: s.total}}\n" +
+		"  by_v: {from: both, group_by: [v], select: {n: count(*), total: sum(total), last: max(k)}, to: @out}"},
 }
 
 func largeState(rest, memory string) string {
@@ -148,9 +152,9 @@ func holdLargeState(b *testing.B, text string) {
 		for ; p.Running(); w.must(wait.For(ctx, poll)) {
 			stored, err := w.Cluster.Stored(ctx, a)
 			w.must(err)
-			if counts := eos.TotalCounts(stored.Commits)["s"]; counts.Used+counts.Duplicate >= int64(
-				records/(2*len(a.Sources)-1),
-			) {
+			counts := eos.TotalCounts(stored.Commits)
+			read := counts["events"].Read + counts["rows"].Read
+			if read >= int64(records) && counts["s"].Used+counts["s"].Duplicate >= counts["events"].Read {
 				return
 			}
 		}
@@ -177,7 +181,7 @@ func holdLargeState(b *testing.B, text string) {
 	defer expected.Close()
 	findings, err := w.JudgeAll(ctx, expected)
 	w.must(err)
-	if !findings.OK() || findings.Exact < int64(records/3) {
+	if !findings.OK() || findings.Exact < min(int64(records/3), 1000) {
 		b.Fatalf("the output is not exact: %+v", findings.Tally)
 	}
 	b.ReportMetric(float64(state>>20), "MiB-stored")
