@@ -288,7 +288,8 @@ func (j *intervalStep) settle(e *joinEntrant) {
 		}
 	}
 	if j.forever {
-		j.count(e.counted(), StreamCounts{Used: 1}, StreamCounts{Used: 1})
+		counts := e.class.outcome().counts()
+		j.count(e.counted() && e.class != mayMatchAny, counts, counts)
 		return
 	}
 	if j.spec.Join.Semi && e.side == app.Left && e.mayMatch {

@@ -153,9 +153,10 @@ type held struct {
 	// maybe says that the engine's run may lack it.
 	maybe bool
 	side  app.Side
-	// matching is for a join, and order for a top.
+	// matching is for a join, and order for a top. slots names its key in each sink.
 	matching
 	order *ordering
+	slots [][]byte
 }
 
 // keep files one row of a choice under a key.

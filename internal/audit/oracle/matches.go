@@ -77,7 +77,8 @@ func (in changingSide) take(c choice) {
 	var outcomes []outcome
 	for _, it := range c.rows {
 		values, o := in.using[in.side].of(it)
-		switch class := classOf(values); {
+		class := classOf(values)
+		switch {
 		case it.trail != nil && in.side == app.Left && (it.absent || !o.goesOn()):
 			in.keep(in.makeUnique([]byte{byte(matchesNothing)}), in.side, in.traced(it, o), false)
 		case it.absent || !o.goesOn():
@@ -88,9 +89,24 @@ func (in changingSide) take(c choice) {
 		default:
 			in.keep(append([]byte{byte(class)}, encodeKey(values)...), in.side, it, c.isInDoubt())
 		}
+		if o.reason == accepted && !in.givesAlone(in.side, unmatchedNow) {
+			o.reason = class.outcome()
+		}
 		outcomes = append(outcomes, o)
 	}
 	in.account(c, outcomes)
+}
+
+// outcome is that of a row in a join that keeps both sides, and does not give it alone.
+func (class keyClass) outcome() reason {
+	switch class {
+	case matchesNothing:
+		return filtered
+	case mayMatchAny:
+		return undecided
+	default:
+		return accepted
+	}
 }
 
 // hasArrived reports whether an event has surely reached a step with changing rows.

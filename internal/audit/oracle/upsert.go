@@ -1,6 +1,7 @@
 package oracle
 
 import (
+	"bytes"
 	"slices"
 
 	"weir/app"
@@ -60,13 +61,18 @@ func (d *decoder) keyState() keyState {
 // upsertStep works out what each key of a changing stream's topics holds at each moment.
 type upsertStep struct {
 	*keyed
-	// These are of the key that is being swept. slots has its name in each sink, or nil if it can have no record.
-	slots [][]byte
-	// first is the row that was written last, and states what the sinks then held.
-	first  *held
-	states []keyState
+	// These are of the key that is being swept. first is the row that was surely written last.
+	slots []*slotState
+	first *held
 	// now is whether the key has a row at the last moment that is surely published.
 	now struct{ may, surely bool }
+}
+
+// slotState is one key in one sink. The rows of a swept key can have several in one, as 1 and "1" do in JSON.
+type slotState struct {
+	sink        int
+	name        []byte
+	before, now keyState
 }
 
 func newUpsertStep(s *stream, shop workshop) *upsertStep {
@@ -95,22 +101,19 @@ func (u *upsertStep) keyOf(it *item) (key []byte, known bool) {
 	if !u.spec.Flow().Upserts {
 		return append([]byte{0}, encodeKey(it.identity)...), !slices.ContainsFunc(it.identity, isUnknown)
 	}
-	for _, k := range u.sinks {
-		k.scope.bind(it)
-		columns, o := k.keyColumns(it)
-		if o.reason == undecided || o.reason == accepted && slices.ContainsFunc(columns, isUnknown) {
-			return nil, false
-		}
-		if !o.goesOn() {
-			return u.makeUnique([]byte{1}), true
-		}
-		written, _, o := k.formatKey(columns)
-		if !o.goesOn() {
-			written = kafkaKey(columns)
-		}
-		key = appendBytes(append(key, 0), written)
+	k := u.sinks[0] // all have the same columns
+	k.scope.bind(it)
+	columns, o := k.keyColumns(it)
+	showsKinds := !slices.ContainsFunc(u.sinks, func(k *sink) bool { return k.to.KeyFormat.Kind != "json" })
+	switch {
+	case o.reason == undecided || o.reason == accepted && slices.ContainsFunc(columns, isUnknown):
+		return nil, false
+	case !o.goesOn():
+		return u.makeUnique([]byte{1}), true
+	case showsKinds:
+		return append([]byte{0}, encodeKey(columns)...), true
 	}
-	return key, true
+	return appendBytes([]byte{0}, kafkaKey(columns)), true
 }
 
 // slotOf names the key of a row in one sink. It returns nil if the row can have no record there, or none that says so.
@@ -167,12 +170,6 @@ func (u *upsertStep) finish() error {
 }
 
 func (u *upsertStep) visit(m *moment) {
-	if u.slots == nil {
-		u.expected.writers++
-		for _, k := range u.sinks {
-			u.slots = append(u.slots, k.slotOf(m.current[0].item))
-		}
-	}
 	if m.at <= u.published.most {
 		u.write(m)
 	}
@@ -180,6 +177,7 @@ func (u *upsertStep) visit(m *moment) {
 		if u.now.may {
 			u.current.add(u.now.surely)
 		}
+		u.expected.writers++
 		*u = upsertStep{keyed: u.keyed}
 	}
 }
@@ -195,24 +193,47 @@ func (u *upsertStep) write(m *moment) {
 	if isSure {
 		u.first = candidates[0]
 	}
-	states := make([]keyState, len(u.sinks))
-	for i := range states {
-		states[i] = keyState{at: m.at, writer: u.expected.writers, mayBeAbsent: mayBeAbsent}
-		if m.at > u.published.least {
-			states[i].owed = pending
-		}
+	for _, h := range candidates {
+		u.addSlotsOf(h)
+	}
+	owed := due
+	if m.at > u.published.least {
+		owed = pending
+	}
+	for _, s := range u.slots {
+		s.before, s.now = s.now, keyState{at: m.at, writer: u.expected.writers, owed: owed, mayBeAbsent: mayBeAbsent}
 	}
 	for _, h := range candidates {
-		u.addCandidate(states, h, m.at, isSure)
+		u.addCandidate(h, m.at, isSure)
 	}
-	for i, state := range states {
-		if u.slots[i] != nil && (u.states == nil || !u.sinks[i].showsAll() || !state.isSpelledLike(u.states[i])) {
-			u.entry = appendKeyState(appendBytes(u.entry[:0], u.slots[i]), state)
+	for _, s := range u.slots {
+		isNew := s.before.at == noCut
+		if isNew || !u.sinks[s.sink].showsAll() || !s.now.isSpelledLike(s.before) {
+			u.entry = appendKeyState(appendBytes(u.entry[:0], s.name), s.now)
 			u.expected.keyStates.add(u.entry)
 		}
 	}
-	u.countWrite(states, len(candidates) > 0)
+	if owed == pending {
+		u.current.unknown = true
+	} else {
+		u.countWrite(m.at, len(candidates) > 0)
+	}
 }
+
+func (u *upsertStep) addSlotsOf(h *held) {
+	if h.slots != nil {
+		return
+	}
+	for i, k := range u.sinks {
+		name := k.slotOf(h.item)
+		h.slots = append(h.slots, name)
+		if name != nil && !slices.ContainsFunc(u.slots, func(s *slotState) bool { return s.sink == i && s.is(h) }) {
+			u.slots = append(u.slots, &slotState{sink: i, name: name, now: keyState{at: noCut}})
+		}
+	}
+}
+
+func (s *slotState) is(h *held) bool { return bytes.Equal(s.name, h.slots[s.sink]) }
 
 // candidatesOf returns the rows that may be the first by their columns, and whether there may be none.
 func candidatesOf(rows []*held) (candidates []*held, mayBeAbsent bool) {
@@ -227,7 +248,7 @@ func candidatesOf(rows []*held) (candidates []*held, mayBeAbsent bool) {
 }
 
 // addCandidate adds what each sink holds if a row is the one that is written.
-func (u *upsertStep) addCandidate(states []keyState, h *held, at int64, isSure bool) {
+func (u *upsertStep) addCandidate(h *held, at int64, isSure bool) {
 	it := u.asWritten(h.item, at)
 	records, o := u.render(it)
 	isLoose := o.reason == undecided || u.mayHaveFitted(o)
@@ -235,10 +256,13 @@ func (u *upsertStep) addCandidate(states []keyState, h *held, at int64, isSure b
 	if o.reason.isDead() {
 		u.expectDeadResult(u.alive(it, life{from: at, until: h.until}, !isSure), o.reason)
 	}
-	for i, r := range records {
-		s := &states[i]
+	for _, slot := range u.slots {
+		i, s := slot.sink, &slot.now
+		r := records[i]
 		s.mayBeAbsent = s.mayBeAbsent || isLoose
 		switch {
+		case !slot.is(h):
+			s.mayBeAbsent = true
 		case isLoose, o.goesOn() && r.taken && r.vague && (!it.hasOnlyColumns() || u.sinks[i].to.CDC):
 			s.rows = append(s.rows, anyRow)
 		case !o.goesOn() || !r.taken || r.value == nil:
@@ -269,22 +293,17 @@ func (u *upsertStep) asWritten(it *item, at int64) *item {
 	return it.with(names, values)
 }
 
-func (u *upsertStep) countWrite(states []keyState, hasRow bool) {
+func (u *upsertStep) countWrite(at int64, hasRow bool) {
 	changed, written := false, false
-	for i, s := range states {
-		before := keyState{}
-		if u.states != nil {
-			before = u.states[i]
-		}
-		written = written || len(s.rows) > 0 && !s.mayBeAbsent
-		changed = changed || s.isDetermined() && before.isDetermined() &&
-			!slices.EqualFunc(s.rows, before.rows, func(a, b possibleRow) bool { return a.saysTheSame(b.message) })
-	}
-	u.states = states
-	if states[0].owed == pending {
-		u.current.unknown = true
-		return
+	for _, s := range u.slots {
+		same := slices.EqualFunc(
+			s.now.rows,
+			s.before.rows,
+			func(a, b possibleRow) bool { return a.saysTheSame(b.message) },
+		)
+		written = written || len(s.now.rows) > 0 && !s.now.mayBeAbsent
+		changed = changed || s.now.isDetermined() && s.before.isDetermined() && !same
 	}
 	u.now.may, u.now.surely = hasRow, written
-	u.count(changed && !u.doubt.inTransit && !u.doubt.holdsAt(states[0].at), StreamCounts{Emitted: 1}, StreamCounts{})
+	u.count(changed && !u.doubt.inTransit && !u.doubt.holdsAt(at), StreamCounts{Emitted: 1}, StreamCounts{})
 }
