@@ -254,3 +254,28 @@ func TestMetricsMoveWithTheirTasks(t *testing.T) {
 	two.stop()
 	one.awaitSum(30, "weir_source_records_total")
 }
+
+func TestMetricsOfChangingRows(t *testing.T) {
+	w := newWorld(t)
+	a := w.setUp(`
+name: @app
+consistent: 10s
+tables: {orders: {topic: @orders, key: [id], time: {from: t}}}
+streams:
+  open: {from: orders, where: n > 0, select: [buyer, n], to: {topic: @open, key: [buyer]}}
+`, 1)
+	in := w.start(a, how{http: anyPort})
+	w.sendJSON("orders",
+		`{"id":1,"t":1,"buyer":"a","n":1}`, `{"id":2,"t":2,"buyer":"b","n":1}`, `{"id":3,"t":3,"buyer":"c","n":2}`,
+		`{"id":1,"t":11,"buyer":"a","n":0}`, `{"id":4,"t":12,"buyer":"c","n":1}`,
+		`{"id":5,"t":27,"buyer":"d","n":1}`,
+	)
+	in.awaitSum(20, "weir_output_cut_timestamp_seconds", "stream", "open")
+	for fate, want := range map[string]float64{"added": 3, "replaced": 1, "withdrawn": 1} {
+		in.awaitSum(want, "weir_stream_changes_total", "stream", "open", "fate", fate)
+	}
+	in.awaitSum(5, "weir_stream_results_total", "stream", "open", "fate", "emitted")
+	in.awaitSum(1, "weir_stream_conflicts_total", "stream", "open")
+	in.awaitSum(6, "weir_stream_records_total", "stream", "open.rows", "fate", "used")
+	in.awaitSum(27, "weir_source_watermark_timestamp_seconds", "source", "orders")
+}

@@ -343,8 +343,8 @@ var sections = []section{
 			name:     "from",
 			value:    list(text),
 			required: true,
-			meaning: "a source or stream, or a list of them (a union), in which a field that one input lacks is null. " +
-				"Or a table, which makes a [view](joins.md#views)",
+			meaning: "a source, table or stream, or a list of them (a union), in which a field that one input lacks " +
+				"is null. A table gives [changing rows](changes.md)",
 		},
 		{name: "dedup", value: mapping("dedup"), meaning: "[drops repeats](time.md#dedup)"},
 		{
