@@ -235,3 +235,23 @@ streams: {last: {from: sales, select: {k: upper(k)}, to: @last}}
 	in.awaitRows("streams/last", `"a"`, `[{"k":"A"}]`)
 	in.awaitRows("tables/sales", `"a"`, `[{"k":"a","t":"1970-01-01T00:00:01Z"}]`)
 }
+
+func TestLookUpChangingRows(t *testing.T) {
+	w := newWorld(t)
+	a := w.setUp(`
+name: @app
+tables: {orders: {topic: @orders, key: [id]}}
+streams:
+  shops: {from: orders, group_by: [shop], select: {most: max(amount)}, to: @shops}
+  best: {from: shops, top: {limit: 1, order_by: most desc}, to: @best}
+`, 2)
+	in := w.start(a, how{http: anyPort})
+	w.sendJSON("orders", `{"id":1,"shop":"a","amount":9}`, `{"id":2,"shop":"b","amount":5,"note":"gift"}`)
+	in.awaitRows("streams/best", ``, `[{"shop":"a","most":9,"rank":1}]`)
+	w.produce(&kgo.Record{Topic: w.prefix + "orders", Key: []byte("1")})
+	in.awaitRows("streams/best", ``, `[{"shop":"b","most":5,"rank":1}]`)
+	in.awaitRows("streams/shops", `"a"`, `[]`)
+	in.awaitRows("streams/shops", `"b"`, `[{"shop":"b","most":5}]`)
+	in.awaitRows("tables/orders", `1`, `[]`)
+	in.awaitRows("tables/orders", `2`, `[{"id":2,"shop":"b","amount":5,"note":"gift"}]`)
+}

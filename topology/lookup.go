@@ -21,6 +21,7 @@ import (
 const (
 	maxLookupRows  = 1000
 	maxLookupBytes = 4 << 20
+	maxLookupTries = 1 << 20 // of rows and pairs, which need not be in the answer
 )
 
 // Committed gives a look-up what it reads.
@@ -46,7 +47,7 @@ type NoStateError string
 
 func (e NoStateError) Error() string { return string(e) }
 
-// StreamState returns a group's open windows, a running aggregate's row, or a view's. key is JSON.
+// StreamState returns a stream's current rows for a key, or a group's open windows. key is JSON.
 func (p *Plan) StreamState(ctx context.Context, from Committed, name, key string) (*KeyState, error) {
 	step := p.step(name)
 	if step == nil || step.Stream.Name != name {
@@ -56,17 +57,20 @@ func (p *Plan) StreamState(ctx context.Context, from Committed, name, key string
 		}
 		return nil, NoStateError(fmt.Sprintf("the app has no stream %q; %s", name, suggest.Fix(name, names)))
 	}
-	finder, is := step.Node.Operator.(operator.Finder)
-	if !is {
-		const fix = "look up one with a window or group_by, a view, or a table"
+	lookup, ok := operator.LookupOf(p.App, step.Stream)
+	if !ok {
+		const fix = "look up a table, a stream with a window or group_by, or one that writes changing rows"
 		return nil, NoStateError(fmt.Sprintf("the stream %s keeps no rows by key; %s", name, fix))
 	}
-	values, err := parseKey(key, step.Node.State.Keys)
+	if lookup.Table != nil {
+		lookup.Key = keyNames(lookup.Table)
+	}
+	values, err := parseKey(key, lookup.Key)
 	if err != nil {
 		return nil, err
 	}
-	s := p.newSearch(ctx, from)
-	return &s.KeyState, finder.Find(s, step.Node, values)
+	s, n := p.newSearch(ctx, from), p.graph.Node(lookup.Step)
+	return &s.KeyState, n.Operator.(operator.Finder).Find(s, n, values)
 }
 
 // TableState returns a table's current row. key is JSON, and now the wall clock.
@@ -75,7 +79,7 @@ func (p *Plan) TableState(ctx context.Context, from Committed, name, key string,
 	if table == nil || table.Source == nil || table.Source.Table == nil {
 		return nil, p.noTable(name)
 	}
-	values, err := parseKey(key, table.Identity)
+	values, err := parseKey(key, keyNames(table.Source))
 	if err != nil {
 		return nil, err
 	}
@@ -110,6 +114,8 @@ type search struct {
 	ctx  context.Context
 	plan *Plan
 	from Committed
+
+	tries int
 }
 
 func (p *Plan) newSearch(ctx context.Context, from Committed) *search {
@@ -117,7 +123,7 @@ func (p *Plan) newSearch(ctx context.Context, from Committed) *search {
 }
 
 func (s *search) Add(object []byte) (more bool) {
-	s.Truncated = len(s.Rows) == maxLookupRows || s.bytes >= maxLookupBytes
+	s.Truncated = s.Truncated || len(s.Rows) == maxLookupRows || s.bytes >= maxLookupBytes
 	if !s.Truncated {
 		s.Rows = append(s.Rows, object)
 		s.bytes += len(object)
@@ -125,17 +131,32 @@ func (s *search) Add(object []byte) (more bool) {
 	return !s.Truncated
 }
 
+func (s *search) More() bool {
+	s.tries++
+	s.Truncated = s.Truncated || s.tries > maxLookupTries || s.ctx.Err() != nil
+	return !s.Truncated
+}
+
 func (s *search) Found() bool { return len(s.Rows) > 0 }
 
 func (s *search) Host(n *graph.Node) *operator.Host {
 	t := s.plan.newBareTask(changelog.History{}, s.plan.homes[n.Name][0], 0, nil)
+	t.input.Reread = func(topic string, partition int32, offset int64) (*row.Record, schema.Known, error) {
+		return s.from.Record(s.ctx, topic, partition, offset)
+	}
 	return &operator.Host{Task: t.shared, Node: n, Muted: true}
 }
 
 func (s *search) In(n *graph.Node, key []byte, holds func(operator.State) (bool, error)) error {
+	return s.Beside(n, key, n, holds)
+}
+
+func (s *search) Beside(
+	placed *graph.Node, key []byte, n *graph.Node, holds func(operator.State) (bool, error),
+) error {
 	stage := s.plan.homes[n.Name][0]
 	first, count := 0, stage.Tasks
-	if stage.Shuffled != nil && stage.Shuffled.Node == n {
+	if stage.Shuffled != nil && stage.Shuffled.Node == placed {
 		first = placeKey(key, stage.Tasks)
 		count = 1
 	}

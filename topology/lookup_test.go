@@ -34,8 +34,10 @@ func newRecorded(t *testing.T, stream string) *recorded {
 }
 
 // commit returns the size of its blocks.
-func (r *recorded) commit() (size int) {
-	u := r.task.Cut(&row.Output{}, &r.ledger, changelog.Position{})
+func (r *recorded) commit() (size int) { return r.commitTo(&row.Output{}) }
+
+func (r *recorded) commitTo(out *row.Output) (size int) {
+	u := r.task.Cut(out, &r.ledger, changelog.Position{})
 	for _, b := range u.Put {
 		r.err = errors.Join(r.err, r.replay.Apply(0, b.Record))
 		size += len(b.Record)

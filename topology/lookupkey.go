@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"weir/app"
 	"weir/internal/data/jsonscan"
 	"weir/internal/data/row"
 	"weir/internal/lang/expr"
@@ -15,18 +16,21 @@ type KeyError string
 
 func (e KeyError) Error() string { return string(e) }
 
-// parseKey reads a JSON value, or an array with one for each of the columns.
-func parseKey(text string, columns []*expr.Node) (values []row.Value, err error) {
-	var names []string
-	for _, c := range columns {
-		if c.Kind == expr.Field {
-			names = append(names, c.Name)
+func keyNames(table *app.Source) (names []string) {
+	for _, part := range table.Table.Key {
+		if part.Kind == expr.Field {
+			names = append(names, part.Name)
 		} else {
-			names = append(names, c.String())
+			names = append(names, part.String())
 		}
 	}
+	return names
+}
+
+// parseKey reads a JSON value, or an array with one for each of the names.
+func parseKey(text string, names []string) (values []row.Value, err error) {
 	wanted := "a JSON array with the values of " + strings.Join(names, ", ")
-	switch len(columns) {
+	switch len(names) {
 	case 0:
 		wanted = "left out, as there is one group"
 	case 1:
@@ -46,7 +50,7 @@ func parseKey(text string, columns []*expr.Node) (values []row.Value, err error)
 	default:
 		values = []row.Value{row.FromJSON(text)}
 	}
-	if len(values) != len(columns) {
+	if len(values) != len(names) {
 		return nil, KeyError("the key must be " + wanted)
 	}
 	return values, nil

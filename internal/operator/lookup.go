@@ -23,12 +23,16 @@ type TableKeeper interface {
 type Search interface {
 	// In gives holds a node's state in each task that could have a key, until one does.
 	In(n *graph.Node, key []byte, holds func(State) (bool, error)) error
+	// Beside is In for a node whose state lies with that of another, which the key places.
+	Beside(placed *graph.Node, key []byte, n *graph.Node, holds func(State) (bool, error)) error
 	// Reread returns a table's row of which the state has only the place.
 	Reread(table *app.Source, v Version) (layout.Packed, error)
 	// Host returns one that has no state and no wiring, to compile with.
 	Host(n *graph.Node) *Host
 	// Add takes a row of the answer, and reports whether there is room for more.
 	Add(object []byte) (more bool)
+	// More must be asked before each row that is tried. It is false once the answer is full, or has cost too much.
+	More() bool
 	Found() bool
 }
 

@@ -21,6 +21,7 @@ type standings struct {
 	limit    int
 	retracts bool
 
+	rows    *layout.Descriptors
 	members *change.Multiset
 	moved   *state.Table // by contest, the first place that may have another row
 	given   change.Given // by contest and rank
@@ -36,11 +37,11 @@ func (Current) NewState(h *operator.Host, store *state.Store) operator.State {
 		store: store, limit: h.Node.Stream.Top.Limit, retracts: h.Node.State.Retracts,
 		members: change.NewMultiset(store), moved: state.NewTable(store.Space, 1),
 	}
-	rows := layout.NewDescriptors(store)
+	s.rows = layout.NewDescriptors(store)
 	s.Gate = change.NewGate(h, s)
-	s.Receiver = change.NewReceiver(change.NewQueue(store, s.Gate, 0), rows, s.apply)
+	s.Receiver = change.NewReceiver(change.NewQueue(store, s.Gate, 0), s.rows, s.apply)
 	out := h.NewArrivals(func(in *layout.Layout) operator.Inlet { return newRanker(h, s, in) })
-	s.given = change.NewGiven(store, change.Giver{Rows: rows, Out: out})
+	s.given = change.NewGiven(store, change.Giver{Rows: s.rows, Out: out})
 	store.Shelve("moved", s.moved)
 	return s
 }

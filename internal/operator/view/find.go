@@ -106,23 +106,5 @@ func showSelected(search operator.Search, n *graph.Node, packed layout.Packed) e
 	if !packed.Exists() {
 		return nil
 	}
-	h := search.Host(n)
-	arrivals := h.NewArrivals(func(in *layout.Layout) operator.Inlet {
-		selection := project.NewSelection(h, in)
-		return selecting{selection: selection, next: operator.Showing{Search: search, In: selection.Out}}
-	})
-	return arrivals.Deliver(packed)
-}
-
-type selecting struct {
-	selection *project.Selection
-	next      operator.Inlet
-}
-
-func (s selecting) Push(r *row.Row) error {
-	selected, _ := s.selection.Apply(r) // a row on which it fails is not in the view
-	if selected == nil {
-		return nil
-	}
-	return s.next.Push(selected)
+	return project.Showing(search, n).Deliver(packed)
 }

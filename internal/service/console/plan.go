@@ -33,7 +33,7 @@ type Node struct {
 	Shuffled bool     `json:"shuffled"`
 	// Key names the values by which its state is looked up. It is nil if there is none to look up.
 	Key []string `json:"key"`
-	// Keeps says what a look-up finds: windows, totals, a view or a table.
+	// Keeps says what a look-up finds: a table, or a word of operator.Lookup.
 	Keeps string `json:"keeps,omitempty"`
 	// Late is a stream's policy for late records.
 	Late string `json:"late,omitempty"`
@@ -78,7 +78,7 @@ func describePlan(plan *topology.Plan) Plan {
 	}
 	natures := nature.Describe(plan.App)
 	for i, s := range plan.App.Streams {
-		node := describeStream(s)
+		node := describeStream(plan.App, s)
 		node.Rows, node.Counted = &natures[i], status.InputSteps(s)
 		node.Shuffled = slices.ContainsFunc(plan.Stages, func(stage *topology.Stage) bool {
 			return stage.Shuffled != nil && stage.Shuffled.Stream == s
@@ -131,12 +131,10 @@ func keyOf(t *app.Table) (names []string) {
 	return names
 }
 
-func describeStream(s *app.Stream) Node {
+func describeStream(a *app.App, s *app.Stream) Node {
 	node := Node{Name: s.Name, Kind: "stream", Inputs: slices.Clone(s.From), Does: []string{}, Late: s.Late.Do.String()}
 	if s.View != nil {
 		node.Does = append(node.Does, "view")
-		node.Key = keyOf(s.View.Table)
-		node.Keeps = "view"
 	}
 	if s.Dedup != nil {
 		node.Does = append(node.Does, "dedup "+app.FormatDuration(s.Dedup.Within))
@@ -155,10 +153,8 @@ func describeStream(s *app.Stream) Node {
 	}
 	if s.Window != nil {
 		node.Does = append(node.Does, s.Window.String())
-		node.Keeps = "windows"
 	} else if s.Running() {
 		node.Does = append(node.Does, "running aggregate")
-		node.Keeps = "totals"
 	}
 	if s.Expire > 0 {
 		node.Does = append(node.Does, "expire "+app.FormatDuration(s.Expire))
@@ -173,11 +169,10 @@ func describeStream(s *app.Stream) Node {
 		does := append([]string{}, operator.DescribeSink(to)...)
 		node.Outputs = append(node.Outputs, Output{Topic: to.Topic, Routed: to.When != nil || to.Otherwise, Does: does})
 	}
-	if s.Grouped() {
-		node.Key = []string{}
-		for _, c := range s.GroupBy {
-			node.Key = append(node.Key, c.Name)
-		}
+	lookup, _ := operator.LookupOf(a, s)
+	node.Key, node.Keeps = lookup.Key, lookup.Keeps
+	if lookup.Table != nil {
+		node.Key = keyOf(lookup.Table.Table)
 	}
 	return node
 }

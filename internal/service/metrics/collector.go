@@ -162,8 +162,6 @@ func (c *collector) collectSources(s series, commit *changelog.Commit) {
 		if source.Table == nil || c.app.Consistent > 0 {
 			s.watermark(c.sourceWatermark, c.sourceAge, reading.Watermark, source.Name)
 			s.gauge(c.idle, oneIf(reading.Risen), source.Name)
-		}
-		if source.Table == nil {
 			s.disorder(c.behind, reading.Disorder, source.Name)
 		}
 	}

@@ -16,7 +16,7 @@ func InputSteps(s *app.Stream) (names []string) {
 	flow := s.Flow()
 	for i := range flow.Tables {
 		name := s.Name + ".rows"
-		if len(s.From) > 1 {
+		if len(flow.Tables) > 1 {
 			name += fmt.Sprint("-", i+1)
 		}
 		names = append(names, name)

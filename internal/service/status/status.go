@@ -194,6 +194,10 @@ func describeSource(s *app.Source, now look, earlier []look) (Source, error) {
 		} else if err := disorder.Merge(reading.Disorder); err != nil {
 			return Source{}, fmt.Errorf("the commit record of %s: %w", p, err)
 		}
+		clock := reading.Watermark
+		if reading.Table != nil {
+			clock = reading.Table.Clock
+		}
 		described.Partitions = append(described.Partitions, Partition{
 			Topic:     topicIfSeveral(s, p),
 			Index:     p.Index,
@@ -205,7 +209,7 @@ func describeSource(s *app.Source, now look, earlier []look) (Source, error) {
 			Highest:   watermark.Format(reading.Highest),
 			Delay:     currentDelay(s, reading.Recent),
 			mark:      reading.Watermark,
-			clock:     reading.Watermark,
+			clock:     clock,
 			highest:   reading.Highest,
 			read:      c.Counts[s.Name].Read,
 		})

@@ -30,6 +30,7 @@ type TablePartition struct {
 	// These are as in a source's partition, and only there under `consistent`.
 	Watermark string `json:"watermark,omitempty"`
 	Idle      bool   `json:"idle,omitempty"`
+	Highest   string `json:"highest,omitempty"`
 	Pace      Pace   `json:"pace,omitempty"`
 }
 
@@ -62,7 +63,8 @@ func describeTable(a *app.App, read Source) Table {
 			partition.Clock = watermark.Format(p.clock)
 		}
 		if a.Consistent > 0 {
-			partition.Watermark, partition.Idle, partition.Pace = p.Watermark, p.Idle, p.Pace
+			partition.Watermark, partition.Highest = p.Watermark, p.Highest
+			partition.Idle, partition.Pace = p.Idle, p.Pace
 		}
 		described.Partitions = append(described.Partitions, partition)
 	}

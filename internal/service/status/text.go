@@ -34,14 +34,11 @@ func (r *Report) WriteText(w io.Writer) {
 	for _, s := range r.Sources {
 		fmt.Fprintf(w, "\nSource %s, from the topic %s\n", s.Name, s.Topic)
 		s.writePartitions(w)
-		if s.Disorder.Records > 0 {
-			fmt.Fprintf(w, "  The input is %s.\n", s.Disorder)
-		}
-		r.writeIdle(w, s)
+		r.writeTiming(w, s)
 	}
 	for _, t := range r.Tables {
 		t.writeText(w)
-		r.writeIdle(w, t.read)
+		r.writeTiming(w, t.read)
 	}
 	explained := map[Holder]bool{}
 	for _, c := range r.Cuts {
@@ -90,7 +87,11 @@ func (r *Report) WriteText(w io.Writer) {
 	r.writeWaiting(w)
 }
 
-func (r *Report) writeIdle(w io.Writer, s Source) {
+// writeTiming says how far out of order an input is, and what its idle partitions mean.
+func (r *Report) writeTiming(w io.Writer, s Source) {
+	if s.Disorder.Records > 0 {
+		fmt.Fprintf(w, "  The input is %s.\n", s.Disorder)
+	}
 	if !slices.ContainsFunc(s.Partitions, func(p Partition) bool { return p.Idle }) {
 		return
 	}

@@ -1,9 +1,8 @@
 package status
 
 import (
-	"time"
-
 	"weir/app"
+	"weir/internal/operator/group/netting"
 	"weir/watermark"
 	"weir/window"
 )
@@ -54,7 +53,7 @@ func windowsAt(s *app.Stream, mark, highest int64) Windows {
 			return described
 		case w.End > mark:
 			state = "open"
-		case w.End+graceOf(s).Milliseconds() > mark:
+		case w.End+netting.GraceOf(s).Milliseconds() > mark:
 			state = "correctable"
 		}
 		described.Near = append(
@@ -63,17 +62,6 @@ func windowsAt(s *app.Stream, mark, highest int64) Windows {
 		)
 	}
 	return described
-}
-
-// graceOf returns for how long a closed window can still change.
-func graceOf(s *app.Stream) time.Duration {
-	switch {
-	case s.Flow().Rollup != nil:
-		return s.Flow().Rollup.Grace
-	case s.Late.Do == app.Correct:
-		return s.Late.Within
-	}
-	return 0
 }
 
 // highestOf returns the highest event time that has been read from some sources.

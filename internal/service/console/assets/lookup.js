@@ -13,6 +13,10 @@ const patience = 35000;
 const misses = {
   windows: 'It has no row in an open window. Closed windows are in the output, and are not kept.',
   totals: 'No committed record has been counted under it.',
+  groups: 'The group has no row now: it never had one, its rows have left it, or it has expired.',
+  ranks: 'No current row is ranked under it.',
+  rows: 'No current row has this Kafka key: none was written, or it was withdrawn.',
+  pairs: 'The join gives no row for it now: a side has none, or they fail its condition or the filter.',
   view: 'The view has no row for it: it was never written, or was deleted, filtered out or left unmatched.',
   table: 'The table has no row for it now: it was never written, was deleted, or is valid only from a later time.',
 };
@@ -63,7 +67,7 @@ async function lookUp() {
   try {
     const path = `api/v1/${node.kind}s/${encodeURIComponent(node.name)}/state?key=${encodeURIComponent(key)}`;
     const answer = await ask(path, {guarded: true, parse: keepDigits, patience});
-    shown = answer.rows.length ? describe(answer, subject) : describeMiss(node, values, subject);
+    shown = answer.rows.length ? describe(answer, subject) : describeMiss(node, values, subject, answer);
   } catch (refusal) {
     const why = refusal.status === 401 ? 'Enter the token above, and look again.' : refusal.message;
     shown = [el('p.dead', `The look-up of ${subject} failed.`), el('p', prose(why))];
@@ -71,7 +75,8 @@ async function lookUp() {
   if (turn === asked) found.replaceChildren(...shown);
 }
 
-function describeMiss(node, values, subject) {
+function describeMiss(node, values, subject, {truncated}) {
+  if (truncated) return [el('p', `The look-up of ${subject} had too many rows to try, and gave up before it found one.`)];
   const number = values.find(value => /^\s*-?\d/.test(value))?.trim();
   const hint = number ? `${number} was taken as a number. For text, type "${number}" with its quotes.` : '';
   return [el('p', `Nothing is held for ${subject}. ${misses[node.keeps]}`), el('p.muted', hint)];
