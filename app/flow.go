@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"gopkg.in/yaml.v3"
+
 	"weir/internal/lang/clause"
 	"weir/internal/lang/expr"
 )
@@ -226,6 +228,7 @@ func (g *graph) checkUpserts(d *draft) {
 			"read "+d.Name+" in another stream, and route that",
 		)
 	}
+	g.checkKeyOfRanks(d)
 	flow.Upserts = !writesItself || routes >= 0
 	if flow.Upserts && !flow.Identified && len(d.sinks[0].keys) == 0 && !d.badUsing {
 		g.Report(
@@ -233,6 +236,17 @@ func (g *graph) checkUpserts(d *draft) {
 			fmt.Sprintf("the rows of %s can be replaced or withdrawn, and nothing says which row is which", d.Name),
 			fmt.Sprintf("name the columns that identify one, as in `to: {topic: %s, key: [id]}`", d.To.Topic),
 		)
+	}
+}
+
+// checkKeyOfRanks warns of a key that all rows of a ranking share, which is a usual one for a top of events.
+func (g *graph) checkKeyOfRanks(d *draft) {
+	keys := d.sinks[0].keys
+	tellsApart := func(key *yaml.Node) bool {
+		return key.Value == RankColumn || !slices.Contains(d.flow.Identity, key.Value)
+	}
+	if d.flow.RanksChanges && d.Top.Limit > 1 && len(keys) > 0 && !slices.ContainsFunc(keys, tellsApart) {
+		g.warn(keys[0], "the rows of a ranking share this key, so only one of them is written", "add rank to it")
 	}
 }
 

@@ -69,6 +69,7 @@ func TestMistakesWithChangingRows(t *testing.T) {
 		"from: u, join: {with: ids, using: name, type: semi}, select: [ids.who]": "gives only its left rows",
 		"from: u, join: {with: ids, using: {id: who}, on: ids.nam = name}":       `did you mean "name"?`,
 
+		"from: e, join: {with: f, using: id, after: never}": "`forever` for no bound",
 		"from: u, dedup: {by: id, within: 1h}":              "dedup takes events",
 		"from: u, select: {n: approx_count_distinct(name)}": "use count(distinct",
 		"from: u, " + counted + "expire: 1d":                "expire takes events",
@@ -92,6 +93,24 @@ func TestMistakesWithChangingRows(t *testing.T) {
 	} {
 		if _, err := Parse("app.yaml", []byte(flowHead+text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s\ngave %v\nwant %s", text, err, want)
+		}
+	}
+}
+
+func TestAKeyThatARankingSharesIsWarnedOf(t *testing.T) {
+	for keys, warnings := range map[string]int{
+		"top: {limit: 3, per: [k], order_by: v}, to: {topic: o, key: [k]}":       1,
+		"top: {limit: 3, per: [k], order_by: v}, to: {topic: o, key: [k, rank]}": 0,
+		"top: {limit: 3, per: [k], order_by: v}, to: {topic: o, key: [id]}":      0,
+		"top: {limit: 3, per: [k], order_by: v}, to: o":                          0,
+		"top: {limit: 1, per: [k], order_by: v}, to: {topic: o, key: [k]}":       0,
+	} {
+		a, err := Parse("app.yaml", []byte("{name: t, sources: {e: {}}, streams: {s: {from: e, "+keys+"}}}"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if len(a.Warnings) != warnings {
+			t.Errorf("%s gave the warnings %q", keys, a.Warnings)
 		}
 	}
 }

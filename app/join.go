@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"gopkg.in/yaml.v3"
@@ -151,8 +152,13 @@ func (l *loader) join(d *draft, body *yaml.Node) {
 }
 
 func (l *loader) bound(n *yaml.Node, what string) (bound time.Duration, forever bool) {
-	if text, ok := l.text(n, what); !ok || text == "forever" {
+	text, ok := l.text(n, what)
+	if !ok || text == "forever" {
 		return 0, ok
+	}
+	if !strings.ContainsAny(text, "0123456789") {
+		l.Report(n, fmt.Sprintf("%q is not a duration", text), "write one like 30s or 7d, or `forever` for no bound")
+		return -1, false
 	}
 	return l.duration(n, what), false
 }

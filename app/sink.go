@@ -202,7 +202,7 @@ func (l *loader) checkKeyFormat(d *draft, to *sinkDraft) {
 		l.Report(
 			to.found["compact"],
 			"with no group_by the Kafka key is null, which a compacted topic refuses",
-			"add `key`",
+			"select a constant, as in `scope: \"'all'\"`, and add `key: [scope]`",
 		)
 	}
 }
