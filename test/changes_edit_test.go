@@ -68,8 +68,7 @@ func TestAnEditThatAWithdrawalCouldNotFollowIsRefused(t *testing.T) {
 	}{
 		{"where: v > 0", "where: v > 6", "sums", refused},
 		{"shop, v, items]", "shop, v + 1 as v, items]", "sums", refused},
-		{"total < 100", "total < 6", "all", refused},
-		{"{total: sum(v)}", "{total: sum(v) * 2}", "all", refused},
+		{"v, items]}", "v, items], having: v < 6}", "sums", refused},
 		{"items as item", "{from: items, as: item, outer: true}", "lines", refused},
 		{"key: [id, item]", "key: [item]", "lines", refused},
 		{"v < shops.most", "v <= shops.most", "sold", refused},
@@ -87,6 +86,8 @@ func TestAnEditThatAWithdrawalCouldNotFollowIsRefused(t *testing.T) {
 
 		{"where: v > 1", "where: v > 6", "copy", kept},
 		{"v * 2", "v * 3", "copy", kept},
+		{"total < 100", "total < 6", "all", kept},
+		{"{total: sum(v)}", "{total: sum(v) * 2}", "all", kept},
 		{"10ms", "20ms", "sums", kept},
 		{"  all:", "  more: {from: orders, select: {n: count(*)}, to: @more}\n  all:", "sums", kept},
 	} {
@@ -96,6 +97,11 @@ func TestAnEditThatAWithdrawalCouldNotFollowIsRefused(t *testing.T) {
 			t.Errorf("with %q for %q, the fates are %v", c.new, c.old, fates)
 		}
 	}
+
+	// What the old select gave is what is withdrawn.
+	w.produce(w.order(1, 3, 4), w.order(2, 3, 8))
+	w.drain(w.load(edited(changingOrders, "{total: sum(v)}", "{total: sum(v) * 2}")), how{})
+	w.requireCurrent("all", `{"total":24}`)
 
 	stricter := edited(changingOrders, "where: v > 0", "where: v > 6")
 	w.start(w.load(stricter), how{drain: true}).refuses("new names")

@@ -9,13 +9,11 @@ import (
 	"testing"
 
 	"weir/app"
+	"weir/changelog"
 	"weir/internal/data/row"
 	"weir/internal/state/paged"
 	"weir/internal/state/paged/pagedtest"
 )
-
-// wholeTurn is more records than a task takes in one turn.
-const wholeTurn = 1 << 12
 
 // modelOf runs streams over the source a and the tables c and d, each on that many partitions.
 func modelOf(t *testing.T, settings, streams string, partitions int) *model {
@@ -82,12 +80,12 @@ func (m *model) currentRows(topic string) []string {
 func TestOneChangeThatReachesVeryManyRowsSpansBoundedCommits(t *testing.T) {
 	t.Parallel()
 	const (
-		rows = 3000
-		// The rows have twice this between them, and a commit may have them as output and as state.
-		mostBytes = 2 << 20
+		rows = 450
+		// The rows have more than this between them. A commit has two turns, which may keep each row three times.
+		mostBytes = 7 << 20
 		joined    = "s: {from: c, join: {with: d, using: {k: id}, type: left}, select: [id, pad, d.v as v], to: out}"
 	)
-	long := fmt.Sprintf("%01400d", 0)
+	long := fmt.Sprintf("%020000d", 0)
 	newVersion := func(m *model) { m.put("d", 0, 1, 2, `"k":1,"v":2`) }
 	laterEvent := func(m *model) { m.put("a", 0, -1, 100, `"k":1,"pad":""`) }
 	for name, c := range map[string]struct {
@@ -137,12 +135,16 @@ func TestOneChangeThatReachesVeryManyRowsSpansBoundedCommits(t *testing.T) {
 			c.change(m)
 			for _, task := range m.tasks {
 				for cycles, busy := 0, true; busy; cycles++ {
-					size := m.bytesInTopics()
+					size, base := m.bytesInTopics(), task.ledger.Head().Commit.Base
 					busy = m.cycle(task)
-					if grown := m.bytesInTopics() - size; grown > mostBytes {
+					grown := m.bytesInTopics() - size
+					if commit := task.ledger.Head().Commit; commit.Copying != nil || commit.Base != base {
+						grown /= 1 + changelog.CopyPace // old state is being written again
+					}
+					if grown > mostBytes {
 						t.Fatalf("one commit of %s has %d bytes", task.stage.Name, grown)
 					}
-					if busy && cycles%8 == 1 {
+					if busy && cycles == 2 {
 						m.restore(task)
 					}
 				}

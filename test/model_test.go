@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"math"
 	"strings"
 	"testing"
 
@@ -21,6 +22,9 @@ import (
 )
 
 const wallClock = drawn.WallClock
+
+// wholeTurn is as many records, or pieces of work, as a task ever takes in one turn.
+const wholeTurn = 1 << 13
 
 // model is Kafka reduced to what a task can tell: lists of committed records.
 type model struct {
@@ -215,6 +219,11 @@ func (m *model) offer(t *modelTask, turns, pieces int) {
 	}
 }
 
+func (m *model) endCycle(t *modelTask) {
+	m.offer(t, math.MaxInt, wholeTurn)
+	m.commit(t)
+}
+
 func (m *model) reread(topic string, partition int32, offset int64) (*row.Record, schema.Known, error) {
 	return &m.topics[topic][partition][offset], nil, nil
 }
@@ -241,7 +250,7 @@ func (m *model) run(d drawn.Draw, flush bool) {
 			m.offer(t, d.IntN(4), 1+d.IntN(4))
 			m.commit(t)
 		case 8, 9, 10, 11, 12, 13, 14:
-			m.commit(t)
+			m.endCycle(t)
 		default:
 			m.step(t, 1+d.IntN(12), flush)
 		}
@@ -249,14 +258,14 @@ func (m *model) run(d drawn.Draw, flush bool) {
 	for _, t := range m.tasks {
 		for m.step(t, 1+d.IntN(50), flush) {
 			if d.IntN(3) == 0 {
-				m.commit(t)
+				m.endCycle(t)
 				m.restore(t)
 			}
 		}
-		m.commit(t)
-		for t.Owes() {
+		m.endCycle(t)
+		for t.Owes() || !t.Settled() {
 			m.step(t, 1+d.IntN(50), flush)
-			m.commit(t)
+			m.endCycle(t)
 		}
 	}
 }

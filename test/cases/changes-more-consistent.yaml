@@ -8,11 +8,19 @@ app:
   tables:
     orders: {key: [id], time: {from: t}}
     accounts: {key: [id], cdc: debezium}
+    stock: {key: [id], cdc: debezium, time: {from: updated}}
   streams:
+    stocked: {from: stock, select: {n: count(*)}, to: stocked}
     by_status: {from: orders, group_by: [status], select: {n: count(*)}, to: {topic: by_status, cdc: debezium}}
     counted: {from: by_status, select: {n: sum(n)}, to: counted}
     money: {from: accounts, select: {total: sum(balance)}, to: money}
-    panes: {from: sales, window: {tumbling: 10s}, select: {total: sum(v)}, late: {do: correct, within: 1h}, to: panes}
+    panes:
+      from: sales
+      window: {tumbling: 10s}
+      select: {total: sum(v)}
+      having: total > 0
+      late: {do: correct, within: 1h}
+      to: panes
     so_far: {from: panes, select: {total: sum(total)}, to: so_far}
     events: {from: sales, select: [v], to: events}
     recent: {from: hits, group_by: [k], select: {n: count(*)}, expire: 15s}
@@ -60,7 +68,11 @@ tests:
         - {_key: '{"id":1}', op: u, after: {id: 1, balance: 20}, source: {ts_ms: 31000}}
         - {_key: '{"id":2}', op: u, after: {id: 2, balance: 80}, source: {ts_ms: 31000}, _partition: 1}
         - {_key: '{"id":1}', op: d, before: {id: 1}, source: {ts_ms: 44000}}
+      stock:
+        - {_key: '{"id":1}', op: r, after: {id: 1, updated: 1}, source: {ts_ms: 50000}}
+        - {_key: '{"id":2}', op: r, after: {id: 2, updated: 25}, source: {ts_ms: 50000}}
     expect:
+      stocked: [{n: 2, _as_of: "1970-01-01T00:01:00Z"}]
       money: [{total: 100, _as_of: "1970-01-01T00:00:20Z"}, {total: 80, _as_of: "1970-01-01T00:00:50Z"}]
   - name: a pane belongs to the cut at its end, and corrections to their records' cut
     input:
@@ -72,6 +84,13 @@ tests:
         - {window_start: "1970-01-01T00:00:20Z", total: 10, _revision: 1, _kind: final, _as_of: "1970-01-01T00:00:30Z"}
       so_far: [{total: 1, _as_of: "1970-01-01T00:00:10Z"}, {total: 1111, _as_of: "1970-01-01T00:00:30Z"}]
       events: [{v: 1, _as_of: null}, {v: 10}, {v: 100}, {v: 1000}]
+  - name: a pane that fails having is withdrawn by a record
+    input:
+      sales: [{t: 1, v: 5}, {t: 15, v: 0}, {t: 2, v: -5}]
+    expect:
+      panes:
+        - {total: 5, _revision: 1, _kind: final}
+        - {total: null, _revision: 2, _kind: withdrawn, _as_of: "1970-01-01T00:00:20Z"}
   - name: a group expires in the cut of its end, and a flush expires none
     input:
       hits: [{k: a, t: 1}, {k: b, t: 2}, {k: b, t: 16}, {k: c, t: 30}, {k: c, t: 44}, {k: c, t: 58}, {k: d, t: 61}]

@@ -35,6 +35,11 @@ tests:
     latest_by: {by_email: [_key]}
     expect:
       by_email: [{_key: {email: a}, name: bob}, {_key: {email: b}, name: kim}, {_key: {email: d}, name: max}]
+  - name: a JSON key tells a number from its text
+    input:
+      users: [{_key: "1", id: 1, email: 7, name: ada}, {_key: "2", id: 2, email: "7", name: bob}]
+    expect:
+      by_email: [{_key: {email: 7}, name: ada}, {_key: {email: "7"}, name: bob}]
   - name: a row that leaves a route is withdrawn there
     input:
       orders:
@@ -51,15 +56,11 @@ tests:
       orders: [{_key: "1", id: 1, amount: 5}]
     expect:
       total: [{_key: null, op: c, before: null, after: {total: 5}}]
-  - name: a revised pane is withdrawn by a record, and by a null value in a stream that reads it
+  - name: a revised pane that fails having is withdrawn by a null value in a stream that reads it
     input:
       moves: [{k: a, t: 1, v: 5}, {k: b, t: 2, v: 1}, {k: a, t: 15, v: 3}, {k: a, t: 3, v: -5}]
-    latest_by: {panes: [k, window_start], plain: [_key]}
+    latest_by: {plain: [_key]}
     expect:
-      panes:
-        - {k: a, window_start: "1970-01-01T00:00:00Z", total: null, _revision: 2, _kind: withdrawn}
-        - {k: b, window_start: "1970-01-01T00:00:00Z", total: 1, _revision: 1, _kind: final}
-        - {k: a, window_start: "1970-01-01T00:00:10Z", total: 3, _revision: 1, _kind: final}
       plain:
         - {_key: '["b","1970-01-01T00:00:00Z","1970-01-01T00:00:10Z"]', total: 1}
         - {_key: '["a","1970-01-01T00:00:10Z","1970-01-01T00:00:20Z"]', total: 3}

@@ -14,6 +14,7 @@ app:
     podium: {from: leaders, select: {n: count(*), points: sum(points)}, to: podium}
     latest: {from: readings, top: {limit: 1, per: [device], order_by: t desc}, to: {topic: latest, key: [device]}}
     loudest: {from: readings, group_by: [device], select: {n: count(*)}, top: {limit: 1, order_by: n desc}, to: loudest}
+    stamped: {from: readings, select: [_time as at, '*'], top: {limit: 1, order_by: device}, to: stamped}
     pages:
       from: views
       window: {tumbling: 10s}
@@ -56,6 +57,11 @@ tests:
     expect:
       latest: [{_key: a, t: 50, v: 0, rank: 1}, {_key: b, t: 70, v: 3, rank: 1}]
       loudest: [{_key: "1", device: a, n: 3}]
+  - name: a tie goes by a time's instant, and not by its text
+    input:
+      readings: [{device: a, t: 1.5}, {device: a, t: 1}]
+    latest_by: {stamped: [_key]}
+    expect: {stamped: [{t: 1}]}
   - name: a correction changes a closed window's first row
     input:
       views: [{page: a, t: 1}, {page: a, t: 2}, {page: b, t: 3}, {page: c, t: 25}, {page: b, t: 4}, {page: b, t: 5}]

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"slices"
+	"strings"
 
 	"weir/app"
 	"weir/internal/data/row"
@@ -183,25 +184,12 @@ func (h *held) spelledOut() *ordering {
 	h.order.text = h.appendJSON(nil)
 	for _, m := range splitObject(nil, row.View(h.order.text)) {
 		v := jsonValue(m.raw)
-		if column := h.column(m.name); column.Kind() == row.KindTime { // which is text in JSON
-			v = column
+		if t, isTime := instant(v.String()); isTime && v.Kind() == row.KindText && strings.HasSuffix(v.String(), "Z") {
+			v = row.Time(t.UnixMilli())
 		}
 		h.order.columns = append(h.order.columns, v)
 	}
 	return h.order
-}
-
-// column returns null for a name that is no computed column.
-func (it *item) column(name string) row.Value {
-	switch i := slices.Index(it.names, name); {
-	case i >= 0:
-		return it.Values[i]
-	case it.base != nil:
-		return it.base.column(name)
-	case it.sides != nil && it.sides.left != nil:
-		return it.sides.left.column(name)
-	}
-	return row.Null
 }
 
 func (t *rankStep) visit(m *moment) {

@@ -28,6 +28,9 @@ func NewEncoder(names []string) *Encoder {
 
 // Append appends the object for one row's values.
 func (e *Encoder) Append(dst []byte, values []row.Value) []byte {
+	if len(e.columns) == 0 {
+		return append(dst, "{}"...)
+	}
 	for i := range e.columns {
 		c, v := &e.columns[i], values[i]
 		if v.Kind() != row.KindTime {

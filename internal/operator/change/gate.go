@@ -10,6 +10,7 @@ import (
 	"weir/internal/data/row"
 	"weir/internal/lang/graph"
 	"weir/internal/operator"
+	"weir/internal/state"
 	"weir/watermark"
 )
 
@@ -62,14 +63,21 @@ type Gate struct {
 	Cut       int64 // the one that is being applied or given
 	Watermark int64
 
+	task    *operator.Task
+	store   *state.Store
+	pieces  int // of work so far
+	dirty   int // the store's changed bytes when they were last counted as effort
 	step    Step
 	offered bool
+	gave    bool  // since it was offered
 	settled int64 // the watermark when the step last had nothing to do
 }
 
 // NewGate returns one that has had no watermark.
-func NewGate(h *operator.Host, step Step) *Gate {
-	g := &Gate{Cuts: CutsOf(h), Watermark: watermark.None, step: step, settled: watermark.None}
+func NewGate(h *operator.Host, store *state.Store, step Step) *Gate {
+	g := &Gate{
+		Cuts: CutsOf(h), Watermark: watermark.None, task: h.Task, store: store, step: step, settled: watermark.None,
+	}
 	if g.Cuts > 0 {
 		g.Cut = watermark.None
 	}
@@ -111,12 +119,14 @@ func (g *Gate) Due() bool {
 
 // Work implements operator.State.
 func (g *Gate) Work() error {
+	g.spendEffort()
 	cut, waits := g.step.Waiting()
 	if waits && cut <= g.Cut {
 		return g.step.Apply()
 	}
 	if g.gives() {
 		err := g.step.Give()
+		g.gave = true
 		g.offered = g.offered && g.step.HasNews()
 		return err
 	}
@@ -124,8 +134,26 @@ func (g *Gate) Work() error {
 	return g.step.Apply()
 }
 
+// spendEffort bounds a turn by the state that it changes, since a piece that gives no row has no other measure.
+func (g *Gate) spendEffort() {
+	const piecesPerMeasure = 16
+	g.pieces++
+	if g.pieces%piecesPerMeasure == 0 {
+		dirty := g.store.DirtyBytes()
+		g.task.Effort += max(0, dirty-g.dirty)
+		g.dirty = dirty
+	}
+}
+
+// Touch says that a row has changed. If that may be one which this cycle has given, the rest waits for the next,
+// as a commit has a row only once.
+func (g *Gate) Touch() { g.offered = g.offered && !g.gave }
+
 // EndCycle implements operator.Cyclic.
-func (g *Gate) EndCycle() { g.offered = g.Owes() }
+func (g *Gate) EndCycle() {
+	g.offered = g.Owes()
+	g.gave = false
+}
 
 // Owes implements operator.Cyclic.
 func (g *Gate) Owes() bool { return g.Cuts == 0 && g.step.HasNews() }

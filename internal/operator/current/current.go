@@ -71,7 +71,11 @@ func (Operator) NewVersionInlet(h *operator.Host, _ app.Side, table *layout.Layo
 		Outcomes: h.NewOutcomes(table), cuts: change.CutsOf(h), packer: table.NewPacker(h.Node.Used),
 		rereads: h.Catalog.Rereads, router: h.NewRouter(),
 	}
-	in.Counts = h.CountsOf(h.Node.Name)
+	if h.Node.Adapts.Side == app.Left {
+		in.Counts = h.CountsOf(h.Node.Stream.Name + ".rows") // a union's tables together
+	} else {
+		in.Counts = h.CountsOf(h.Node.Name)
+	}
 	if h.Node.Used.Identity {
 		in.key = table.CompileAll(h.Compiler(), tableOf(h.Node).Table.Key)
 	}

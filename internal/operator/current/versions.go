@@ -40,7 +40,7 @@ func (Operator) NewState(h *operator.Host, store *state.Store) operator.State {
 		current: state.NewMap(store.Space, 1), waiting: state.NewMap(store.Space, 0),
 		keep: tableOf(h.Node).Table.Keep.Milliseconds(),
 	}
-	s.Gate = change.NewGate(h, s)
+	s.Gate = change.NewGate(h, store, s)
 	s.deletes = s.current.NewTimeline(nil)
 	s.waiting.Require(func(i int) bool { return len(s.waiting.Key(i)) > cutBytes })
 	s.cuts = s.waiting.NewTimeline(func(i int) int64 { return int64(binary.BigEndian.Uint64(s.waiting.Key(i))) })

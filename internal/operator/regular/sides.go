@@ -63,7 +63,7 @@ func (Operator) NewState(h *operator.Host, store *state.Store) operator.State {
 		spec: h.Node.Join, store: store, rows: join.NewRows(h, store), kinds: join.NewKinds(h),
 		sides: change.NewMultiset(store),
 	}
-	s.Gate = change.NewGate(h, s)
+	s.Gate = change.NewGate(h, store, s)
 	s.Queue = change.NewQueue(store, s.Gate, progressWords)
 	s.Require(func(entry []byte) bool { return isSided(readReplacement(entry).key) })
 	s.results = newResults(h, store, s.rows, s.Gate)

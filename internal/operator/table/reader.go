@@ -333,6 +333,11 @@ func (t *Reader) send(r *row.Row, written int64) error {
 }
 
 func (t *Reader) latestTime(r *row.Row) int64 {
+	if t.effect.Snapshot && t.source.Spec.CDC { // whatever time.from says, a snapshot shows the table at one moment
+		if time, err := t.source.ChangeTime(); err == nil {
+			return time
+		}
+	}
 	latest := watermark.None
 	if len(t.identity) > 0 {
 		latest = r.Time

@@ -38,7 +38,7 @@ func (Current) NewState(h *operator.Host, store *state.Store) operator.State {
 		members: change.NewMultiset(store), moved: state.NewTable(store.Space, 1),
 	}
 	s.rows = layout.NewDescriptors(store)
-	s.Gate = change.NewGate(h, s)
+	s.Gate = change.NewGate(h, store, s)
 	s.Receiver = change.NewReceiver(change.NewQueue(store, s.Gate, 0), s.rows, s.apply)
 	out := h.NewArrivals(func(in *layout.Layout) operator.Inlet { return newRanker(h, s, in) })
 	s.given = change.NewGiven(store, change.Giver{Rows: s.rows, Out: out})

@@ -52,7 +52,7 @@ func (Operator) NewState(h *operator.Host, store *state.Store) operator.State {
 		members: change.NewMultiset(store), touched: state.NewTable(store.Space, 0),
 		written: state.NewMap(store.Space, writtenWords), withdrawals: h.NewTopicsOutlet(layout.OfColumns(nil)),
 	}
-	s.Gate = change.NewGate(h, s)
+	s.Gate = change.NewGate(h, store, s)
 	s.Receiver = change.NewReceiver(change.NewQueue(store, s.Gate, 0), s.rows, s.apply)
 	s.out = h.NewArrivals(func(in *layout.Layout) operator.Inlet { return newWriter(h, s, in) })
 	s.withdrawals.Sink.Follow(&s.former)
@@ -69,6 +69,7 @@ func (s *step) apply(h change.Head) {
 		s.members.Add(h.Member)
 	}
 	if i, added := s.touched.Upsert(h.Key); added {
+		s.Touch()
 		s.touched.MarkDirty(i)
 	}
 }

@@ -4,10 +4,12 @@ package upsert
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"weir/app"
 	"weir/internal/data/row"
+	"weir/internal/lang/clause"
 	"weir/internal/lang/expr"
 	"weir/internal/lang/graph"
 	"weir/internal/operator"
@@ -86,19 +88,22 @@ func (k *keyReader) read(r *row.Row) error {
 
 type inlet struct {
 	operator.Outcomes
-	key          keyReader
-	ties         change.Tiebreaker
-	sender       *change.Sender
-	place, order []byte
+	key                  keyReader
+	ties                 change.Tiebreaker
+	sender               *change.Sender
+	quotesTexts          bool // every entry tells the key 1 from "1"
+	place, member, order []byte
 }
 
 // NewInlet implements operator.RowReader.
 func (Operator) NewInlet(h *operator.Host, side app.Side, rows *layout.Layout) operator.Inlet {
 	use := h.Node.Carries(side)
 	use.Identity = h.Node.NeedsIdentity
+	hasOtherKeys := func(to *app.Sink) bool { return to.KeyFormat.Kind != clause.JSONKey }
 	return &inlet{
 		Outcomes: h.NewOutcomes(rows), key: newKeyReader(h, rows), ties: change.Tiebreaker{In: rows},
-		sender: change.NewSender(h, rows.NewPacker(use)),
+		sender:      change.NewSender(h, rows.NewPacker(use)),
+		quotesTexts: !slices.ContainsFunc(h.Node.Stream.Sinks(), hasOtherKeys),
 	}
 }
 
@@ -116,5 +121,9 @@ func (in *inlet) send(r *row.Row) (err error) {
 	if err != nil {
 		return err
 	}
-	return in.sender.Send(in.place, in.place, in.order, r)
+	if !in.quotesTexts || len(in.key.values) != 1 {
+		return in.sender.Send(in.place, in.place, in.order, r)
+	}
+	in.member = in.key.values[0].Canonical().AppendJSON(append(in.member[:0], 1))
+	return in.sender.Send(in.place, in.member, in.order, r)
 }

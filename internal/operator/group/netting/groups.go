@@ -64,7 +64,7 @@ func New(h *operator.Host, set *aggregate.Set, store *state.Store, out *window.O
 		store: store, set: set, out: out, rows: -1,
 		entries: set.NewTable(store.Space, entryWords), partials: set.NewTable(store.Space, 0),
 	}
-	g.Gate = change.NewGate(h, g)
+	g.Gate = change.NewGate(h, store, g)
 	if set.Changing {
 		g.entries.KeepOrder()
 		g.rows = placeOf(Aggregates(s), rowCount)
@@ -101,6 +101,9 @@ func (g *Groups) lower(entry int, flags uint64) {
 func (g *Groups) owe(entry int, flags uint64) {
 	if !g.has(entry, isOwed) {
 		g.owed.Push(entry)
+		if flags != 0 {
+			g.Touch()
+		}
 	}
 	g.raise(entry, flags|isOwed)
 }
