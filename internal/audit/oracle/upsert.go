@@ -64,6 +64,8 @@ type upsertStep struct {
 	// These are of the key that is being swept. first is the row that was surely written last.
 	slots []*slotState
 	first *held
+	// refused is the last row, if a sink did not take it.
+	refused []byte
 	// now is whether the key has a row at the last moment that is surely published.
 	now struct{ may, surely bool }
 }
@@ -254,7 +256,9 @@ func (u *upsertStep) addCandidate(h *held, at int64, isSure bool) {
 	isLoose := o.reason == undecided || u.mayHaveFitted(o)
 	u.metUnknown = u.metUnknown || isLoose
 	if o.reason.isDead() {
-		u.expectDeadResult(u.alive(it, life{from: at, until: h.until}, !isSure), o.reason)
+		u.expectRefusal(h, it, at, isSure, o.reason)
+	} else {
+		u.refused = nil
 	}
 	for _, slot := range u.slots {
 		i, s := slot.sink, &slot.now
@@ -273,6 +277,19 @@ func (u *upsertStep) addCandidate(h *held, at int64, isSure bool) {
 			s.rows = append(s.rows, possibleRow{message: bare, partial: r.vague})
 		}
 	}
+}
+
+// expectRefusal is for a row that a sink does not take. If it only replaces an equal row of another record, it is no
+// change, and the dead record is that one's.
+func (u *upsertStep) expectRefusal(h *held, it *item, at int64, isSure bool, why reason) {
+	c := u.alive(it, life{from: at, until: h.until}, !isSure)
+	text := h.spelledOut().text
+	if bytes.Equal(text, u.refused) {
+		it.pending, it.uncounted = true, true
+	}
+	it.pending = it.pending || !u.expected.hasCuts() && it.Record != nil
+	u.expectDeadResult(c, why)
+	u.refused = text
 }
 
 // asWritten adds the columns that only the records have. Their values are judged apart from the row.
