@@ -448,7 +448,7 @@ func (k *keyJudge) judgeEachCut() {
 		if next < len(k.records) {
 			cut = min(cut, k.records[next].cut)
 		}
-		touched := false
+		before, touched := state, false
 		for ; len(states) > 0 && states[0].at == cut; states = states[1:] {
 			state, touched = states[0], true
 		}
@@ -456,12 +456,12 @@ func (k *keyJudge) judgeEachCut() {
 		for next < len(k.records) && k.records[next].cut == cut {
 			next++
 		}
-		if first == next {
+		if first < next {
+			k.judgeCut(state, touched, first, next)
+			last = k.records[next-1]
+		} else if !state.isSpelledLike(before) {
 			k.judgeSilence(state, last)
-			continue
 		}
-		k.judgeCut(state, touched, first, next)
-		last = k.records[next-1]
 	}
 }
 
@@ -471,7 +471,7 @@ func atCut(cut int64) string { return "as of " + row.Time(cut).String() }
 func (k *keyJudge) judgeSilence(s keyState, last *upsert) {
 	switch {
 	case k.holds(s, last), k.doubt.holdsAt(s.at):
-	case k.excused, s.owed == pending, !k.options.inRange(s.at):
+	case k.excused, s.owed == pending, !k.options.inRange(s.at), k.check.cutShort[k.topic] && !s.isDetermined():
 		k.tally().Unchecked++
 	case len(s.rows) == 0:
 		k.blame(Missing, &s, nil, " "+atCut(s.at))
