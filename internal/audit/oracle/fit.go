@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/fnv"
+	"slices"
 
 	"github.com/zeebo/xxh3"
 )
@@ -75,16 +76,24 @@ func (k *sink) fit(it *item, m message, size int) outcome {
 	return outcome{}
 }
 
-func (s *stream) resultID(it *item) uint64 {
+// resultID takes the row that the sink's scope is bound to.
+func (k *sink) resultID(it *item) uint64 {
 	hash := fnv.New64a()
-	fmt.Fprintf(hash, "%s\x00", s.spec.Name)
+	fmt.Fprintf(hash, "%s\x00", k.spec.Name)
 	if it.Record != nil {
 		fmt.Fprintf(hash, "%s %d %d%s", it.Topic, it.Partition, it.Record.Offset, it.Position)
 		return hash.Sum64()
 	}
-	if !s.spec.Running() {
+	if !k.spec.Running() {
 		hash.Write(binary.BigEndian.AppendUint64(nil, uint64(it.Time)))
 	}
-	hash.Write(it.Key)
+	key := it.Key
+	if k.spec.Flow().Upserts {
+		columns, _ := k.keyColumns(it)
+		if !slices.ContainsFunc(columns, isUnknown) {
+			key = kafkaKey(columns)
+		}
+	}
+	hash.Write(key)
 	return hash.Sum64()
 }
