@@ -14,6 +14,8 @@ type Outlet struct {
 	host    *Host
 	counts  *changelog.Counts // nil unless the rows are what the stream emits
 	readers Inlets
+	// changing is for a union with changing rows, in which an event is a row that is added.
+	changing bool
 }
 
 // NewOutlet compiles what follows the step, for rows of one layout.
@@ -32,6 +34,7 @@ func (h *Host) NewReadersOutlet(out *layout.Layout) *Outlet {
 	o := &Outlet{host: h, readers: h.Readers(out)}
 	if h.Node.Last && h.Node.Stream.To == nil {
 		o.counts = h.streamCounts()
+		o.changing = h.Node.Stream.Flow().Changes
 	}
 	return o
 }
@@ -74,7 +77,7 @@ func (o *Outlet) Write(r *row.Row) error {
 func (o *Outlet) count(change row.Change) {
 	o.counts.Emitted++
 	switch {
-	case !change.Changing:
+	case !change.Changing && !o.changing:
 	case change.Withdrawal:
 		o.counts.Withdrawn++
 	case change.Replaces:

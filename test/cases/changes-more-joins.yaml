@@ -71,6 +71,14 @@ tests:
       with_team: [{_key: p}, {_key: q}, {_key: r}]
       empty: [{_key: blue, team: blue}]
       rooms: [{_key: red, room: 4, n: 3}, {_key: blue, room: 2, n: null}]
+  - name: a pair on which on fails is dead, and no match
+    input:
+      staff: [{_key: p, id: p, team: red, level: 1}]
+      teams: [{_key: red, team: red, room: 1, least: high}]
+    latest_by: {placed: [_key]}
+    expect:
+      placed: [{_key: p, room: null}]
+      t.dead: [{reason: expression, stream: placed}]
   - name: events meet a table as of their time, unless as_of is false
     input:
       prices:

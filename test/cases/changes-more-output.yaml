@@ -11,6 +11,8 @@ app:
       from: orders
       select: [id, amount]
       to: [{topic: large, when: amount > 10}, {topic: small, otherwise: true}]
+    noted: {from: orders, select: [id], to: {topic: noted, headers: {offset: _offset}}}
+    routed: {from: orders, select: [id], to: {topic: routed, when: id > 0, headers: {offset: _offset}}}
     total: {from: orders, select: {total: sum(amount)}, to: {topic: total, cdc: debezium}}
     panes:
       from: moves
@@ -51,6 +53,13 @@ tests:
     expect:
       large: [{id: 1, amount: 20}]
       small: [{id: 2, amount: 2}]
+  - name: a row is written again if only its headers change
+    input:
+      orders: [{_key: "1", id: 1, amount: 5}, {_key: "1", id: 1, amount: 5}]
+    latest_by: {noted: [_key], routed: [_key]}
+    expect:
+      noted: [{id: 1, _headers: {offset: "1"}}]
+      routed: [{id: 1, _headers: {offset: "1"}}]
   - name: a new row is a change event with no before
     input:
       orders: [{_key: "1", id: 1, amount: 5}]

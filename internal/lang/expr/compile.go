@@ -88,7 +88,7 @@ func (c Compiler) compilePart(n *Node, resolve func(*Node) Func) Func {
 // Holds evaluates a condition. Null is not true, and anything else but a bool fails.
 func (f Func) Holds(r *row.Row) (bool, error) {
 	v, err := f.truth(r)
-	return v.IsTrue(), err
+	return err == nil && v.IsTrue(), err
 }
 
 func (f Func) truth(r *row.Row) (row.Value, error) {

@@ -3,6 +3,8 @@ package output
 import (
 	"bytes"
 
+	"github.com/zeebo/xxh3"
+
 	"weir/internal/data/row"
 	"weir/internal/lang/clause"
 )
@@ -46,4 +48,36 @@ func (e *entry) appendChangeEvent(dst []byte, m *message) (_ []byte, err error) 
 	}
 	dst = append(append(dst, `,"op":"`...), byte(op))
 	return append(dst, `"}`...), err
+}
+
+// Digest tells whether a row would be written as another was. It takes the row's JSON and what Route gave.
+// Headers and timestamps count too, or the last record of a key would depend on which rows came before it.
+func (k *Sink) Digest(object []byte, takers uint64, r *row.Row) uint64 {
+	digest := xxh3.HashSeed(object, takers)
+	for i, e := range k.entries {
+		if takers>>i&1 == 0 || e.headers == nil && e.timestamps == nil {
+			continue
+		}
+		digest = xxh3.HashSeed(e.besideValue(&k.trial, r), digest)
+	}
+	return digest
+}
+
+// besideValue spells the headers and the timestamp that a row would get, or their failure.
+func (e *entry) besideValue(trial *row.Output, r *row.Row) []byte {
+	trial.Reset()
+	trial.AddValue(0, 0, nil)
+	if e.headers != nil {
+		if _, err := e.headers.add(trial, r, e.topic.room); err != nil {
+			return []byte(err.Error())
+		}
+	}
+	if e.timestamps != nil {
+		millis, err := e.timestamps.of(r)
+		if err != nil {
+			return []byte(err.Error())
+		}
+		trial.SetTimestamp(millis)
+	}
+	return trial.Data
 }

@@ -46,6 +46,7 @@ type Sink struct {
 	parts   []row.Value
 	textKey []byte
 	rekeyed row.Row
+	trial   row.Output // see Digest
 }
 
 // NewSink compiles the entries.

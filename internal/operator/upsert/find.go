@@ -20,6 +20,9 @@ func (Operator) Find(search operator.Search, n *graph.Node, values []row.Value) 
 		}
 		return search.Beside(placed, by, n, func(state operator.State) (bool, error) {
 			err := state.(*step).show(search, place, shown)
+			if err == nil && change.KeyIn(place) != nil {
+				err = state.(*step).show(search, appendQuoted(nil, place), shown)
+			}
 			return search.Found(), err
 		})
 	})

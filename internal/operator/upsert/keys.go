@@ -5,8 +5,6 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/zeebo/xxh3"
-
 	"weir/app"
 	"weir/changelog"
 	"weir/internal/data/row"
@@ -163,7 +161,7 @@ func (w *writer) Push(r *row.Row) error {
 	}
 	takers, err := w.outlet.Sink.Route(r)
 	words := s.written.Words(s.entry)
-	digest := xxh3.HashSeed(w.value, takers)
+	digest := w.outlet.Sink.Digest(w.value, takers, r)
 	if digest == words[digestWord] {
 		return nil
 	}

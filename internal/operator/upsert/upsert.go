@@ -121,9 +121,17 @@ func (in *inlet) send(r *row.Row) (err error) {
 	if err != nil {
 		return err
 	}
-	if !in.quotesTexts || len(in.key.values) != 1 {
+	if !in.quotesTexts || len(in.key.values) != 1 || !isQuoted(in.key.values[0]) {
 		return in.sender.Send(in.place, in.place, in.order, r)
 	}
-	in.member = in.key.values[0].Canonical().AppendJSON(append(in.member[:0], 1))
+	in.member = appendQuoted(in.member[:0], in.place)
 	return in.sender.Send(in.place, in.member, in.order, r)
+}
+
+func isQuoted(v row.Value) bool { return v.Kind() == row.KindText || v.Kind() == row.KindTime }
+
+// appendQuoted appends the key under which the rows of a place are kept, if JSON has its one value in quotes.
+func appendQuoted(dst, place []byte) []byte {
+	const mark = 2 // no place begins with it
+	return append(append(dst, mark), place[1:]...)
 }

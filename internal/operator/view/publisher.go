@@ -1,8 +1,6 @@
 package view
 
 import (
-	"github.com/zeebo/xxh3"
-
 	"weir/internal/data/row"
 	"weir/internal/lang/expr"
 	"weir/internal/operator"
@@ -41,7 +39,8 @@ func (p *publisher) write(selected *row.Row, form uint64) (err error) {
 		}
 	}
 	former := s.digest
-	s.digest = xxh3.Hash(p.object) | inViewBit
+	takers, _ := p.outlet.Sink.Route(selected) // a view has no when that could fail
+	s.digest = p.outlet.Sink.Digest(p.object, takers, selected) | inViewBit
 	s.form = form
 	if s.isOut && s.digest == former {
 		return nil

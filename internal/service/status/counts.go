@@ -14,12 +14,8 @@ import (
 // InputSteps names the steps under which a stream counts rows on their way to its `where`, in their order.
 func InputSteps(s *app.Stream) (names []string) {
 	flow := s.Flow()
-	for i := range flow.Tables {
-		name := s.Name + ".rows"
-		if len(flow.Tables) > 1 {
-			name += fmt.Sprint("-", i+1)
-		}
-		names = append(names, name)
+	if len(flow.Tables) > 0 {
+		names = append(names, s.Name+".rows")
 	}
 	if flow.RightTable {
 		names = append(names, s.Name+".with")
