@@ -132,7 +132,12 @@ func try(a *app.App, files []inputFile, stdout, stderr io.Writer) error {
 	})
 	show := func() error { return errors.Join(results.Flush(), rejects.Flush()) }
 
+	usually := runner.SyncEvery
 	for _, file := range files {
+		runner.SyncEvery = usually
+		if isViewed(a, file.topic) { // a commit nets a view's changes, and each is to be shown
+			runner.SyncEvery = 1
+		}
 		// Showing results before each read keeps up with a pipe that stays open.
 		in := readerFunc(func(p []byte) (int, error) {
 			if err := errors.Join(runner.Sync(), show()); err != nil {
@@ -159,6 +164,11 @@ func try(a *app.App, files []inputFile, stdout, stderr io.Writer) error {
 		}
 	}
 	return failed(errors.Join(err, show()))
+}
+
+// isViewed reports whether a topic is that of a table which a plain view is made from.
+func isViewed(a *app.App, topic string) bool {
+	return slices.ContainsFunc(a.Streams, func(s *app.Stream) bool { return s.View != nil && s.View.Reads(topic) })
 }
 
 // spellWithdrawal gives the line that stands for a null value.

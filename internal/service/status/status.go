@@ -17,14 +17,15 @@ import (
 
 // Report is an app's committed state.
 type Report struct {
-	App     string                      `json:"app"`
-	Sources []Source                    `json:"sources"`
-	Tables  []Table                     `json:"tables,omitempty"`
-	Steps   []Step                      `json:"steps"`
-	Views   []View                      `json:"views,omitempty"`
-	Cuts    []Cut                       `json:"cuts,omitempty"`
-	Joins   []Join                      `json:"joins,omitempty"`
-	Counts  map[string]changelog.Counts `json:"counts"`
+	App      string                      `json:"app"`
+	Sources  []Source                    `json:"sources"`
+	Tables   []Table                     `json:"tables,omitempty"`
+	Steps    []Step                      `json:"steps"`
+	Views    []View                      `json:"views,omitempty"`
+	Changing []View                      `json:"changing,omitempty"`
+	Cuts     []Cut                       `json:"cuts,omitempty"`
+	Joins    []Join                      `json:"joins,omitempty"`
+	Counts   map[string]changelog.Counts `json:"counts"`
 	// Conflict says why the app file cannot use the stored state.
 	Conflict string `json:"conflict,omitempty"`
 	// Started is false if no task has committed.
@@ -108,7 +109,7 @@ func describe(now look, earlier []look) (*Report, error) {
 			r.Tables = append(r.Tables, describeTable(plan.App, described))
 		}
 	}
-	r.Views = describeViews(plan, commits, ends)
+	r.Views, r.Changing = describeViews(plan, commits, ends)
 	r.Cuts = describeCuts(plan, commits, sources)
 	r.Flushed = r.Started
 	runs, waits := unfinishedRuns(plan, commits), map[string]*Wait{}

@@ -46,7 +46,7 @@ type Wait struct {
 	pace Pace
 }
 
-// View is how far a view is behind what has been read from its tables.
+// View is how far a view, or another stream of changing rows, is behind what has been read for it.
 type View struct {
 	Name       string `json:"name"`
 	ShuffleLag int64  `json:"shuffle_lag"`
@@ -105,22 +105,24 @@ func describeWait(
 	return wait
 }
 
+// describeViews returns the plain views, and the other streams whose changes wait for no watermark.
 func describeViews(
 	plan *topology.Plan,
 	commits map[eos.Partition]changelog.Commit,
 	ends map[eos.Partition]eos.End,
-) (views []View) {
+) (views, changing []View) {
 	for _, s := range plan.App.Streams {
-		if s.View == nil {
-			continue
-		}
 		view := View{Name: s.Name}
 		for _, stage := range plan.Stages {
 			if stage.Shuffled != nil && stage.Shuffled.Stream == s {
 				view.ShuffleLag += lagOf(stage, commits, ends)
 			}
 		}
-		views = append(views, view)
+		if flow := s.Flow(); s.View != nil {
+			views = append(views, view)
+		} else if flow.Step == 0 && (flow.InputChanges || flow.Upserts) {
+			changing = append(changing, view)
+		}
 	}
-	return views
+	return views, changing
 }

@@ -82,6 +82,11 @@ func (r *Report) WriteText(w io.Writer) {
 			fmt.Fprintf(w, "\nView %s shows all that has been read from its tables\n", v.Name)
 		}
 	}
+	for _, v := range r.Changing {
+		if v.ShuffleLag > 0 {
+			fmt.Fprintf(w, "\nStream %s has %s in its shuffles\n", v.Name, unread(v.ShuffleLag))
+		}
+	}
 	fmt.Fprintln(w)
 	WriteCounts(w, r.app, r.Counts)
 	r.writeWaiting(w)
