@@ -114,3 +114,14 @@ func TestAKeyThatARankingSharesIsWarnedOf(t *testing.T) {
 		}
 	}
 }
+
+func TestAKeyFormatRefusesAnIdentityWithTwoPartsOfOneName(t *testing.T) {
+	_, err := Parse("app.yaml", []byte(`
+name: t
+tables: {jobs: {key: [position]}}
+streams: {s: {from: jobs, unnest: tags as tag, to: {topic: out, key_format: json}}}
+`))
+	if err == nil || !strings.Contains(err.Error(), "key_format needs the columns of the key") {
+		t.Errorf("got %v", err)
+	}
+}

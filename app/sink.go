@@ -213,7 +213,8 @@ func (s *Stream) KeyColumns(to *Sink) (names []string) {
 		return to.Key
 	}
 	if s.flow.Upserts {
-		if slices.Contains(s.flow.Identity, "") {
+		// Parts of one name would be one field of the key, under which two rows could then meet.
+		if id := s.flow.Identity; slices.Contains(id, "") || len(setOf(id)) < len(id) {
 			return nil
 		}
 		return s.flow.Identity
