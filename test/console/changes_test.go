@@ -10,6 +10,7 @@ import (
 
 	"weir/bench/rig"
 	"weir/internal/base/progress"
+	"weir/internal/service/console"
 )
 
 // consistentApp has no source, so all its time comes from a table.
@@ -22,8 +23,7 @@ streams:
   busiest: {from: by_status, top: {limit: 2, order_by: n desc}, to: busiest}
 `
 
-func TestBrowserOnChangingRows(t *testing.T) {
-	needBrowser(t)
+func startConsistent(t *testing.T) *server {
 	r, err := rig.Open(t.Context(), nil, progress.Reporter{})
 	must(t, err)
 	t.Cleanup(r.Close)
@@ -40,15 +40,29 @@ func TestBrowserOnChangingRows(t *testing.T) {
 	dir := t.TempDir()
 	file := filepath.Join(dir, "app.yaml")
 	must(t, os.WriteFile(file, []byte(consistentApp), 0o600))
-	in := start(t, []string{"WEIR_HTTP_TOKEN="},
+	return start(t, []string{"WEIR_HTTP_TOKEN="},
 		"run", file, "--brokers", r.Brokers(), "--state-dir", filepath.Join(dir, "state"), "--http", "127.0.0.1:0")
-	b := open(t, in.url)
+}
+
+func TestTheStatusHasCutsAndNoWindowsForARunningAggregate(t *testing.T) {
+	t.Parallel()
+	got := await(startConsistent(t), "/api/v1/status", func(s console.Status) bool {
+		return len(s.Cuts) == 2 && s.Cuts[1].Complete == "1970-01-01T00:00:20Z"
+	})
+	if len(got.Windows) != 0 || got.Cuts[1].HeldBy.Source != "orders" {
+		t.Errorf("the windows are %+v, and the cut is held by %+v", got.Windows, got.Cuts[1].HeldBy)
+	}
+}
+
+func TestBrowserOnChangingRows(t *testing.T) {
+	needBrowser(t)
+	b := open(t, startConsistent(t).url)
 
 	b.see(".row.cuts", `^by_status cuts complete as of 00:00:20 busiest cuts complete as of 00:00:20$`)
 	b.see(".row.slowest", `^orders 1 slowest 00:00:25`)
 	b.see("#holds", `^orders partition 1 holds back the cuts of by_status, .* goes into a later cut\.$`)
 	b.see("#topology", `running aggregate · changing rows`)
-	b.see("#counts", `emitted added replaced withdrawn .* by_status\.rows 4 0 0 0 0 by_status 2 0 0 0 3 2 0 1 busiest`)
+	b.see("#counts", `added replaced withdrawn emitted .* by_status\.rows 4 0 0 0 0 by_status 2 0 0 0 2 0 1 3 busiest`)
 
 	b.tabTo("#lookup-node", "by")
 	b.tabTo("#lookup input", "new"+kb.Enter)

@@ -45,10 +45,19 @@ var (
 		ofRecord: "a record that then comes for a published cut goes into a later one",
 		orSooner: "publish sooner",
 	}
+	expiryAtStake = stakes{
+		without:  "groups expire without it, and what it then delivers from before the watermark is late",
+		byClock:  "To expire groups by the wall clock",
+		ofRecord: "a record that then comes from before the watermark is late",
+		orSooner: "expire sooner",
+	}
 )
 
 func stakesOf(step *topology.Step) stakes {
-	if step.Stream.Flow().Step > 0 && step.Stream.Window == nil {
+	switch s := step.Stream; {
+	case s.Expire > 0:
+		return expiryAtStake
+	case s.Flow().Step > 0 && s.Window == nil:
 		return cutsAtStake
 	}
 	return windowsAtStake

@@ -76,6 +76,7 @@ type Step struct {
 	Awaits *Wait `json:"awaits,omitempty"`
 
 	windowed      *app.Stream // whose windows it closes
+	onlyCuts      bool        // it waits for nothing but cuts
 	mark, highest int64
 }
 
@@ -244,9 +245,10 @@ func describeStep(
 	if stage.Shuffled == step {
 		described.ShuffleLag = lagOf(stage, commits, ends)
 	}
-	if step.Kind == topology.Group {
+	if step.Kind == topology.Group && step.Stream.Window != nil {
 		described.windowed = step.Stream
 	}
+	described.onlyCuts = step.Node.Time.Gated && step.Stream.Flow().Step > 0 && described.windowed == nil
 	described.Watermark = watermark.Format(lowest)
 	described.mark = lowest
 	return described

@@ -7,6 +7,7 @@ import (
 	"weir/internal/data/codec"
 	"weir/internal/data/jsonscan"
 	"weir/internal/data/row"
+	"weir/internal/lang/clause"
 	"weir/internal/operator/output"
 	"weir/internal/service/local"
 )
@@ -46,6 +47,9 @@ func (m Message) Readable(a *app.App, topic string) Message {
 			}
 			readable.Key = output.ReadableKey(to.KeyFormat.Kind, m.Key)
 			columns := output.LineColumns(s, to)
+			if to.CSV != nil && len(to.CSV.Columns) == 0 && s.Flow().Step > 0 {
+				columns = append(columns, clause.AsOfColumn)
+			}
 			readable.isLine = len(columns) > 0
 			if !readable.isLine || m.Value == nil {
 				return readable

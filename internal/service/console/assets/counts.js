@@ -5,7 +5,7 @@ import {bytes, count, rate} from './format.js';
 
 const always = ['read', 'used', 'filtered', 'late', 'dead', 'emitted'];
 const ofChanges = ['added', 'replaced', 'withdrawn', 'conflicts'];
-const fates = ['read', 'skipped', 'used', 'filtered', 'duplicate', 'late', 'dead', 'emitted', ...ofChanges, 'dead_panes', 'withheld'];
+const fates = ['read', 'skipped', 'used', 'filtered', 'duplicate', 'late', 'dead', 'added', 'replaced', 'withdrawn', 'emitted', 'conflicts', 'dead_panes', 'withheld'];
 const ofSources = ['read', 'skipped', 'dead'];
 
 const sum = numbers => numbers.reduce((a, b) => a + (b ?? 0), 0);
