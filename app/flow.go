@@ -187,7 +187,7 @@ func (g *graph) checkRollup(d *draft, input nature) {
 
 func (g *graph) checkExpire(d *draft) {
 	switch at := d.keys["expire"]; {
-	case at == nil:
+	case d.Expire == 0:
 	case d.Window != nil || !d.grouped():
 		g.Report(at, "expire bounds the state of a running aggregate, and this stream is none", "remove it")
 	case d.flow.InputChanges:

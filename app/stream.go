@@ -68,7 +68,11 @@ func (l *loader) stream(name, body *yaml.Node) {
 		"unnest": func(n *yaml.Node) { d.Unnest = l.unnest(n) },
 		"join":   func(n *yaml.Node) { l.join(d, n) },
 		"top":    func(n *yaml.Node) { d.Top = l.topOf(n) },
-		"expire": func(n *yaml.Node) { d.Expire = l.positiveDuration(n, "expire") },
+		"expire": func(n *yaml.Node) {
+			if text, ok := l.text(n, "expire"); ok && text != "never" {
+				d.Expire = l.positiveDuration(n, "expire")
+			}
+		},
 	})
 	if d.keys["from"] == nil {
 		l.Report(name, "the stream "+d.Name+" has no from", "name the source or stream that it reads")

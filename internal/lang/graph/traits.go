@@ -38,7 +38,7 @@ func (n *Node) Traits() []Trait {
 		Trait{Name: "input", Key: "from", Value: strings.Join(Names(n.TimeOrigins()), ", ")},
 		Trait{Name: "declared type of a field", Key: n.Key, Value: strings.Join(slices.Compact(typed), ", ")},
 		Trait{Name: "`consistent`", Key: n.Key, Value: n.spellStep()},
-		Trait{Name: "way of the changing rows", Key: n.Key, Value: n.spellWay()},
+		Trait{Name: "where, select, having, unnest or use of fields on the way to the state", Key: n.Key, Value: n.spellWay()},
 	)
 }
 

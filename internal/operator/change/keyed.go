@@ -75,12 +75,12 @@ func (s *Sender) Send(place, key, order []byte, r *row.Row) error {
 type Receiver struct {
 	*Queue
 	rows    *layout.Descriptors
-	apply   func(Head)
+	apply   func(Head) error
 	scratch []byte
 }
 
 // NewReceiver takes an empty queue.
-func NewReceiver(queue *Queue, rows *layout.Descriptors, apply func(Head)) *Receiver {
+func NewReceiver(queue *Queue, rows *layout.Descriptors, apply func(Head) error) *Receiver {
 	queue.Require(IsHead)
 	return &Receiver{Queue: queue, rows: rows, apply: apply}
 }
@@ -93,8 +93,7 @@ func (r *Receiver) Receive(data []byte, packed layout.Packed) error {
 	}
 	head.Row = r.rows.Store(packed)
 	if r.gate.Cuts == 0 {
-		r.apply(head)
-		return nil
+		return r.apply(head)
 	}
 	entry := head.Append(r.scratch[:0])
 	r.scratch = pool.Keep(entry)
@@ -105,8 +104,7 @@ func (r *Receiver) Receive(data []byte, packed layout.Packed) error {
 // Apply implements a part of Step.
 func (r *Receiver) Apply() error {
 	head, _ := ReadHead(r.Pop())
-	r.apply(head)
-	return nil
+	return r.apply(head)
 }
 
 // AppendPlace appends the same bytes for all values that give one Kafka key, as 1 and "1" do. They are never empty.

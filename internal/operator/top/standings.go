@@ -46,20 +46,25 @@ func (Current) NewState(h *operator.Host, store *state.Store) operator.State {
 	return s
 }
 
-func (s *standings) apply(h change.Head) {
+func (s *standings) apply(h change.Head) error {
 	if h.Withdrawal {
 		s.members.Remove(h.Member, func(entry int) { s.note(h.Key, entry) })
-		return
+	} else {
+		s.add(h.Member)
 	}
-	if kept := s.members.Of(h.Key); !s.retracts && kept.Len() == s.limit {
+	return nil
+}
+
+func (s *standings) add(m change.Member) {
+	if kept := s.members.Of(m.Key); !s.retracts && kept.Len() == s.limit {
 		last := s.members.Member(kept.At(s.limit - 1).Entry)
-		if bytes.Compare(h.Order, last.Order) >= 0 {
+		if bytes.Compare(m.Order, last.Order) >= 0 {
 			return
 		}
 		s.members.Remove(last, func(int) {})
 	}
-	if entry := s.members.Add(h.Member); entry >= 0 {
-		s.note(h.Key, entry)
+	if entry := s.members.Add(m); entry >= 0 {
+		s.note(m.Key, entry)
 	}
 }
 

@@ -45,9 +45,9 @@ func (s *step) show(search operator.Search, place []byte, shown operator.Arrival
 	if err := s.FinishCut(s.store.Space); err != nil {
 		return err
 	}
-	for i := 0; i < s.members.Of(place).Len() && search.More(); i++ {
-		stored := s.members.Member(s.members.Of(place).At(i).Entry).Row
-		if err := shown.Deliver(s.rows.Load(stored)); err != nil {
+	entry := s.keys.Find(place)
+	for i := 0; entry >= 0 && i < s.count(entry) && search.More(); i++ {
+		if err := shown.Deliver(s.rowAt(entry, i)); err != nil {
 			return err
 		}
 		s.store.Space.Unpin()

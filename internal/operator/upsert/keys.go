@@ -2,11 +2,9 @@ package upsert
 
 import (
 	"bytes"
-	"cmp"
-	"slices"
 
-	"weir/app"
 	"weir/changelog"
+	"weir/internal/base/pool"
 	"weir/internal/data/row"
 	"weir/internal/data/wire"
 	"weir/internal/operator"
@@ -16,7 +14,10 @@ import (
 	"weir/internal/state"
 )
 
-// step holds the current rows of each Kafka key, and what the topics have under it. Its keys are places.
+// step holds the current rows of each Kafka key, and what the topics have under it.
+//
+// Nearly every key has one row, which lies in the key's own entry. Only when a second comes, or a withdrawal that has
+// overtaken its row, do the key's rows go to the rivals, where they are kept in order.
 type step struct {
 	*change.Gate
 	*change.Receiver
@@ -24,100 +25,205 @@ type step struct {
 	rows   *layout.Descriptors
 	counts *changelog.Counts
 
-	members *change.Multiset
-	touched *state.Table
-	// The value of a written key is its parts if some entry has a key_format, and its JSON if one writes change events.
-	written state.Map
+	keys    state.Map // by place. The value is a holding
+	touched *state.Queue
+	rivals  *change.Multiset
+
+	orderer operator.Arrivals
+	order   []byte // of the row that it was last given
 
 	out         operator.Arrivals
 	withdrawals *operator.Outlet
 	former      output.Former
-	entry       int // in written, of the key that is being published
+	entry       int // of the key that is being published
+	scratch     []byte
 }
 
-// The words of a written key.
+// The words of a key.
 const (
-	digestWord  = iota // of the last row, also if that was dead
+	digestWord  = iota // of the last row that was published, also if that was dead
 	entriesWord        // see output.Former
-	isOutWord
-	writtenWords
+	flagsWord
+	rivalsWord // how many rows it has among the rivals, or is owed there
+	keyWords
 )
+
+// The flags of a key.
+const (
+	isOut = 1 << iota
+	isTouched
+)
+
+// holding is what a key's entry has beside its words.
+type holding struct {
+	only   []byte // its stored row, unless it has rivals
+	parts  []byte // of the key that went out, if some entry has a key_format
+	object []byte // the JSON that went out, if some entry writes change events
+}
+
+func (s *step) holding(i int) holding {
+	r := wire.NewReader(s.keys.Value(i))
+	return holding{only: r.Bytes(), parts: r.Bytes(), object: r.Rest()}
+}
+
+func (s *step) hold(i int, h holding) {
+	value := append(wire.AppendBytes(wire.AppendBytes(s.scratch[:0], h.only), h.parts), h.object...)
+	s.keys.SetValue(i, value)
+	s.scratch = pool.Keep(value)
+}
 
 // NewState implements operator.Keyed.
 func (Operator) NewState(h *operator.Host, store *state.Store) operator.State {
 	s := &step{
 		store: store, rows: layout.NewDescriptors(store), counts: h.CountsOf(h.Node.Stream.Name),
-		members: change.NewMultiset(store), touched: state.NewTable(store.Space, 0),
-		written: state.NewMap(store.Space, writtenWords), withdrawals: h.NewTopicsOutlet(layout.OfColumns(nil)),
+		keys: state.NewMap(store.Space, keyWords), rivals: change.NewMultiset(store),
+		withdrawals: h.NewTopicsOutlet(layout.OfColumns(nil)),
 	}
 	s.Gate = change.NewGate(h, store, s)
 	s.Receiver = change.NewReceiver(change.NewQueue(store, s.Gate, 0), s.rows, s.apply)
 	s.out = h.NewArrivals(func(in *layout.Layout) operator.Inlet { return newWriter(h, s, in) })
+	s.orderer = h.NewArrivals(func(in *layout.Layout) operator.Inlet {
+		return &orderer{step: s, ties: change.Tiebreaker{In: in}}
+	})
+	h.AfterLargeRow(func() { s.order = nil })
 	s.withdrawals.Sink.Follow(&s.former)
-	s.touched.Require(func(i int) bool { return len(s.touched.Key(i)) > 0 })
-	store.Shelve("touched", s.touched)
-	store.Shelve("written", s.written.Table)
+	s.keys.Require(func(i int) bool { return len(s.keys.Key(i)) > 0 })
+	s.touched = s.keys.NewQueue()
+	store.Shelve("keys", s.keys.Table)
 	return s
 }
 
-func (s *step) apply(h change.Head) {
-	if h.Withdrawal {
-		s.members.Remove(h.Member, func(int) {})
-	} else {
-		s.members.Add(h.Member)
-	}
-	if i, added := s.touched.Upsert(h.Key); added {
+func (s *step) apply(h change.Head) error {
+	i, _ := s.keys.Upsert(h.Key)
+	words, held := s.keys.Words(i), s.holding(i)
+	if words[flagsWord]&isTouched == 0 {
+		words[flagsWord] |= isTouched
+		s.touched.Push(i)
 		s.Touch()
-		s.touched.MarkDirty(i)
 	}
+	only := held.only
+	held.only = nil
+	if words[rivalsWord] == 0 && len(only) == 0 && !h.Withdrawal {
+		held.only = h.Row
+	}
+	s.hold(i, held)
+	if len(held.only) > 0 || h.Withdrawal && bytes.Equal(only, h.Row) {
+		return nil
+	}
+	if len(only) > 0 {
+		if err := s.changeRivals(i, only, false); err != nil {
+			return err
+		}
+	}
+	return s.changeRivals(i, h.Row, h.Withdrawal)
+}
+
+// mostOrderBytes lets any row fit an entry with its order. A row with more is too large to be written as JSON.
+const mostOrderBytes = 3 << 20
+
+func (s *step) changeRivals(i int, stored []byte, withdrawal bool) error {
+	if err := s.orderer.Deliver(s.rows.Load(stored)); err != nil {
+		return err
+	}
+	m := change.Member{Key: s.keys.Key(i), Order: s.order[:min(len(s.order), mostOrderBytes)], Row: stored}
+	cancels := false
+	if withdrawal {
+		s.rivals.Remove(m, func(int) { cancels = true })
+	} else {
+		cancels = s.rivals.Add(m) < 0
+	}
+	if cancels {
+		s.keys.Words(i)[rivalsWord]--
+	} else {
+		s.keys.Words(i)[rivalsWord]++
+	}
+	return nil
+}
+
+type orderer struct {
+	step *step
+	ties change.Tiebreaker
+}
+
+func (o *orderer) Push(r *row.Row) (err error) {
+	o.step.order, err = o.ties.Append(o.step.order[:0], r)
+	return err
+}
+
+// count is how many current rows a key has.
+func (s *step) count(i int) int {
+	if s.keys.Words(i)[rivalsWord] == 0 {
+		return min(len(s.holding(i).only), 1)
+	}
+	return s.rivals.Of(s.keys.Key(i)).Len()
+}
+
+// rowAt returns one of them, in their order.
+func (s *step) rowAt(i, place int) layout.Packed {
+	if s.keys.Words(i)[rivalsWord] == 0 {
+		return s.rows.Load(s.holding(i).only)
+	}
+	return s.rows.Load(s.rivals.Member(s.rivals.Of(s.keys.Key(i)).At(place).Entry).Row)
 }
 
 func (s *step) HasNews() bool { return s.touched.Len() > 0 }
 
 // Give publishes one key.
 func (s *step) Give() error {
-	i := s.touched.Any()
-	place := s.touched.Key(i)
-	s.touched.Remove(i)
-	s.entry, _ = s.written.Upsert(place)
-	current := s.members.Of(place)
-	if current.Len() == 0 {
-		err := s.withdraw()
-		s.written.Remove(s.entry)
-		return err
+	i := s.touched.Pop()
+	if !s.keys.Has(i) || s.keys.Words(i)[flagsWord]&isTouched == 0 { // an image may list one that has gone out since
+		return nil
 	}
-	if current.Len() > 1 {
+	s.entry = i
+	words := s.keys.Words(i)
+	words[flagsWord] &^= isTouched
+	s.keys.MarkDirty(i)
+	count := s.count(i)
+	if count > 1 {
 		s.counts.Conflicts++
 	}
-	s.written.MarkDirty(s.entry)
-	first := s.members.Member(current.At(0).Entry)
-	return s.out.DeliverChange(s.rows.Load(first.Row), s.Adding())
+	if count > 0 {
+		return s.out.DeliverChange(s.rowAt(i, 0), s.Adding())
+	}
+	err := s.withdraw()
+	words[digestWord] = 0
+	if words[rivalsWord] == 0 {
+		s.keys.Remove(i)
+	}
+	return err
 }
+
+func (s *step) isOut() bool { return s.keys.Words(s.entry)[flagsWord]&isOut != 0 }
 
 // recall sets former, and returns the key under which that went out, in the form of Sink.AppendKey.
 func (s *step) recall() (key []byte) {
-	r := wire.NewReader(s.written.Value(s.entry))
-	parts := r.Bytes()
-	s.former = output.Former{Entries: s.written.Words(s.entry)[entriesWord], Object: r.Rest()}
-	return s.keyOf(parts)
+	held := s.holding(s.entry)
+	s.former = output.Former{Entries: s.keys.Words(s.entry)[entriesWord], Object: held.object}
+	return s.keyOf(held.parts)
+}
+
+// remember notes what the topics have now.
+func (s *step) remember(entries uint64, parts, object []byte) {
+	s.keys.Words(s.entry)[entriesWord] = entries
+	if held := s.holding(s.entry); !bytes.Equal(held.parts, parts) || !bytes.Equal(held.object, object) {
+		s.hold(s.entry, holding{only: held.only, parts: parts, object: object})
+	}
 }
 
 func (s *step) keyOf(parts []byte) []byte {
 	if s.withdrawals.Sink.HasKeyFormats() {
 		return parts
 	}
-	return change.KeyIn(s.written.Key(s.entry))
+	return change.KeyIn(s.keys.Key(s.entry))
 }
 
 func (s *step) withdraw() error {
-	words := s.written.Words(s.entry)
-	if words[isOutWord] == 0 {
+	if !s.isOut() {
 		return nil
 	}
 	err := s.withdrawals.Withdraw(s.recall(), s.Cut)
-	words[isOutWord] = 0
-	words[entriesWord] = 0
-	s.written.SetValue(s.entry, nil)
+	s.keys.Words(s.entry)[flagsWord] &^= isOut
+	s.remember(0, nil, nil)
 	return err
 }
 
@@ -125,91 +231,12 @@ func (s *step) Restore(blocks []changelog.Live, at changelog.Closing) error {
 	if err := s.store.Restore(blocks, nil); err != nil {
 		return err
 	}
+	for i := range s.keys.Loaded() {
+		if s.keys.Words(i)[flagsWord]&isTouched != 0 {
+			s.touched.Push(i)
+		}
+	}
 	s.Queue.Restored()
 	s.Gate.Restored(at)
 	return nil
-}
-
-// writer takes the first row of the key that is being published.
-type writer struct {
-	operator.Outcomes
-	step        *step
-	in          *layout.Layout
-	key         keyReader
-	outlet      *operator.Outlet
-	keepsObject bool
-
-	row          row.Row
-	parts, value []byte
-}
-
-func newWriter(h *operator.Host, s *step, in *layout.Layout) *writer {
-	w := &writer{
-		Outcomes: h.NewOutcomes(in), step: s, in: in, key: newKeyReader(h, in), outlet: h.NewTopicsOutlet(in),
-		keepsObject: slices.ContainsFunc(h.Node.Stream.Sinks(), func(to *app.Sink) bool { return to.CDC }),
-	}
-	w.outlet.Sink.UseRowKeys()
-	w.outlet.Sink.Follow(&s.former)
-	return w
-}
-
-func (w *writer) Push(r *row.Row) error {
-	s := w.step
-	objectAt, err := w.describe(r)
-	if err != nil {
-		return err // the inlet has done the same, so it is a fault
-	}
-	takers, err := w.outlet.Sink.Route(r)
-	words := s.written.Words(s.entry)
-	digest := w.outlet.Sink.Digest(w.value, takers, r)
-	if digest == words[digestWord] {
-		return nil
-	}
-	words[digestWord] = digest
-	if err == nil {
-		err = w.write(r)
-	}
-	if err != nil {
-		return cmp.Or(w.DeadResult(err, r), s.withdraw())
-	}
-	words[entriesWord] = takers
-	words[isOutWord] = 1
-	if !w.keepsObject {
-		w.value = w.value[:objectAt]
-	}
-	s.written.SetValue(s.entry, w.value)
-	return nil
-}
-
-// describe sets value to the parts of the row's key, and then its JSON.
-func (w *writer) describe(r *row.Row) (objectAt int, err error) {
-	w.parts = w.parts[:0]
-	if w.outlet.Sink.HasKeyFormats() {
-		_ = w.key.read(r) // it was read once already
-		for _, v := range w.key.values {
-			w.parts = v.AppendKey(w.parts)
-		}
-	}
-	w.value = wire.AppendBytes(w.value[:0], w.parts)
-	objectAt = len(w.value)
-	w.value, err = w.in.AppendJSON(w.value, r)
-	return objectAt, err
-}
-
-func (w *writer) write(r *row.Row) error {
-	s := w.step
-	w.row = *r
-	w.row.Key = s.keyOf(w.parts)
-	if w.row.Key == nil {
-		w.row.Partition = 0 // where its withdrawal goes
-	}
-	// A key_format tells 7 from "7".
-	if !bytes.Equal(s.recall(), w.row.Key) {
-		if err := s.withdraw(); err != nil {
-			return err
-		}
-		s.recall()
-	}
-	w.row.Replaces = s.written.Words(s.entry)[isOutWord] != 0
-	return w.outlet.Write(&w.row)
 }

@@ -88,11 +88,10 @@ func (k *keyReader) read(r *row.Row) error {
 
 type inlet struct {
 	operator.Outcomes
-	key                  keyReader
-	ties                 change.Tiebreaker
-	sender               *change.Sender
-	quotesTexts          bool // every entry tells the key 1 from "1"
-	place, member, order []byte
+	key           keyReader
+	sender        *change.Sender
+	quotesTexts   bool // every entry tells the key 1 from "1"
+	place, member []byte
 }
 
 // NewInlet implements operator.RowReader.
@@ -101,7 +100,7 @@ func (Operator) NewInlet(h *operator.Host, side app.Side, rows *layout.Layout) o
 	use.Identity = h.Node.NeedsIdentity
 	hasOtherKeys := func(to *app.Sink) bool { return to.KeyFormat.Kind != clause.JSONKey }
 	return &inlet{
-		Outcomes: h.NewOutcomes(rows), key: newKeyReader(h, rows), ties: change.Tiebreaker{In: rows},
+		Outcomes: h.NewOutcomes(rows), key: newKeyReader(h, rows),
 		sender:      change.NewSender(h, rows.NewPacker(use)),
 		quotesTexts: !slices.ContainsFunc(h.Node.Stream.Sinks(), hasOtherKeys),
 	}
@@ -109,7 +108,7 @@ func (Operator) NewInlet(h *operator.Host, side app.Side, rows *layout.Layout) o
 
 func (in *inlet) Push(r *row.Row) error { return in.DeadResult(in.send(r), r) }
 
-func (in *inlet) send(r *row.Row) (err error) {
+func (in *inlet) send(r *row.Row) error {
 	if err := in.key.read(r); err != nil {
 		return err
 	}
@@ -117,15 +116,11 @@ func (in *inlet) send(r *row.Row) (err error) {
 	if len(in.place) > row.MaxKeptBytes {
 		return row.ErrKeptTooLarge
 	}
-	in.order, err = in.ties.Append(in.order[:0], r)
-	if err != nil {
-		return err
-	}
 	if !in.quotesTexts || len(in.key.values) != 1 || !isQuoted(in.key.values[0]) {
-		return in.sender.Send(in.place, in.place, in.order, r)
+		return in.sender.Send(in.place, in.place, nil, r)
 	}
 	in.member = appendQuoted(in.member[:0], in.place)
-	return in.sender.Send(in.place, in.member, in.order, r)
+	return in.sender.Send(in.place, in.member, nil, r)
 }
 
 func isQuoted(v row.Value) bool { return v.Kind() == row.KindText || v.Kind() == row.KindTime }

@@ -380,9 +380,9 @@ var sections = []section{
 		},
 		{
 			name:     "expire",
-			value:    one(duration),
+			value:    value{scalar: duration, choices: []string{"never"}},
 			meaning:  "[withdraws a group](changes.md#expire) of a running aggregate that has had no row for this long",
-			fallback: "never",
+			fallback: "`never`",
 		},
 		{
 			name:    "to",
