@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"regexp"
+	"slices"
 
 	"weir/app"
 	"weir/internal/data/row"
@@ -30,7 +31,7 @@ func CheckUpserts(a *app.App, topics map[string][]Written) error {
 			if entries[to.Topic] > 1 || !s.Flow().Upserts {
 				continue
 			}
-			if err := checkTopic(to, topics[to.Topic]); err != nil {
+			if err := checkTopic(topics[to.Topic], valueIsAll(s)); err != nil {
 				return fmt.Errorf("%s: %w", to.Topic, err)
 			}
 		}
@@ -38,13 +39,19 @@ func CheckUpserts(a *app.App, topics map[string][]Written) error {
 	return nil
 }
 
-func checkTopic(to *app.Sink, records []Written) error {
+// valueIsAll is false where two records with one value may differ in what lies beside it in any entry,
+// or in a column that is left out.
+func valueIsAll(s *app.Stream) bool {
+	return !slices.ContainsFunc(s.Sinks(), func(to *app.Sink) bool {
+		return to.CSV != nil || to.Text || len(to.Headers) > 0 || to.Timestamp != nil || to.KeepHeaders
+	})
+}
+
+func checkTopic(records []Written, valueIsAll bool) error {
 	type key struct {
 		text string
 		null bool
 	}
-	// Elsewhere two records with one value may differ in what lies beside it, or in a column that is left out.
-	valueIsAll := to.CSV == nil && !to.Text && len(to.Headers) == 0 && to.Timestamp == nil && !to.KeepHeaders
 	latest := map[key]Written{}
 	for _, r := range records {
 		k := key{text: string(r.Key), null: r.Key == nil}
