@@ -46,18 +46,20 @@ func streamFaults(got changelog.Counts, expected oracle.Counts, name string) []s
 }
 
 // changeFaults is for the counts that only changing rows have.
-func changeFaults(got changelog.Counts, expected oracle.Counts, name string) []string {
+func changeFaults(got changelog.Counts, expected oracle.Counts, name string) (faults []string) {
 	changes := got.Added + got.Replaced + got.Withdrawn
-	parts, changing := expected.Changing[name]
+	want, changing := expected.Changing[name]
 	switch {
 	case !changing:
-		return nil
-	case changes > got.Emitted, changes < got.Emitted && !parts.MayPredate:
-		return []string{fmt.Sprintf("emitted: %d committed, and %d added, replaced or withdrawn", got.Emitted, changes)}
-	case changes < got.Emitted || parts.Rows == nil:
-		return nil
+	case changes > got.Emitted, changes < got.Emitted && !want.MayPredate:
+		faults = []string{fmt.Sprintf("emitted: %d committed, and %d added, replaced or withdrawn", got.Emitted, changes)}
+	case changes == got.Emitted && want.Rows != nil:
+		faults = outside("added less withdrawn", got.Added-got.Withdrawn, want.Rows.Least, want.Rows.Most)
 	}
-	return outside("added less withdrawn", got.Added-got.Withdrawn, parts.Rows.Least, parts.Rows.Most)
+	if want.Conflicts != nil {
+		faults = append(faults, outside("conflicts", got.Conflicts, want.Conflicts.Least, want.Conflicts.Most)...)
+	}
+	return faults
 }
 
 // outside describes a count that is out of its range, and returns nothing for one that is in it.

@@ -20,6 +20,8 @@ type Counts struct {
 type ChangeCounts struct {
 	// Rows bounds how many it has now. It is nil if that is not known.
 	Rows *Range `json:"rows"`
+	// Conflicts is nil unless the stream writes its keys at cuts.
+	Conflicts *Range `json:"conflicts"`
 	// MayPredate says that a Weir without these counts may have emitted some of its rows.
 	MayPredate bool `json:"may_predate"`
 }
@@ -76,6 +78,9 @@ func (s *stream) changeCounts() ChangeCounts {
 	c := ChangeCounts{MayPredate: s.options.Cut != nil && (s.spec.View != nil || ofEvents)}
 	if !s.current.unknown {
 		c.Rows = &s.current.Range
+	}
+	if s.writesRepeatably() {
+		c.Conflicts = &s.conflicts
 	}
 	return c
 }

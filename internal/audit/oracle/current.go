@@ -167,6 +167,11 @@ func (r *currentRows) add(surely bool) {
 	}
 }
 
+// writesRepeatably reports whether it is known at which moments a stream writes each key.
+func (s *stream) writesRepeatably() bool {
+	return s.upserts != nil && s.countsName == s.spec.Name && s.expected.hasCuts() && !s.upserts.doubt.exists
+}
+
 // liftChangingBounds allows for the rows that came and went, as timing decides how many of those a stream saw.
 func (s *stream) liftChangingBounds() {
 	flow := s.spec.Flow()
@@ -175,7 +180,10 @@ func (s *stream) liftChangingBounds() {
 	if writesAsReleased(s.spec) || s.countsName == s.spec.Name+".rows" || s.countsName == s.spec.Name+".with" {
 		return
 	}
-	s.mostCounts.add(StreamCounts{Emitted: countless, DeadPanes: countless})
+	s.mostCounts.DeadPanes += countless
+	if !s.writesRepeatably() {
+		s.mostCounts.Emitted += countless
+	}
 	if flow.InputChanges {
 		s.mostCounts.add(StreamCounts{Used: countless, Filtered: countless, Dead: countless})
 	}

@@ -144,7 +144,29 @@ func (s *stream) judges(moment int64) bool {
 // expectDeadResult is for a result that fails.
 func (s *stream) expectDeadResult(c choice, why reason) {
 	s.count(c.counted(), StreamCounts{DeadPanes: 1}, StreamCounts{DeadPanes: 1})
-	s.expected.addOneOf([]message{noticeOf(why, s.spec.Name, c.rows[0])}, c.maybe, c.standing())
+	notice := noticeOf(why, s.spec.Name, c.rows[0])
+	s.expected.addOneOf([]message{notice}, c.maybe, s.standingOf(c, notice))
+}
+
+// maxFailed bounds what a stream remembers of its dead rows.
+const maxFailed = 1 << 20
+
+// standingOf is what the dead topic owes for a row. A changing row that fails again may have changed only in what the
+// stream does not use, and then it does not come again.
+func (s *stream) standingOf(c choice, notice message) standing {
+	it, owed := c.rows[0], c.standing()
+	if it.life == (life{}) || !s.expected.hasCuts() || owed != due || c.maybe {
+		return owed
+	}
+	digest := xxh3.HashString(string(notice.value) + it.Position)
+	if s.failed[digest] || len(s.failed) >= maxFailed {
+		return pending
+	}
+	if s.failed == nil {
+		s.failed = map[uint64]bool{}
+	}
+	s.failed[digest] = true
+	return due
 }
 
 // held is a row in a step with state.

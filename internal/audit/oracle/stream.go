@@ -35,6 +35,10 @@ type stream struct {
 	next    step
 	upserts *upsertStep
 	current currentRows
+	// conflicts holds only if all the writing of keys is repeatable.
+	conflicts Range
+	// failed has the digests of the changing rows that were dead, under `consistent`.
+	failed map[uint64]bool
 	// metUnknown is set once a result may have failed on an unknown value.
 	metUnknown bool
 
@@ -124,5 +128,7 @@ func (s *stream) expectNotices(c choice, outcomes []outcome, routed func(reason)
 			s.notices = append(s.notices, noticeOf(o.reason, s.spec.Name, c.rows[i]))
 		}
 	}
-	s.expected.addOneOf(s.notices, c.maybe || len(s.notices) < len(c.rows), c.standing())
+	if len(s.notices) > 0 {
+		s.expected.addOneOf(s.notices, c.maybe || len(s.notices) < len(c.rows), s.standingOf(c, s.notices[0]))
+	}
 }

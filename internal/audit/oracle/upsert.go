@@ -173,6 +173,9 @@ func (u *upsertStep) finish() error {
 
 func (u *upsertStep) visit(m *moment) {
 	if m.at <= u.published.most {
+		if len(m.current) > 1 {
+			u.conflicts.Most++
+		}
 		u.write(m)
 	}
 	if m.at == endOfTime {
@@ -215,11 +218,7 @@ func (u *upsertStep) write(m *moment) {
 			u.expected.keyStates.add(u.entry)
 		}
 	}
-	if owed == pending {
-		u.current.unknown = true
-	} else {
-		u.countWrite(m.at, len(candidates) > 0)
-	}
+	u.countWrite(m, owed, len(candidates) > 0)
 }
 
 func (u *upsertStep) addSlotsOf(h *held) {
@@ -310,17 +309,33 @@ func (u *upsertStep) asWritten(it *item, at int64) *item {
 	return it.with(names, values)
 }
 
-func (u *upsertStep) countWrite(at int64, hasRow bool) {
-	changed, written := false, false
+// countWrite is for a moment at which the key may be written.
+func (u *upsertStep) countWrite(m *moment, owed standing, hasRow bool) {
+	changed, unchanged, written := false, len(u.slots) > 0, false
 	for _, s := range u.slots {
-		same := slices.EqualFunc(
-			s.now.rows,
-			s.before.rows,
-			func(a, b possibleRow) bool { return a.saysTheSame(b.message) },
-		)
+		same := slices.EqualFunc(s.now.rows, s.before.rows, func(a, b possibleRow) bool {
+			return a.saysTheSame(b.message)
+		})
 		written = written || len(s.now.rows) > 0 && !s.now.mayBeAbsent
 		changed = changed || s.now.isDetermined() && s.before.isDetermined() && !same
+		k := u.sinks[s.sink]
+		unchanged = unchanged && k.showsAll() && k.when == nil && s.now.isSpelledLike(s.before)
 	}
-	u.now.may, u.now.surely = hasRow, written
-	u.count(changed && !u.doubt.inTransit && !u.doubt.holdsAt(at), StreamCounts{Emitted: 1}, StreamCounts{})
+	changed = changed && owed == due && !u.doubt.inTransit && !u.doubt.holdsAt(m.at)
+	if !unchanged {
+		most := StreamCounts{Emitted: 1}
+		if slices.ContainsFunc(u.sinks, func(k *sink) bool { return k.to.KeyFormat.Kind != "" }) {
+			most.Emitted++ // a key that is spelled anew is withdrawn first
+		}
+		u.count(changed, StreamCounts{Emitted: 1}, most)
+	}
+	rivals := slices.DeleteFunc(slices.Clone(m.current), func(h *held) bool { return h.maybe })
+	if changed && written && len(rivals) > 1 {
+		u.conflicts.Least++
+	}
+	if owed == pending {
+		u.current.unknown = true
+	} else {
+		u.now.may, u.now.surely = hasRow, written
+	}
 }
