@@ -1,6 +1,10 @@
 package crash
 
-import "fmt"
+import (
+	"fmt"
+
+	"weir/internal/audit"
+)
 
 // enoughRecords is a backlog that lasts for many commits, and closes windows all along.
 const enoughRecords = 3_000_000
@@ -17,6 +21,8 @@ func (b *benchmark) advise(run Run, result *Result, records int) string {
 		longer = fmt.Sprintf("--peer FILE:%d", more)
 	}
 	switch {
+	case run.Audit == audit.Inconclusive:
+		return "what the audit's reason says"
 	case !isPeer && records != b.Subject.Records:
 		return "nothing, as this backlog is there for a peer, and the run does not count towards the verdict"
 	case run.KillsDone > 0 && result.Guarantee != string(ExactlyOnce):

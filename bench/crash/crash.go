@@ -3,6 +3,7 @@
 package crash
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -30,13 +31,15 @@ type Options struct {
 	Faults       []fault.Scenario
 	FaultOptions fault.Options
 
+	// Workload is one of workload.Names, or empty for the default one.
+	Workload         string
 	Keys, Partitions int
 	Seeds            []uint64
 	Kills            int
 	SessionTimeout   time.Duration // the subject's, for the report
 	// Patience is how long a position may stand still, on top of two commit intervals.
 	Patience time.Duration
-	// Floor also times the floor on each backlog.
+	// Floor also times the floor on each backlog of panes.
 	Floor bool
 }
 
@@ -49,10 +52,14 @@ type benchmark struct {
 
 // Benchmark runs all that o asks for. With an error it still returns what it has so far.
 func Benchmark(ctx context.Context, r *rig.Rig, o Options) (*Report, error) {
+	o.Workload = cmp.Or(o.Workload, workload.Name)
 	b := &benchmark{Options: o, rig: r, report: &Report{Subject: o.Subject.Name, Host: r.Host(), Config: Config{
-		Workload: workload.Name, Keys: o.Keys, Partitions: o.Partitions, Kills: o.Kills, Seeds: o.Seeds,
+		Workload: o.Workload, Keys: o.Keys, Partitions: o.Partitions, Kills: o.Kills, Seeds: o.Seeds,
 		SessionTimeoutSeconds: o.SessionTimeout.Seconds(), PatienceSeconds: o.Patience.Seconds(),
 	}}}
+	if o.Subject.Instances > 1 {
+		b.report.Config.Instances = o.Subject.Instances
+	}
 	if r.Embedded != nil {
 		b.hooks = newHooks(r.Embedded)
 	}
@@ -157,14 +164,22 @@ func (b *benchmark) entriesOn(records int, peers []Entry) []Entry {
 	return append([]Entry{subject}, peers...)
 }
 
-func (b *benchmark) runBacklog(ctx context.Context, backlog workload.Backlog, entries []Entry) error {
+func (b *benchmark) fill(ctx context.Context, backlog workload.Backlog) (*rig.Input, error) {
+	if b.Workload == workload.Bank {
+		b.rig.Show.Say("Seed %d: writing %d transfers and computing their balances", backlog.Seed, backlog.Records)
+		return b.rig.FillBank(ctx, backlog)
+	}
 	b.rig.Show.Say("Seed %d: writing %d records and recomputing their panes", backlog.Seed, backlog.Records)
-	input, err := b.rig.Fill(ctx, backlog, workload.Windowed)
+	return b.rig.Fill(ctx, backlog, workload.Windowed)
+}
+
+func (b *benchmark) runBacklog(ctx context.Context, backlog workload.Backlog, entries []Entry) error {
+	input, err := b.fill(ctx, backlog)
 	if err != nil {
 		return err
 	}
 	defer input.Remove()
-	if section := b.section(); b.Floor {
+	if section := b.section(); b.Floor && !input.IsBank() {
 		used, err := floor.Measure(ctx, input, floor.Panes)
 		if err != nil {
 			return err
@@ -219,7 +234,7 @@ func (b *benchmark) runProduct(
 	}
 	for _, scenario := range scenarios {
 		var crashed *outcome
-		if control.stall == nil && !control.isBad() {
+		if !control.failed() {
 			crashed, err = runPass(ctx, input, p, scenario, b.Kills, hooks, b.Patience)
 			if err != nil {
 				return err

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"syscall"
 
 	"weir/bench/process"
 	"weir/bench/product"
@@ -15,16 +16,26 @@ import (
 	"weir/eos"
 )
 
-// The instances' ids.
-const (
-	first  = "a"
-	second = "b"
-)
+// first is the id of the instance that every run has.
+const first = "a"
+
+// instanceIDs names the instances of a product in a scenario: a, b, and so on.
+func instanceIDs(p *product.Product, scenario Scenario) (ids []string) {
+	count := max(p.Instances, 1)
+	if scenario == Takeover {
+		count = max(count, 2)
+	}
+	for i := range count {
+		ids = append(ids, string(rune('a'+i)))
+	}
+	return ids
+}
 
 // fleet is the instances of one product on one job.
 type fleet struct {
 	*rig.Job
 	product   *product.Product
+	ids       []string
 	instances map[string]*process.Process
 	logged    map[*process.Process]int // how much of its output has been looked at
 }
@@ -36,6 +47,8 @@ func (f *fleet) variables(instance string) product.Variables {
 		"BENCH_BROKERS":    f.Rig.Brokers(),
 		"BENCH_INPUT":      f.Topic,
 		"BENCH_OUTPUT":     f.Output,
+		"BENCH_TOTALS":     f.Totals,
+		"BENCH_WEIR":       f.Rig.Weir,
 		"BENCH_GROUP":      f.Name,
 		"BENCH_PARTITIONS": strconv.Itoa(f.Partitions),
 		"BENCH_INSTANCE":   instance,
@@ -62,7 +75,20 @@ func (f *fleet) start(instance string) error {
 	return nil
 }
 
+func (f *fleet) startEach(instances []string) error {
+	for _, instance := range instances {
+		if err := f.start(instance); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func (f *fleet) killAll() {
+	// All get the signal before any is waited for, so that they die together.
+	for _, p := range f.instances {
+		p.Signal(syscall.SIGKILL)
+	}
 	for _, p := range f.instances {
 		p.Kill()
 	}
@@ -112,11 +138,11 @@ func (f *fleet) position(ctx context.Context) (position, error) {
 	return at, err
 }
 
-// owners returns the input partitions of each instance, once both are in a stable group.
+// owners returns the input partitions of each instance, once all are in a stable group.
 func (f *fleet) owners(ctx context.Context) (map[string][]int32, error) {
 	groups, err := f.Rig.Cluster.Admin.DescribeGroups(ctx, f.group())
 	group := groups[f.group()]
-	if err != nil || group.State != "Stable" || len(group.Members) < 2 {
+	if err != nil || group.State != "Stable" || len(group.Members) < len(f.ids) {
 		return nil, err
 	}
 	owners := map[string][]int32{}

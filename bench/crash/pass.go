@@ -61,6 +61,7 @@ func runPass(
 		fleet: fleet{
 			Job:       job,
 			product:   p,
+			ids:       instanceIDs(p, scenario),
 			instances: map[string]*process.Process{},
 			logged:    map[*process.Process]int{},
 		},
@@ -74,6 +75,9 @@ func runPass(
 	err = r.drive(ctx, scenario, kills)
 	if err == nil {
 		err = r.settleAndAudit(ctx)
+	}
+	if err == nil && r.IsBank() && p.Audited {
+		r.audited, err = r.Audit(ctx)
 	}
 	if stall, ok := errors.AsType[stallError](err); ok && ctx.Err() == nil {
 		r.stall, r.drain = stall, 0
@@ -115,10 +119,7 @@ func (r *pass) life() *Life                 { return &r.lives[len(r.lives)-1] }
 
 func (r *pass) drive(ctx context.Context, scenario Scenario, kills int) error {
 	r.beginLife()
-	err := r.start(first)
-	if err == nil && scenario == Takeover {
-		err = r.start(second)
-	}
+	err := r.startEach(r.ids)
 	if err == nil {
 		err = r.awaitRecovery(ctx, nil)
 	}
@@ -185,6 +186,11 @@ func (r *pass) anyRunning() bool {
 }
 
 func (r *pass) lastWords() string {
+	for _, id := range r.ids[1:] {
+		if p := r.instances[id]; p != nil && !p.Running() && p.ExitCode() > 0 {
+			return "; the last output of " + id + ":\n" + p.LastLines()
+		}
+	}
 	if p := r.instances[first]; p != nil {
 		return "; its last output:\n" + p.LastLines()
 	}
@@ -223,7 +229,13 @@ func (r *pass) awaitRecovery(ctx context.Context, partitions []int32) error {
 // settleAndAudit audits once the output has come to rest. That can be well after the
 // position reached the end, in a product that shuffles.
 func (r *pass) settleAndAudit(ctx context.Context) error {
-	finished, due := r.moved, r.Results()
+	finished := r.moved
+	if r.IsBank() {
+		if err := r.awaitShuffles(ctx, &finished); err != nil {
+			return err
+		}
+	}
+	due := r.resultsDue()
 	for range mostAudits {
 		end, err := r.awaitRest(ctx, due, &finished)
 		if err != nil {
@@ -240,6 +252,13 @@ func (r *pass) settleAndAudit(ctx context.Context) error {
 	r.endLife("drained")
 	r.drain, r.life().End = r.seconds(finished), max(r.seconds(finished), r.life().Recovered)
 	return nil
+}
+
+func (r *pass) resultsDue() int64 {
+	if r.IsBank() {
+		return r.BankResults(r.product.Cuts)
+	}
+	return r.Results()
 }
 
 // awaitRest waits until the output has had no open transaction and no new record for a while,
@@ -276,6 +295,13 @@ func (r *pass) awaitRest(ctx context.Context, due int64, finished *time.Time) (i
 }
 
 func (r *pass) audit(ctx context.Context) error {
+	if r.IsBank() {
+		findings, totals, err := r.JudgeBank(ctx, r.product.Cuts)
+		if err == nil {
+			r.findings, r.totals, r.lastOnly = *findings, &totals, !r.product.Cuts
+		}
+		return err
+	}
 	findings, err := r.Judge(ctx, r.product.Panes)
 	if err == nil {
 		r.findings = *findings

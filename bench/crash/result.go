@@ -5,7 +5,9 @@ import (
 	"slices"
 
 	"weir/bench/fault"
+	"weir/bench/internal/bank"
 	"weir/bench/rig"
+	"weir/internal/audit"
 	"weir/internal/audit/oracle"
 )
 
@@ -18,11 +20,13 @@ const (
 	// Inconclusive is clean output with no kill shown to have hit the commit path. It is no pass.
 	Inconclusive   Verdict = "inconclusive"
 	NeverRecovered Verdict = "never recovered"
+	// Inconsistent is a bank whose results end right, but which published a total that was never true.
+	Inconsistent   Verdict = "inconsistent"
 	NotExactlyOnce Verdict = "not exactly-once"
 )
 
 func worseVerdict(a, b Verdict) Verdict {
-	order := []Verdict{ExactlyOnce, Inconclusive, NeverRecovered, NotExactlyOnce}
+	order := []Verdict{ExactlyOnce, Inconclusive, NeverRecovered, Inconsistent, NotExactlyOnce}
 	return order[max(slices.Index(order, a), slices.Index(order, b), 0)]
 }
 
@@ -46,6 +50,7 @@ type Config struct {
 	Workload              string   `json:"workload"`
 	Keys                  int      `json:"keys"`
 	Partitions            int      `json:"partitions"`
+	Instances             int      `json:"instances,omitempty"` // the subject's, if it has several
 	Kills                 int      `json:"kills"`
 	Seeds                 []uint64 `json:"seeds"`
 	SessionTimeoutSeconds float64  `json:"session_timeout_seconds"`
@@ -103,6 +108,9 @@ type Figures struct {
 	KillsDone    int     `json:"kills_done"`
 	oracle.Tally
 	Aborted int64 `json:"aborted"`
+	// Only the bank has Totals, and only Weir's runs of it have the verdict of `weir audit`.
+	Totals *bank.Totals  `json:"totals,omitempty"`
+	Audit  audit.Verdict `json:"audit,omitempty"`
 	// Replays counts the restores that replayed a changelog tail. It is null if the product does not tell.
 	Replays            *int    `json:"replays"`
 	RecordsPerLife     int64   `json:"records_per_life"`
@@ -140,6 +148,10 @@ func (r *Result) add(run Run) {
 	f.Wrong = max(f.Wrong, g.Wrong)
 	f.Missing = max(f.Missing, g.Missing)
 	f.Extra = max(f.Extra, g.Extra)
+	if f.Totals == nil || g.Totals != nil && g.Totals.Wrong > f.Totals.Wrong {
+		f.Totals = g.Totals
+	}
+	f.Audit = worseAudit(f.Audit, g.Audit)
 	// Of evidence, less is worse.
 	f.KillsDone = min(f.KillsDone, g.KillsDone)
 	f.Aborted = min(f.Aborted, g.Aborted)
@@ -154,6 +166,12 @@ func (r *Result) add(run Run) {
 		g.ControlSeconds,
 	)
 	f.CostPerKillSeconds = max(f.CostPerKillSeconds, g.CostPerKillSeconds)
+}
+
+// worseAudit takes one that never ran as worse than a pass.
+func worseAudit(a, b audit.Verdict) audit.Verdict {
+	order := []audit.Verdict{audit.Exact, "", audit.Inconclusive, audit.NotExact}
+	return order[max(slices.Index(order, a), slices.Index(order, b))]
 }
 
 // longerDrain takes one that never ended as the worse.

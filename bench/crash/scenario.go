@@ -18,7 +18,7 @@ const (
 	Random     Scenario = "random"     // at a seeded phase of the commit cycle
 	Publishing Scenario = "publishing" // while the output has an open transaction
 	LostDisk   Scenario = "lost-disk"  // likewise, and the state directory is wiped
-	Takeover   Scenario = "takeover"   // likewise, but a second instance must take over
+	Takeover   Scenario = "takeover"   // likewise, but another instance must take over
 	Committing Scenario = "committing" // on a commit request, which only the embedded broker can arrange
 )
 
@@ -28,29 +28,62 @@ var Scenarios = []Scenario{Random, Publishing, LostDisk, Takeover, Committing}
 // strikes makes kill k of each scenario, and returns when the product has recovered from it.
 var strikes = map[Scenario]func(r *pass, ctx context.Context, k int) error{
 	Random:     (*pass).strikeAtRandom,
-	Publishing: func(r *pass, ctx context.Context, _ int) error { return r.strikeWhilePublishing(ctx, false) },
-	LostDisk:   func(r *pass, ctx context.Context, _ int) error { return r.strikeWhilePublishing(ctx, true) },
+	Publishing: func(r *pass, ctx context.Context, k int) error { return r.strikeWhilePublishing(ctx, k, false) },
+	LostDisk:   func(r *pass, ctx context.Context, k int) error { return r.strikeWhilePublishing(ctx, k, true) },
 	Takeover:   (*pass).strikeOwner,
 	Committing: (*pass).strikeOnRequest,
 }
 
+// victim is the instance to strike, and the input partitions that show its recovery. With none, any does.
+type victim struct {
+	id    string
+	owned []int32
+}
+
+// choose finds an instance that has unread input, from the given one on. Of several, none is
+// found until all are in the group, so a run goes on only with all its instances.
+func (r *pass) choose(ctx context.Context, turn int, chosen *victim) (bool, error) {
+	if len(r.ids) == 1 {
+		*chosen = victim{id: first}
+		return true, nil
+	}
+	owners, err := r.owners(ctx)
+	for i := range r.ids {
+		id := r.ids[(turn+i)%len(r.ids)]
+		if slices.ContainsFunc(owners[id], r.hasUnreadInput) {
+			*chosen = victim{id, owners[id]}
+			return true, err
+		}
+	}
+	return false, err
+}
+
+func (r *pass) hasUnreadInput(partition int32) bool {
+	return int(partition) < len(r.at) && r.at[partition] < r.Total()/int64(r.Partitions)
+}
+
 // strikeAtRandom counts from the commit that has just been seen.
-func (r *pass) strikeAtRandom(ctx context.Context, _ int) error {
+func (r *pass) strikeAtRandom(ctx context.Context, k int) error {
+	var v victim
+	if err := r.await(ctx, quickPoll, func() (bool, error) { return r.choose(ctx, k-1, &v) }); err != nil {
+		return err
+	}
 	at := r.moved.Add(time.Duration(r.random.Float64() * float64(r.product.Cycle)))
 	if err := r.await(ctx, quickPoll, func() (bool, error) { return !time.Now().Before(at), nil }); err != nil {
 		return err
 	}
-	return r.killAndRestart(ctx, "SIGKILL", false)
+	return r.killAndRestart(ctx, v, "", false)
 }
 
-func (r *pass) strikeWhilePublishing(ctx context.Context, wipe bool) error {
-	if err := r.awaitNewTransaction(ctx, func() (bool, error) { return true, nil }); err != nil {
+func (r *pass) strikeWhilePublishing(ctx context.Context, k int, wipe bool) error {
+	var v victim
+	if err := r.awaitNewTransaction(ctx, func() (bool, error) { return r.choose(ctx, k-1, &v) }); err != nil {
 		return err
 	}
 	if wipe {
-		return r.killAndRestart(ctx, "SIGKILL while publishing, disk wiped", true)
+		return r.killAndRestart(ctx, v, " while publishing, disk wiped", true)
 	}
-	return r.killAndRestart(ctx, "SIGKILL while publishing", false)
+	return r.killAndRestart(ctx, v, " while publishing", false)
 }
 
 // awaitNewTransaction waits for ready, and for the output to grow inside an open transaction.
@@ -80,77 +113,78 @@ func (r *pass) struck(ctx context.Context, ending string) error {
 	return err
 }
 
-func (r *pass) killAndRestart(ctx context.Context, ending string, wipe bool) error {
-	r.instances[first].Kill()
-	err := r.struck(ctx, ending)
+func (r *pass) killAndRestart(ctx context.Context, v victim, how string, wipe bool) error {
+	r.instances[v.id].Kill()
+	if len(r.ids) > 1 {
+		how = " of " + v.id + how
+	}
+	err := r.struck(ctx, "SIGKILL"+how)
 	if err == nil && wipe {
-		err = os.RemoveAll(r.stateDir(first))
+		err = os.RemoveAll(r.stateDir(v.id))
 	}
 	if err != nil {
 		return err
 	}
+	return r.restart(ctx, []string{v.id}, v.owned)
+}
+
+func (r *pass) restart(ctx context.Context, instances []string, owned []int32) error {
 	r.beginLife()
-	if err := r.start(first); err != nil {
+	if err := r.startEach(instances); err != nil {
 		return err
 	}
-	return r.awaitRecovery(ctx, nil)
+	return r.awaitRecovery(ctx, owned)
 }
 
 // strikeOwner kills or freezes, in turn, an instance that has unread input.
-// It comes back once the other has taken over.
+// It comes back once another has taken over.
 func (r *pass) strikeOwner(ctx context.Context, k int) error {
-	var victim string
-	var owned []int32
+	var v victim
 	err := r.awaitNewTransaction(ctx, func() (bool, error) {
 		for id, p := range r.instances {
 			if !p.Running() { // a product may exit when it wakes to find itself replaced
 				return false, r.start(id)
 			}
 		}
-		owners, err := r.owners(ctx)
-		for _, id := range [][]string{{second, first}, {first, second}}[(k-1)/2%2] {
-			if slices.ContainsFunc(owners[id], func(i int32) bool {
-				return int(i) < len(r.at) && r.at[i] < r.Total()/int64(r.Partitions)
-			}) {
-				victim, owned = id, owners[id]
-				return true, err
-			}
-		}
-		return false, err
+		return r.choose(ctx, (k+1)/2, &v)
 	})
 	if err != nil {
 		return err
 	}
 
-	p, frozen, ending := r.instances[victim], k%2 == 0, "SIGKILL of "
+	p, frozen, ending := r.instances[v.id], k%2 == 0, "SIGKILL of "
 	if frozen {
 		ending = "SIGSTOP of "
 		p.Signal(syscall.SIGSTOP)
 	} else {
 		p.Kill()
 	}
-	if err := r.struck(ctx, ending+victim); err != nil {
+	if err := r.struck(ctx, ending+v.id); err != nil {
 		return err
 	}
 	// No process starts here, so recovery counts from the strike.
 	struckAt := r.life().End
 	r.beginLife()
 	r.life().Start = struckAt
-	err = r.awaitRecovery(ctx, owned)
+	err = r.awaitRecovery(ctx, v.owned)
 	p.Signal(syscall.SIGCONT)
 	if err != nil || frozen {
 		return err
 	}
-	return r.start(victim)
+	return r.start(v.id)
 }
 
+// strikeOnRequest kills all instances, as a request does not say in a common way which one sent it.
 func (r *pass) strikeOnRequest(ctx context.Context, k int) error {
-	r.hooks.arm(hookPoint((k-1)%hookPoints), r.instances[first].Kill)
+	r.hooks.arm(hookPoint((k-1)%hookPoints), r.killAll)
 	err := r.await(ctx, quickPoll, func() (bool, error) { return r.hooks.struck(), nil })
 	point, struck := r.hooks.disarm()
 	if !struck {
 		return err
 	}
 	r.hooked++
-	return r.killAndRestart(ctx, "SIGKILL "+point.String(), false)
+	if err := r.struck(ctx, "SIGKILL "+point.String()); err != nil {
+		return err
+	}
+	return r.restart(ctx, r.ids, nil)
 }

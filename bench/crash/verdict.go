@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"weir/bench/fault"
+	"weir/bench/internal/bank"
 	"weir/bench/process"
 	"weir/bench/rig"
 	"weir/internal/audit"
@@ -18,23 +19,42 @@ type outcome struct {
 	drain    float64       // seconds; 0 if it stalled
 	used     process.Usage // by the last life
 	stall    error
+	lastOnly bool // only each key's last record is judged, which a stall leaves unfinished
 	findings audit.Findings
+	totals   *bank.Totals  // nil unless it is the bank's
+	audited  *audit.Report // nil unless `weir audit` ran too
 }
 
 // isBad reports output that is wrong however the run would have gone on.
 func (o *outcome) isBad() bool {
 	f := o.findings
+	if o.stall != nil && o.lastOnly {
+		return f.Extra > 0
+	}
 	return f.Duplicated+f.Wrong+f.Extra > 0 || o.stall == nil && f.Missing > 0
 }
 
+func (o *outcome) hasWrongTotals() bool { return o.totals != nil && o.totals.Wrong > 0 }
+
+func (o *outcome) auditIs(v audit.Verdict) bool { return o.audited != nil && o.audited.Verdict == v }
+
+// failed reports a pass that needs no crash to fail.
+func (o *outcome) failed() bool {
+	return o.stall != nil || o.isBad() || o.hasWrongTotals() || o.auditIs(audit.NotExact)
+}
+
 func (o *outcome) faults() string {
-	f := o.findings
+	f, results := o.findings, "panes"
+	if o.totals != nil {
+		results = "results"
+	}
 	return fmt.Sprintf(
-		"%d duplicated, %d wrong, %d missing and %d extra panes",
+		"%d duplicated, %d wrong, %d missing and %d extra %s",
 		f.Duplicated,
 		f.Wrong,
 		f.Missing,
 		f.Extra,
+		results,
 	)
 }
 
@@ -67,15 +87,29 @@ func judge(control, crashed *outcome, planned int, tellsReplays bool) Run {
 		KillsDone:      o.kills,
 		Tally:          o.findings.Tally,
 		Aborted:        o.findings.Aborted,
+		Totals:         o.totals,
 		ControlSeconds: control.drain,
 	}}
+	if o.audited != nil {
+		run.Audit = o.audited.Verdict
+		run.Examples = slices.Concat(run.Examples, o.audited.Examples)
+	}
 	switch {
 	case o.isBad():
 		run.Verdict = NotExactlyOnce
 		run.Reason = where + o.faults()
+	case o.auditIs(audit.NotExact):
+		run.Verdict = NotExactlyOnce
+		run.Reason = where + "the audit says: " + o.audited.Reason
+	case o.hasWrongTotals():
+		run.Verdict = Inconsistent
+		run.Reason = fmt.Sprintf("%s%d of its %d totals are not 0", where, o.totals.Wrong, o.totals.Published)
 	case o.stall != nil:
 		run.Verdict = NeverRecovered
 		run.Reason = where + o.stall.Error()
+	case o.auditIs(audit.Inconclusive):
+		run.Verdict = Inconclusive
+		run.Reason = "the audit is inconclusive: " + o.audited.Reason
 	case o.kills == 0:
 		run.Verdict = Inconclusive
 		run.Reason = "no kill landed before the backlog was drained; try more --records"

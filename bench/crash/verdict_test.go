@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"weir/bench/fault"
+	"weir/bench/internal/bank"
 	"weir/internal/audit"
 	"weir/internal/audit/oracle"
 )
@@ -28,6 +29,34 @@ func TestVerdicts(t *testing.T) {
 		"stalled with duplicates": {outcome{kills: 1, stall: stalled, findings: found(oracle.Tally{Duplicated: 1}, 1)}, NotExactlyOnce},
 	} {
 		if got := judge(&outcome{}, &c.outcome, 10, false).Verdict; got != c.want {
+			t.Errorf("%s: %s, want %s", name, got, c.want)
+		}
+	}
+}
+
+func TestVerdictsOnTheBank(t *testing.T) {
+	for name, c := range map[string]struct {
+		spoil func(*outcome)
+		want  Verdict
+	}{
+		"all is right":          {func(*outcome) {}, ExactlyOnce},
+		"a total is not 0":      {func(o *outcome) { o.totals.Wrong = 1 }, Inconsistent},
+		"no total":              {func(o *outcome) { o.totals.Published, o.findings.Missing = 0, 1 }, NotExactlyOnce},
+		"the audit objects":     {func(o *outcome) { o.audited.Verdict = audit.NotExact }, NotExactlyOnce},
+		"the audit is in doubt": {func(o *outcome) { o.audited.Verdict = audit.Inconclusive }, Inconclusive},
+		"stalled before the last balances": {
+			func(o *outcome) { o.stall, o.lastOnly, o.findings.Wrong = errors.New("stalled"), true, 1 },
+			NeverRecovered,
+		},
+	} {
+		o := &outcome{
+			kills:    1,
+			findings: found(oracle.Tally{Expected: 5, Exact: 5}, 1),
+			totals:   &bank.Totals{Published: 1},
+			audited:  &audit.Report{Verdict: audit.Exact},
+		}
+		c.spoil(o)
+		if got := judge(&outcome{}, o, 10, false).Verdict; got != c.want {
 			t.Errorf("%s: %s, want %s", name, got, c.want)
 		}
 	}

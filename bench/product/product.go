@@ -12,6 +12,7 @@ import (
 
 	"gopkg.in/yaml.v3"
 
+	"weir/bench/workload"
 	"weir/internal/base/suggest"
 	"weir/internal/lang/yamlfile"
 )
@@ -21,6 +22,9 @@ const (
 	exactlyOnce = "exactly-once"
 	atLeastOnce = "at-least-once"
 )
+
+// MostInstances is how many instances of a product can run at once, as each has a letter for its id.
+const MostInstances = 26
 
 // Product is one stream processor in one configuration.
 type Product struct {
@@ -36,6 +40,12 @@ type Product struct {
 	// Its position is the offsets of Group, unless PositionCommand prints it.
 	Group           string
 	PositionCommand []string
+
+	// Workload is the one that it computes, and Instances how many of it run at once. 0 stands for 1.
+	Workload  string
+	Instances int
+	// Cuts says that it publishes the bank's rows at each cut, with _as_of, and Audited that `weir audit` applies.
+	Cuts, Audited bool
 
 	// Queries are the Nexmark queries that it can run.
 	Queries []string
@@ -54,6 +64,8 @@ func Weir(path string, sessionTimeout time.Duration) *Product {
 		CommitInterval: "100ms",
 		Cycle:          100 * time.Millisecond,
 		Group:          "${BENCH_GROUP}",
+		Cuts:           true,
+		Audited:        true,
 		Start: []string{
 			path, "run", "${BENCH_APP_FILE}", "--brokers", "${BENCH_BROKERS}", "--instance", "${BENCH_INSTANCE}",
 			"--state-dir", "${BENCH_STATE_DIR}", "--session-timeout", sessionTimeout.String(), "--http", "off",
@@ -99,7 +111,9 @@ func Load(path string) (*Product, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the product's description: %w", err)
 	}
-	l := loader{File: &yamlfile.File{Name: path}, Product: &Product{Guarantee: exactlyOnce, Group: "${BENCH_GROUP}"}}
+	l := loader{File: &yamlfile.File{Name: path}, Product: &Product{
+		Guarantee: exactlyOnce, Group: "${BENCH_GROUP}", Workload: workload.Name,
+	}}
 	l.Dir, err = filepath.Abs(filepath.Dir(path))
 	if err != nil {
 		return nil, err
@@ -147,6 +161,23 @@ func (l loader) read(root *yaml.Node) {
 					fmt.Sprintf("%q is not a commit interval", n.Value),
 					"write it like 100ms, 5s or 1,000 records",
 				)
+			}
+		},
+		"workload": func(n *yaml.Node) {
+			p.Workload = n.Value
+			if !slices.Contains(workload.Names, n.Value) {
+				l.Report(n, "workload cannot be "+n.Value, suggest.Fix(n.Value, workload.Names))
+			}
+		},
+		"instances": func(n *yaml.Node) {
+			p.Instances, _ = strconv.Atoi(n.Value)
+			if p.Instances < 1 || p.Instances > MostInstances {
+				l.Report(n, "instances cannot be "+n.Value, fmt.Sprintf("use a number from 1 to %d", MostInstances))
+			}
+		},
+		"cuts": func(n *yaml.Node) {
+			if n.Decode(&p.Cuts) != nil {
+				l.Report(n, "cuts cannot be "+n.Value, "write true or false")
 			}
 		},
 		"setup": func(n *yaml.Node) { p.Setup = l.command(n) },

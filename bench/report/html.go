@@ -59,8 +59,9 @@ func timeline(run crash.Run) []span {
 func writeHTML(w io.Writer, r *crash.Report) error {
 	t, err := template.New("report").Funcs(template.FuncMap{
 		"headline": headline, "backlogTitle": backlogTitle, "sections": sections, "remarks": remarks, "facts": facts,
-		"changes": changes, "legend": legend, "method": func() string { return method },
-		"meaning":  func(column string) string { return columnMeanings[column] },
+		"changes": changes, "legend": legend, "method": func() string { return methodOf(r) },
+		"meaning":  func(column string) string { return inTermsOf(r, columnMeanings[column]) },
+		"worded":   func(text string) string { return inTermsOf(r, text) },
 		"timeline": timeline, "scenarioLabel": scenarioLabel, "seconds": seconds,
 		"isFigure": func(column int) bool { return column >= textColumns },
 		"class":    func(v crash.Verdict) string { return strings.ReplaceAll(string(v), " ", "-") },

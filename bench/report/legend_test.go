@@ -7,6 +7,7 @@ import (
 
 	"weir/bench/crash"
 	"weir/bench/fault"
+	"weir/bench/internal/bank"
 )
 
 func forms(t *testing.T, r *crash.Report) map[string]string {
@@ -25,7 +26,9 @@ func TestEachFormExplainsEveryScenarioAndColumn(t *testing.T) {
 	r := &crash.Report{Backlogs: []crash.Backlog{{FloorSeconds: 1}}}
 	meanings := map[string]string{"the floor": floorMeaning, "inconclusive": verdictMeanings["inconclusive"]}
 	for _, s := range crash.Scenarios {
-		r.Backlogs[0].Results = append(r.Backlogs[0].Results, crash.Result{Scenario: s})
+		r.Backlogs[0].Results = append(r.Backlogs[0].Results, crash.Result{
+			Scenario: s, Figures: crash.Figures{Totals: &bank.Totals{}},
+		})
 		meanings[string(s)] = scenarioMeanings[string(s)]
 	}
 	for _, s := range fault.Scenarios {

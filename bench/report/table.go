@@ -2,6 +2,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -109,7 +110,29 @@ func tables(b crash.Backlog) []table {
 			seconds(r.DrainSeconds), seconds(r.ControlSeconds), seconds(r.CostPerKillSeconds),
 		}})
 	}
+	if totals := totalsTable(b); len(totals.Rows) > 0 {
+		return []table{correctness, totals, speed}
+	}
 	return []table{correctness, speed}
+}
+
+// totalsTable has no rows but for the bank.
+func totalsTable(b crash.Backlog) table {
+	t := table{
+		Caption: "Totals",
+		Head:    []string{"product", "scenario", "verdict", "totals", "not 0", "null", "furthest", "audit"},
+	}
+	for _, r := range b.Results {
+		if r.Totals == nil {
+			continue
+		}
+		t.Rows = append(t.Rows, tableRow{Scenario: string(r.Scenario), Verdict: r.Verdict, Cells: []string{
+			r.Product, scenarioLabel(r), string(r.Verdict),
+			humanize.Comma(r.Totals.Published), humanize.Comma(r.Totals.Wrong), humanize.Comma(r.Totals.Null),
+			humanize.Comma(r.Totals.Furthest), cmp.Or(string(r.Audit), none),
+		}})
+	}
+	return t
 }
 
 func faultTable(r *crash.Report) table {
@@ -273,6 +296,9 @@ func facts(r *crash.Report) []fact {
 			),
 		},
 		{"host", r.Host.String()},
+	}
+	if c.Instances > 0 {
+		list = append(list, fact{"instances", fmt.Sprintf("%d of %s", c.Instances, r.Subject)})
 	}
 	seen := map[string]bool{}
 	for _, b := range r.Backlogs {

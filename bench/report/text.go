@@ -24,7 +24,7 @@ func oneLine(text string) string {
 // Text writes the report for a terminal.
 func Text(w io.Writer, r *crash.Report) {
 	fmt.Fprintln(w, headline(r))
-	fmt.Fprintf(w, "\n%s\n", method)
+	fmt.Fprintf(w, "\n%s\n", methodOf(r))
 	for _, s := range sections(r) {
 		fmt.Fprintf(w, "\n%s\n", s.Title)
 		for _, t := range s.Tables {
@@ -73,7 +73,7 @@ func writeMarkdown(w io.Writer, r *crash.Report) {
 		fmt.Fprintln(w, "|")
 	}
 	fmt.Fprintf(w, "# %s\n", escape(headline(r)))
-	fmt.Fprintf(w, "\n%s\n", method)
+	fmt.Fprintf(w, "\n%s\n", methodOf(r))
 	if lines := changes(r); len(lines) > 0 {
 		fmt.Fprint(w, "\n## What to change\n\n")
 		for _, change := range lines {

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"weir/app"
+	"weir/bench/internal/bank"
 	"weir/bench/workload"
 	"weir/internal/audit"
 	"weir/internal/audit/oracle"
@@ -22,7 +23,9 @@ type Input struct {
 	app      workload.App
 	Rig      *Rig
 	Topic    string
-	expected *oracle.Expected
+	records  workload.Records
+	expected *oracle.Expected // nil for the bank, which has the ledger instead
+	ledger   *bank.Ledger
 
 	borrowed bool                      // Expected is another input's
 	proven   map[digest]audit.Findings // the outputs that were found exact
@@ -34,11 +37,15 @@ func (r *Rig) newInput(ctx context.Context, in Input) (*Input, error) {
 	return &in, r.Cluster.CreateTopic(ctx, in.Topic, in.Partitions)
 }
 
+func (in *Input) write(ctx context.Context) error {
+	return in.records.Write(ctx, in.Rig.Cluster.Config, in.Topic, in.Total(), in.Rig.Show)
+}
+
 // Fill writes a backlog to a new topic, and recomputes an app's results from that topic.
 func (r *Rig) Fill(ctx context.Context, b workload.Backlog, text workload.App) (*Input, error) {
-	in, err := r.newInput(ctx, Input{Backlog: b, app: text, proven: map[digest]audit.Findings{}})
+	in, err := r.newInput(ctx, Input{Backlog: b, app: text, records: b.Each, proven: map[digest]audit.Findings{}})
 	if err == nil {
-		err = b.Fill(ctx, r.Cluster.Config, in.Topic, r.Show)
+		err = in.write(ctx)
 	}
 	if err != nil {
 		return nil, err
@@ -62,7 +69,7 @@ func (r *Rig) EmptyLike(ctx context.Context, original *Input) (*Input, error) {
 func (r *Rig) FillLike(ctx context.Context, original *Input) (*Input, error) {
 	in, err := r.EmptyLike(ctx, original)
 	if err == nil {
-		err = in.Fill(ctx, r.Cluster.Config, in.Topic, r.Show)
+		err = in.write(ctx)
 	}
 	if err != nil {
 		return nil, err
@@ -87,7 +94,7 @@ func (in *Input) Results() (results int64) {
 
 // Remove deletes the backlog.
 func (in *Input) Remove() {
-	if !in.borrowed {
+	if !in.borrowed && in.expected != nil {
 		_ = in.expected.Close() // its files are in the rig's directory
 	}
 	in.Rig.Remove(in.Topic)

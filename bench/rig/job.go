@@ -15,10 +15,15 @@ import (
 type Job struct {
 	*Input
 	*Workspace
+	// Totals is the bank's second output. Other workloads have none.
+	Totals string
 }
 
 // NewJob creates a workspace with the workload's app.
 func (in *Input) NewJob(ctx context.Context) (*Job, error) {
+	if in.IsBank() {
+		return in.newBankJob(ctx)
+	}
 	w, err := in.Rig.NewWorkspace(ctx, in.Partitions, func(name, output string) []byte {
 		return in.app.Named(name, in.Topic, output)
 	})
@@ -27,7 +32,12 @@ func (in *Input) NewJob(ctx context.Context) (*Job, error) {
 
 // Frontier returns where the job's output ends.
 func (j *Job) Frontier(ctx context.Context) (kafka.Frontier, error) {
-	return j.Rig.Cluster.Frontier(ctx, j.Output, j.Partitions)
+	output, err := j.Rig.Cluster.Frontier(ctx, j.Output, j.Partitions)
+	if err != nil || j.Totals == "" {
+		return output, err
+	}
+	totals, err := j.Rig.Cluster.Frontier(ctx, j.Totals, 1)
+	return kafka.Frontier{Stable: output.Stable + totals.Stable, High: output.High + totals.High}, err
 }
 
 func (j *Job) topics() []string { return []string{j.Output, j.Name + ".late", j.Name + ".dead"} }

@@ -15,8 +15,14 @@ import (
 	"weir/internal/kafka"
 )
 
-// Name is the workload's name in reports.
-const Name = "windowed-highcard"
+// The workloads' names in reports. Name is the default one's.
+const (
+	Name = "windowed-highcard"
+	Bank = "bank"
+)
+
+// Names lists the workloads of the crash benchmark.
+var Names = []string{Name, Bank}
 
 // The workload's defaults and constants.
 const (
@@ -82,6 +88,20 @@ func AppendValue(dst []byte, random *rand.Rand) []byte {
 
 // Fill writes the backlog to a topic that exists, compressed with snappy.
 func (b Backlog) Fill(ctx context.Context, config kafka.Config, topic string, show progress.Reporter) error {
+	return Records(b.Each).Write(ctx, config, topic, b.Total(), show)
+}
+
+// Records gives each record of some backlog in order, as Backlog.Each does.
+type Records func(each func(partition int32, value []byte) (more bool))
+
+// Write is Backlog.Fill for that many records.
+func (records Records) Write(
+	ctx context.Context,
+	config kafka.Config,
+	topic string,
+	total int64,
+	show progress.Reporter,
+) error {
 	client, err := config.NewClient(
 		kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerBatchCompression(kgo.SnappyCompression()),
 		kgo.MaxBufferedRecords(1<<20), kgo.ProducerLinger(50*time.Millisecond),
@@ -90,7 +110,7 @@ func (b Backlog) Fill(ctx context.Context, config kafka.Config, topic string, sh
 		return err
 	}
 	defer client.Close()
-	task := show.Start("writing the backlog", b.Total())
+	task := show.Start("writing the backlog", total)
 	defer task.End()
 
 	var failure atomic.Pointer[error]
@@ -102,7 +122,7 @@ func (b Backlog) Fill(ctx context.Context, config kafka.Config, topic string, sh
 	}
 	const flushEvery = 100_000
 	now, sent := time.Now(), 0
-	b.Each(func(partition int32, value []byte) bool {
+	records(func(partition int32, value []byte) bool {
 		client.Produce(ctx, &kgo.Record{Topic: topic, Partition: partition, Value: value, Timestamp: now}, promise)
 		sent++
 		return sent%flushEvery != 0 || client.Flush(ctx) == nil && failure.Load() == nil

@@ -26,7 +26,7 @@ type crashFlags struct {
 	backlog                  *workload.Backlog
 	scenarios, peerScenarios []string
 	peers                    []string
-	seeds                    int
+	seeds, instances         int
 	options                  crash.Options
 }
 
@@ -38,10 +38,15 @@ func crashCommand() *cobra.Command {
 every committed pane against a batch recomputation. The exit code is 0 only if Weir is
 shown to be exactly-once in every scenario.
 
+With --workload bank, three instances keep balances from seeded transfers, under consistent.
+Every revision of a balance must be exact, and no total but 0 may be published. Its defaults
+are ` + bankDefaultsText() + `.
+
 The scenarios that are not run by default fail brokers, the network, the disk or topics
 under Weir, while it reads a steady feed.`,
 		Example: `  weir bench crash --records 3000000 --scenario publishing --out report
   weir bench crash --brokers localhost:9092 --peer bench/peers/flink/fast.yaml
+  weir bench crash --brokers localhost:9092 --workload bank --peer bench/peers/flink/bank.yaml:200000
   weir bench crash --brokers localhost:9092 --scenario freeze,retention --kills 2`,
 		Args: noArgs,
 	}
@@ -49,6 +54,13 @@ under Weir, while it reads a steady feed.`,
 	flags := cmd.Flags()
 	brokers := brokersFlag(cmd, benchBrokers)
 	asJSON := jsonFlag(cmd)
+	flags.StringVar(
+		&f.options.Workload,
+		"workload",
+		workload.Name,
+		"what to compute: "+strings.Join(workload.Names, " or "),
+	)
+	flags.IntVar(&f.instances, "instances", 1, "how many instances of Weir run at once; takeover has at least 2")
 	flags.StringSliceVar(
 		&f.scenarios,
 		"scenario",
@@ -92,6 +104,9 @@ under Weir, while it reads a steady feed.`,
 	out := flags.String("out", "", "a `directory` for report.html, report.md and report.json")
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if err := f.takeWorkload(cmd); err != nil {
+			return err
+		}
 		if err := f.resolve(len(*brokers) > 0); err != nil {
 			return err
 		}
@@ -106,6 +121,7 @@ under Weir, while it reads a steady feed.`,
 		}
 		defer r.Close()
 		f.options.Subject.Product = product.Weir(r.Weir, f.options.SessionTimeout)
+		f.options.Subject.Instances = f.instances
 		f.options.FaultOptions.Weir = r.Weir
 		result, err := crash.Benchmark(cmd.Context(), r, f.options)
 		if *out != "" {
@@ -127,6 +143,40 @@ under Weir, while it reads a steady feed.`,
 type crashReport struct{ *crash.Report }
 
 func (r crashReport) WriteText(w io.Writer) { report.Text(w, r.Report) }
+
+// bankDefaults are the flags that have other defaults with the bank.
+var bankDefaults = []struct{ flag, value string }{
+	{"records", "2000000"}, {"keys", "1000"}, {"partitions", "6"}, {"instances", "3"},
+}
+
+func bankDefaultsText() string {
+	var words []string
+	for _, d := range bankDefaults {
+		words = append(words, "--"+d.flag, d.value)
+	}
+	return strings.Join(words, " ")
+}
+
+// takeWorkload checks the workload, and applies its defaults.
+func (f *crashFlags) takeWorkload(cmd *cobra.Command) error {
+	flags := cmd.Flags()
+	name := f.options.Workload
+	if !slices.Contains(workload.Names, name) {
+		return fmt.Errorf("there is no workload %q; %s", name, suggest.Fix(name, workload.Names))
+	}
+	for _, d := range bankDefaults {
+		if name != workload.Bank || flags.Changed(d.flag) {
+			continue
+		}
+		if err := flags.Set(d.flag, d.value); err != nil {
+			return err
+		}
+	}
+	if f.instances < 1 || f.instances > product.MostInstances {
+		return fmt.Errorf("--instances must be from 1 to %d", product.MostInstances)
+	}
+	return nil
+}
 
 // resolve checks the flags, and completes the options but for the subject's product.
 func (f *crashFlags) resolve(onKafka bool) (err error) {
@@ -167,6 +217,13 @@ func (f *crashFlags) resolve(onKafka bool) (err error) {
 		if err != nil {
 			return err
 		}
+		if peer.Workload != o.Workload {
+			return fmt.Errorf(
+				"%s computes the workload %s; give --workload %[2]s, or another peer",
+				text,
+				peer.Workload,
+			)
+		}
 		if peer.Name == "weir" || slices.ContainsFunc(o.Peers, func(e crash.Entry) bool {
 			return e.Name == peer.Name && e.Records == peer.Records
 		}) {
@@ -189,6 +246,12 @@ func (f *crashFlags) takeFaults(onKafka bool) (others []string, err error) {
 	for _, s := range fault.Scenarios {
 		if !slices.Contains(f.scenarios, s.Name) && (s.Name == fault.Soak || !slices.Contains(f.scenarios, allFaults)) {
 			continue
+		}
+		if o.Workload != workload.Name {
+			return nil, fmt.Errorf(
+				"the scenario %s has an app and a feed of its own; run it without --workload",
+				s.Name,
+			)
 		}
 		if !onKafka {
 			return nil, fmt.Errorf("the scenario %s needs a real Kafka; give --brokers", s.Name)

@@ -6,10 +6,16 @@ import org.apache.flink.configuration.Configuration;
 final class Settings {
   private Settings() {}
 
-  static Configuration load() throws IOException {
+  /** Flink's defaults, but for what exactly-once on one machine needs. */
+  static Configuration plain() throws IOException {
     Configuration conf = new Configuration();
     listenOnLoopback(conf);
     checkpoints(conf);
+    return conf;
+  }
+
+  static Configuration load() throws IOException {
+    Configuration conf = plain();
     state(conf);
     // No copy of a record between chained operators, and no silent fallback to Kryo.
     conf.setString("pipeline.object-reuse", "true");
