@@ -60,7 +60,10 @@ func TestBrowserOnChangingRows(t *testing.T) {
 
 	b.see(".row.cuts", `^by_status cuts complete as of 00:00:20 busiest cuts complete as of 00:00:20$`)
 	b.see(".row.slowest", `^orders 1 slowest 00:00:25`)
-	b.see("#holds", `^orders partition 1 holds back the cuts of by_status, .* goes into a later cut\.$`)
+	b.see(
+		"#holds",
+		`^orders partition 1 holds back the cuts of by_status, the cuts of busiest: .* goes into a later cut\.$`,
+	)
 	b.see("#topology", `running aggregate · changing rows`)
 	b.see("#counts", `added replaced withdrawn emitted .* by_status\.rows 4 0 0 0 0 by_status 2 0 0 0 2 0 1 3 busiest`)
 

@@ -106,7 +106,7 @@ func grouped(s *app.Stream, input []Growth) (rows, state []Growth) {
 		}
 		return rows, state
 	case hasGroups && s.Expire == 0:
-		rows = []Growth{{"the groups of " + s.Name, "give that stream `expire`"}}
+		rows = []Growth{{"the groups of " + s.Name, "let quiet groups go with `expire` there"}}
 	}
 	state = rows
 	for _, call := range s.Aggregates {

@@ -21,7 +21,7 @@ func TestEachKindOfStreamIsDescribed(t *testing.T) {
 	const (
 		bounded = "its state is bounded"
 		table   = "its state grows with the rows of the table u; to bound it, delete those that are no longer needed"
-		groups  = "its state grows with the groups of all; to bound it, give that stream `expire`"
+		groups  = "its state grows with the groups of all; to bound it, let quiet groups go with `expire` there"
 	)
 	for stream, want := range map[string][]string{
 		`from: e`: {"events, under their records' Kafka keys", bounded},

@@ -55,7 +55,7 @@ var (
 
 func stakesOf(step *topology.Step) stakes {
 	switch s := step.Stream; {
-	case s.Expire > 0:
+	case step.Node.Time.Expires:
 		return expiryAtStake
 	case s.Flow().Step > 0 && s.Window == nil:
 		return cutsAtStake

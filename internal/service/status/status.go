@@ -74,9 +74,10 @@ type Step struct {
 	HeldByRun string `json:"held_by_run,omitempty"`
 	// Awaits is set while rows wait for a table, here or in a join that this step reads.
 	Awaits *Wait `json:"awaits,omitempty"`
+	// OnlyCuts says that it goes by the watermark just for the cuts of a consistent app.
+	OnlyCuts bool `json:"only_cuts,omitempty"`
 
 	windowed      *app.Stream // whose windows it closes
-	onlyCuts      bool        // it waits for nothing but cuts
 	mark, highest int64
 }
 
@@ -248,7 +249,8 @@ func describeStep(
 	if step.Kind == topology.Group && step.Stream.Window != nil {
 		described.windowed = step.Stream
 	}
-	described.onlyCuts = step.Node.Time.Gated && step.Stream.Flow().Step > 0 && described.windowed == nil
+	expires := step.Node.Time.Expires
+	described.OnlyCuts = step.Node.Time.Gated && step.Stream.Flow().Step > 0 && described.windowed == nil && !expires
 	described.Watermark = watermark.Format(lowest)
 	described.mark = lowest
 	return described

@@ -46,7 +46,7 @@ func (r *Report) WriteText(w io.Writer) {
 		writeHolder(w, c.HeldBy, explained)
 	}
 	for _, s := range r.Steps {
-		if s.onlyCuts && s.ShuffleLag == 0 && s.Awaits == nil && s.HeldByRun == "" {
+		if s.OnlyCuts && s.ShuffleLag == 0 && s.Awaits == nil && s.HeldByRun == "" {
 			continue // the outputs' cuts have said it all
 		}
 		switch s.Watermark {

@@ -17,7 +17,7 @@ const advise = advice => advice && el('span.advice', prose(advice), '.');
 
 export function showHolds(status, history) {
   const cuts = (status.cuts ?? []).map(cut => ({name: `the cuts of ${cut.stream}`, held_by: cut.held_by}));
-  const held = [...cuts, ...status.steps].filter(step => step.held_by);
+  const held = [...cuts, ...status.steps.filter(step => !step.only_cuts)].filter(step => step.held_by);
   const byHolder = Map.groupBy(held, step => `${step.held_by.source} partition ${partitionName(step.held_by)}`);
   fill(byId('holds'),
     [...byHolder].map(([name, steps]) => describeHolder(name, steps, status, history)),
