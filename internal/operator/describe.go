@@ -29,8 +29,12 @@ func DescribeStream(n *graph.Node, does ...string) string {
 
 // DescribeOutput names the columns and the topic of a stream's last step.
 func DescribeOutput(n *graph.Node) (parts []string) {
-	if n.Last && len(n.Columns) > 0 {
-		parts = append(parts, "columns ("+strings.Join(n.Columns, ", ")+")")
+	columns := n.Columns
+	if n.Sink() != nil { // its records may also have a revision and a kind
+		columns = n.Stream.Columns()
+	}
+	if n.Last && len(columns) > 0 {
+		parts = append(parts, "columns ("+strings.Join(columns, ", ")+")")
 	}
 	if n.Sink() != nil {
 		for _, to := range n.Stream.Sinks() {
