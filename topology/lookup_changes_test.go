@@ -109,7 +109,8 @@ name: t
 sources: {e: {time: {from: t, delay: 0s}}}
 tables: {u: {key: [id], time: {from: t}}, v: {key: [id], time: {from: t}}}
 streams:
-  hours: {from: e, window: {tumbling: 10s}, group_by: [k], select: {n: count(*)}, late: {do: correct, within: 1d}, to: h}
+  hours:
+    {from: e, window: {tumbling: 10s}, group_by: [k], select: {n: count(*)}, late: {do: correct, within: 1d}, to: h}
   all: {from: s, select: {n: count(*)}, to: all}
   s: `
 
@@ -156,8 +157,12 @@ func TestLookUpChangingRows(t *testing.T) {
 		paired + "type: full, on: n > v.min}": {
 			`"a"`: `{"id":1,"other":7} {"id":3,"other":null}`, `"z"`: `{"id":null,"other":8}`, `"c"`: ``,
 		},
-		paired + "type: inner}":                                             {`"a"`: `{"id":1,"other":7} {"id":3,"other":7}`, `"b"`: ``},
-		"from: u, join: {with: v, using: [team], type: anti}":               {`"a"`: ``, `"b"`: `{"id":2,"t":2,"team":"b","n":2}`},
+		paired + "type: inner}": {
+			`"a"`: `{"id":1,"other":7} {"id":3,"other":7}`, `"b"`: ``,
+		},
+		"from: u, join: {with: v, using: [team], type: anti}": {
+			`"a"`: ``, `"b"`: `{"id":2,"t":2,"team":"b","n":2}`,
+		},
 		"from: u, select: [id], join: {with: v, using: [team], type: semi}": {`"a"`: `{"id":1} {"id":3}`, `"b"`: ``},
 	} {
 		for _, consistent := range []string{"", "consistent: 1s"} {

@@ -45,7 +45,9 @@ func TestEachKindOfStreamIsDescribed(t *testing.T) {
 		`from: all, top: {limit: 3, order_by: n}`: {
 			"changing rows, one for each (rank), which is the Kafka key", groups,
 		},
-		`from: e, top: {limit: 3, order_by: n}`: {"changing rows, one for each (rank), which is the Kafka key", bounded},
+		`from: e, top: {limit: 3, order_by: n}`: {
+			"changing rows, one for each (rank), which is the Kafka key", bounded,
+		},
 		`from: e, top: {limit: 1, per: [k % 7], order_by: n}`: {
 			"changing rows, one for each (part 1, rank), which is the Kafka key",
 			"its state grows with the values of `per` in s; to bound it, rank a running aggregate that has `expire`",
@@ -53,7 +55,9 @@ func TestEachKindOfStreamIsDescribed(t *testing.T) {
 		`from: hours, window: {tumbling: 1d}, select: {n: sum(n)}`: {
 			"changing rows, one for each (window_start, window_end), under a null Kafka key", bounded,
 		},
-		`from: recent, join: {with: all, using: [k]}`: {"changing rows, one for each (k), which is the Kafka key", groups},
+		`from: recent, join: {with: all, using: [k]}`: {
+			"changing rows, one for each (k), which is the Kafka key", groups,
+		},
 		`from: e, join: {with: f, using: [k], before: forever, after: forever}`: {
 			"events, under their records' Kafka keys",
 			"its state grows with every event of e; to bound it, give `before` and `after` durations",

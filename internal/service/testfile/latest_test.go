@@ -48,10 +48,12 @@ func TestLatestByKeepsOnlyCurrentRows(t *testing.T) {
 		kept                []int
 	}{
 		"a null value": {
-			stream: counted, by: "k", records: []string{`a {"k":"a","n":1}`, `b {"k":"b","n":1}`, `a -`}, kept: []int{1},
+			stream: counted, by: "k",
+			records: []string{`a {"k":"a","n":1}`, `b {"k":"b","n":1}`, `a -`}, kept: []int{1},
 		},
 		"a null key is not an empty one": {
-			stream: counted, by: "_key", records: []string{`- {"k":null,"n":1}`, ` {"k":"","n":1}`, `- -`}, kept: []int{1},
+			stream: counted, by: "_key",
+			records: []string{`- {"k":null,"n":1}`, ` {"k":"","n":1}`, `- -`}, kept: []int{1},
 		},
 		"another row takes the rank": {
 			stream: ranked, by: "k", kept: []int{2, 3},
@@ -60,7 +62,8 @@ func TestLatestByKeepsOnlyCurrentRows(t *testing.T) {
 		"change events": {
 			stream: changes, by: "k", kept: []int{1},
 			records: []string{
-				`a {"before":null,"after":{"k":"a","n":1},"op":"c"}`, `b {"before":null,"after":{"k":"b","n":1},"op":"c"}`,
+				`a {"before":null,"after":{"k":"a","n":1},"op":"c"}`,
+				`b {"before":null,"after":{"k":"b","n":1},"op":"c"}`,
 				`a {"before":{"k":"a","n":1},"after":null,"op":"d"}`,
 			},
 		},
@@ -99,7 +102,8 @@ func TestOnlyFinalRowsMustAgreeUnlessTheAppIsConsistent(t *testing.T) {
 		changes: {
 			{`a {"before":null,"after":{"k":"a","n":2},"op":"c"}`},
 			{
-				`a {"before":null,"after":{"k":"a","n":1},"op":"c"}`, `b {"before":{"k":"b","n":1},"after":null,"op":"d"}`,
+				`a {"before":null,"after":{"k":"a","n":1},"op":"c"}`,
+				`b {"before":{"k":"b","n":1},"after":null,"op":"d"}`,
 				`a {"before":{"k":"a","n":1},"after":{"k":"a","n":2},"op":"u"}`,
 			},
 			{`a {"before":null,"after":{"k":"a","n":1},"op":"c"}`},
