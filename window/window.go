@@ -61,6 +61,8 @@ type Pane struct {
 	Err     error
 	// Replaces says that an earlier row of the group, or revision of the pane, is out.
 	Replaces bool
+	// Empty says that the group has no rows left, so that a Withdraw comes with no Publish.
+	Empty bool
 	// Digest is what Publish left here for the group's last row, if the windows keep that. It has DigestBits.
 	Digest uint64
 }

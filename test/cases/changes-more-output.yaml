@@ -2,10 +2,15 @@ app:
   name: t
   sources:
     moves: {time: {from: t, delay: 0s}}
+    parts: {time: {from: t}}
   tables:
     users: {key: [id]}
+    codes: {key: [code]}
     orders: {key: [id]}
   streams:
+    coded: {from: codes, to: [{topic: coded_text, cdc: debezium}, {topic: coded_json, key_format: json}]}
+    sums: {from: parts, group_by: [k], select: {v: sum(v)}, expire: 1h, to: {topic: sums, key_format: int32}}
+    sum: {from: sums, select: {v: sum(v)}, to: sum}
     by_email: {from: users, select: [email, name], to: {topic: by_email, key: [email], key_format: json, compact: true}}
     sized:
       from: orders
@@ -42,6 +47,21 @@ tests:
       users: [{_key: "1", id: 1, email: 7, name: ada}, {_key: "2", id: 2, email: "7", name: bob}]
     expect:
       by_email: [{_key: {email: 7}, name: ada}, {_key: {email: "7"}, name: bob}]
+  - name: a key that changes its type is withdrawn where that shows
+    input:
+      codes: [{code: 7, v: 1}, {code: "7", v: 2}]
+    latest_by: {coded_text: [_key], coded_json: [_key]}
+    expect:
+      coded_text: [{_key: "7", after: {v: 2}}]
+      coded_json: [{_key: {code: "7"}, v: 2}]
+  - name: a row that its topic does not take still reaches the streams that read it
+    input:
+      parts: [{k: 1, t: 1, v: 2}, {k: x, t: 1, v: 3}]
+    latest_by: {sum: [_key]}
+    expect:
+      sums: [{k: 1, v: 2}]
+      sum: [{v: 5}]
+      t.dead: [{reason: bad_key, stream: sums}]
   - name: a row that leaves a route is withdrawn there
     input:
       orders:

@@ -12,7 +12,9 @@ import (
 func (p *publisher) withdraw() {
 	from := &p.from.Pane
 	p.setBare(from.Key)
-	p.fault = cmp.Or(p.fault, p.readers.give(from, nil, *p.cut))
+	if from.Empty { // otherwise publish has told the readers, who keep a row that only its topic refuses
+		p.fault = cmp.Or(p.fault, p.readers.give(from, nil, *p.cut))
+	}
 	if p.outlet.Sink == nil || !p.changing || !from.Replaces {
 		return
 	}

@@ -6,6 +6,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"weir/internal/data/row"
+	"weir/internal/data/wire"
 	"weir/internal/lang/clause"
 )
 
@@ -80,4 +81,18 @@ func (e *entry) besideValue(trial *row.Output, r *row.Row) []byte {
 		trial.SetTimestamp(millis)
 	}
 	return trial.Data
+}
+
+// leaveKey withdraws the former row if the entry tells its key from the message's. It reports whether that row stays.
+func (e *entry) leaveKey(out *row.Output, m message, former *Former) (stays bool, err error) {
+	next, _, nextErr := e.appendKeyOf(nil, &m)
+	m.keyParts = nil
+	for r := wire.NewReader(former.OtherKey); r.More(); {
+		m.keyParts = append(m.keyParts, row.ReadStored(&r))
+	}
+	if old, _, _ := e.appendKeyOf(nil, &m); nextErr == nil && bytes.Equal(old, next) {
+		return true, nil
+	}
+	m.withdraws, m.isGone, m.before = true, true, former.Object
+	return false, e.write(out, &m)
 }

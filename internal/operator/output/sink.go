@@ -73,6 +73,8 @@ func (k *Sink) WithdrawByRecords() { k.byRecords = true }
 type Former struct {
 	Entries uint64 // a bit for each that took it
 	Object  []byte // its JSON, if some entry writes change events
+	// OtherKey is its key in the form of AppendKey, if that had other values with the same text, such as 7 for "7".
+	OtherKey []byte
 }
 
 // Follow makes each Write replace what the caller has put in former. Routes and change events need that.
@@ -141,6 +143,12 @@ func (k *Sink) Write(out *row.Output, r *row.Row, at Moment) error {
 	before := out.Mark()
 	for i, e := range k.entries {
 		takes, holds := takers>>i&1 != 0, holders>>i&1 != 0
+		if holds && k.former != nil && k.former.OtherKey != nil {
+			if holds, err = e.leaveKey(out, m, k.former); err != nil {
+				out.Undo(before)
+				return err
+			}
+		}
 		if !takes && !holds {
 			continue
 		}

@@ -85,12 +85,8 @@ func (w *writer) write(r *row.Row) error {
 	if w.row.Key == nil {
 		w.row.Partition = 0 // where its withdrawal goes
 	}
-	// A key_format tells 7 from "7".
-	if !bytes.Equal(s.recall(), w.row.Key) {
-		if err := s.withdraw(); err != nil {
-			return err
-		}
-		s.recall()
+	if former := s.recall(); !bytes.Equal(former, w.row.Key) {
+		s.former.OtherKey = former
 	}
 	w.row.Replaces = s.isOut()
 	return w.outlet.Write(&w.row)

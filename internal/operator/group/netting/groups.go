@@ -226,6 +226,7 @@ func (g *Groups) setPane(entry int) {
 func (g *Groups) publish(entry int, hasRow bool) {
 	pane, words := &g.out.Pane, g.entries.Own(entry)
 	g.setPane(entry)
+	pane.Empty = !hasRow
 	if hasRow {
 		pane.Err = g.entries.Results(pane.Results, entry)
 		hasRow = g.out.Publish()
