@@ -242,7 +242,7 @@ func TestExpiry(t *testing.T) {
 	a, b := `a {"k":"a","n":1}`, `b {"k":"b","n":%d}`
 	wantTallies(t, compute(t, body, flushed, input), []doctored{
 		{"since the gap", onlyOut, upserts(a, "a", fmt.Sprintf(b, 2)), Tally{Exact: 2}},
-		{"kept for ever", onlyOut, upserts(a, fmt.Sprintf(b, 3)), Tally{Wrong: 1, Extra: 1}},
+		{"kept for ever", onlyOut, upserts(a, fmt.Sprintf(b, 3)), Tally{Wrong: 2}},
 	})
 	byCuts := asOf("out", "10 "+a, "10 "+fmt.Sprintf(b, 1), "30 a", "50 "+fmt.Sprintf(b, 2))
 	wantTallies(t, compute(t, "consistent: 10s\n"+body, flushed, input), []doctored{

@@ -19,9 +19,8 @@ type Expected struct {
 	viewRows tape
 	// viewStates holds what else the keys of views may end with, under traffic.
 	viewStates tape
-	// keyStates holds what the keys of other changing rows hold, and writers counts those keys.
+	// keyStates holds what the keys of other changing rows hold.
 	keyStates    tape
-	writers      int64
 	choices      int64
 	spares       []spare // the first is always empty
 	topics       []*topic

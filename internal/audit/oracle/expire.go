@@ -91,6 +91,10 @@ func (f *expiryFolder) end() {
 }
 
 func (f *expiryFolder) publishLast() {
+	if f.upserts != nil && !f.spec.Flow().Upserts {
+		f.panes.make(allTime, f.run)
+		f.upserts.noteGroup(f.panes.currentRow())
+	}
 	end := f.last + f.expire
 	expired, mayHaveExpired := f.watermark.least > end, f.watermark.most > end
 	// Only the step's own watermark says that a withdrawal is out, and nothing says that it has gone further.

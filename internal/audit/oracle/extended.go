@@ -11,6 +11,8 @@ type extension struct {
 	base *item
 	// except names the fields of base that are left out.
 	except []string
+	// leading is how many of the columns come before the fields of base.
+	leading int
 }
 
 // extended returns a row with the item's fields and facts, and with columns that replace the fields of their names.
@@ -56,7 +58,9 @@ func (it *item) appendExtended(dst []byte) []byte {
 		named := func(m member) bool { return m.name == name }
 		at := slices.IndexFunc(members, named)
 		members = slices.DeleteFunc(members, named)
-		if at < 0 {
+		if i < it.leading {
+			at = min(i, len(members))
+		} else if at < 0 {
 			at = len(members)
 		}
 		if !isUnknown(it.Values[i]) {
@@ -71,7 +75,7 @@ func appendExtension(dst []byte, x extension) []byte {
 	if x.base == nil {
 		return dst
 	}
-	dst = appendVarints(appendItem(dst, x.base), int64(len(x.except)))
+	dst = appendVarints(appendItem(dst, x.base), int64(x.leading), int64(len(x.except)))
 	for _, name := range x.except {
 		dst = appendText(dst, name)
 	}
@@ -83,6 +87,7 @@ func (d *decoder) extension(e *Expected) (x extension) {
 		return x
 	}
 	x.base = d.item(e)
+	x.leading = int(d.varint())
 	for range d.varint() {
 		x.except = append(x.except, d.text())
 	}

@@ -205,7 +205,8 @@ func (c choice) isInDoubt() bool { return c.maybe || len(c.rows) > 1 }
 
 // moment is the rows of one key, at a moment at which they change.
 type moment struct {
-	at int64
+	key []byte
+	at  int64
 	// current has the rows that begin now last, and fresh is how many those are.
 	current []*held
 	fresh   int
@@ -227,7 +228,6 @@ type thinner interface {
 // sweep reads the held rows key by key. Only the current ones of one key are in memory.
 func (k *keyed) sweep(step sweeper) error {
 	k.sorter.seal()
-	var key []byte
 	var m moment
 	begun := false
 	thinning, _ := step.(thinner)
@@ -241,13 +241,13 @@ func (k *keyed) sweep(step sweeper) error {
 		switch {
 		case !begun:
 			m.at = l.from
-		case !bytes.Equal(next, key):
+		case !bytes.Equal(next, m.key):
 			m.finish(step)
 			m.at = l.from
 		case l.from > m.at:
 			m.advance(step, l.from)
 		}
-		key, begun = next, true
+		m.key, begun = next, true
 		m.current = append(m.current, h)
 		m.fresh++
 		if thinning != nil {

@@ -92,7 +92,7 @@ func (s *rowStep) apply(it, selected *item) (*item, []record, outcome) {
 		values, o := evaluate(selected.Values[:0], s.selects, r)
 		*selected = it.withColumns(s.names, values)
 		if star := s.spec.Star; star != nil {
-			selected.extension = extension{base: it, except: star.Except}
+			selected.extension = extension{base: it, except: star.Except, leading: star.At}
 		}
 		it = selected
 		if result.goesOn() {

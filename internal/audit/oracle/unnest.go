@@ -113,7 +113,7 @@ func (u *unnestStep) expand(it *item) (expansion, outcome) {
 		}
 		return x, outcome{reason: deferred}
 	}
-	x.item = x.without(u.isUnused)
+	x.item = x.without(u.isUnused, u.names)
 	x.elements = make([]row.Value, len(raws))
 	for i, raw := range raws {
 		x.elements[i] = jsonValue(row.View(raw))

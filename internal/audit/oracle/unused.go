@@ -109,8 +109,9 @@ func (u *unnestStep) isUnused(field string) bool {
 	return !used
 }
 
-// without returns a copy of a row that lacks some fields, and has null in such columns.
-func (it *item) without(unused func(string) bool) *item {
+// without returns a copy of a row that lacks some fields, and has null in such columns. Those that are about to be
+// replaced keep their places, as ties go by the order of columns.
+func (it *item) without(unused func(string) bool, replaced []string) *item {
 	lean := *it
 	lean.Values = slices.Clone(it.Values)
 	for i, name := range it.names {
@@ -119,10 +120,17 @@ func (it *item) without(unused func(string) bool) *item {
 		}
 	}
 	if it.base != nil {
-		lean.base = it.base.without(unused)
+		lean.base = it.base.without(unused, replaced)
 	}
 	if it.fields != nil {
-		members := slices.DeleteFunc(splitObject(nil, it.Object), func(m member) bool { return unused(m.name) })
+		var members object
+		for _, m := range splitObject(nil, it.Object) {
+			if slices.Contains(replaced, m.name) {
+				members = append(members, member{name: m.name, raw: "null"})
+			} else if !unused(m.name) {
+				members = append(members, m)
+			}
+		}
 		lean.Object = string(members.appendJSON(nil))
 	}
 	return &lean

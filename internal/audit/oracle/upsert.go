@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"slices"
 
+	"github.com/zeebo/xxh3"
+
 	"weir/app"
 	"weir/internal/data/row"
 )
@@ -182,7 +184,6 @@ func (u *upsertStep) visit(m *moment) {
 		if u.now.may {
 			u.current.add(u.now.surely)
 		}
-		u.expected.writers++
 		*u = upsertStep{keyed: u.keyed}
 	}
 }
@@ -206,7 +207,7 @@ func (u *upsertStep) write(m *moment) {
 		owed = pending
 	}
 	for _, s := range u.slots {
-		s.before, s.now = s.now, keyState{at: m.at, writer: u.expected.writers, owed: owed, mayBeAbsent: mayBeAbsent}
+		s.before, s.now = s.now, keyState{at: m.at, writer: u.writerOf(m.key), owed: owed, mayBeAbsent: mayBeAbsent}
 	}
 	for _, h := range candidates {
 		u.addCandidate(h, m.at, isSure)
@@ -214,11 +215,28 @@ func (u *upsertStep) write(m *moment) {
 	for _, s := range u.slots {
 		isNew := s.before.at == noCut
 		if isNew || !u.sinks[s.sink].showsAll() || !s.now.isSpelledLike(s.before) {
-			u.entry = appendKeyState(appendBytes(u.entry[:0], s.name), s.now)
-			u.expected.keyStates.add(u.entry)
+			u.expect(s.name, s.now)
 		}
 	}
 	u.countWrite(m, owed, len(candidates) > 0)
+}
+
+func (u *upsertStep) writerOf(key []byte) int64 { return int64(xxh3.HashString(u.name + string(key))) }
+
+func (u *upsertStep) expect(slot []byte, s keyState) {
+	u.entry = appendKeyState(appendBytes(u.entry[:0], slot), s)
+	u.expected.keyStates.add(u.entry)
+}
+
+// noteGroup is for a stream that writes each group by itself, at any commit. One that has no row now may have had one,
+// and may have withdrawn another's under the same Kafka key, as the groups 1 and "1" do.
+func (u *upsertStep) noteGroup(it *item) {
+	key, known := u.keyOf(it)
+	for _, k := range u.sinks {
+		if slot := k.slotOf(it); known && slot != nil {
+			u.expect(slot, keyState{at: inTransit - 1, writer: u.writerOf(key)})
+		}
+	}
 }
 
 func (u *upsertStep) addSlotsOf(h *held) {
