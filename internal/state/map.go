@@ -28,6 +28,15 @@ func (m Map) Value(i int) []byte {
 	return nil
 }
 
+// WarmEntry is that of a Table, and reaches the value too.
+func (m Map) WarmEntry(hash Hash) uint64 {
+	entry := m.likelyEntry(hash)
+	if entry == nil {
+		return 0
+	}
+	return m.Heap.Warm(paged.Ref(entry[0])) + m.Heap.Warm(paged.Ref(entry[1+m.own]))
+}
+
 // SetValue copies a value in, and marks the entry dirty.
 func (m Map) SetValue(i int, value []byte) {
 	m.setValue(i, value)

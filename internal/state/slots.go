@@ -25,11 +25,23 @@ func (t *Table) Warm(hash Hash) uint64 { return *t.slots.array.Word(uint(hash) &
 
 // WarmEntry follows Warm, and does the same for the entry that the slot names and for its key.
 func (t *Table) WarmEntry(hash Hash) uint64 {
-	slot := t.Warm(hash)
-	if slot == 0 || Hash(slot>>32) != hash {
+	entry := t.likelyEntry(hash)
+	if entry == nil {
 		return 0
 	}
-	return t.Heap.Warm(paged.Ref(t.entries.At(int(uint32(slot)) - 1)[0]))
+	return t.Heap.Warm(paged.Ref(entry[0]))
+}
+
+// likelyEntry returns the first entry with a hash, or nil.
+func (t *Table) likelyEntry(hash Hash) []uint64 {
+	for at := uint(hash); ; at++ {
+		switch slot := *t.slots.array.Word(at & t.slots.mask()); {
+		case slot == 0:
+			return nil
+		case Hash(slot>>32) == hash:
+			return t.entries.At(int(uint32(slot)) - 1)
+		}
+	}
 }
 
 func (s *slots) mask() uint { return uint(s.count - 1) }

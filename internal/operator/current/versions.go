@@ -1,10 +1,10 @@
 package current
 
 import (
+	"cmp"
 	"encoding/binary"
 
 	"weir/changelog"
-	"weir/internal/base/pool"
 	"weir/internal/data/wire"
 	"weir/internal/operator"
 	"weir/internal/operator/change"
@@ -28,7 +28,9 @@ type step struct {
 	waiting state.Map
 	cuts    *state.Timeline
 
-	key, value []byte
+	arrived arrivals
+	fault   error // of the versions that Advance has taken in
+	key     []byte
 }
 
 const cutBytes = 8
@@ -54,7 +56,7 @@ func readVersion(stored []byte) operator.Version {
 	return operator.ReadVersion(&r)
 }
 
-// Receive takes a cut and a version as the head.
+// Receive takes a cut and a version as the head. It is complete only after Advance.
 func (s *step) Receive(head []byte, packed layout.Packed) error {
 	r := wire.NewReader(head)
 	cut := r.Int()
@@ -62,11 +64,28 @@ func (s *step) Receive(head []byte, packed layout.Packed) error {
 	if r.Err() != nil || len(v.Key) == 0 {
 		return operator.ErrCorrupt
 	}
-	key := v.Key
-	v.Key = nil
 	v.Row = s.giver.Rows.Store(packed)
-	value := v.Append(s.value[:0])
-	s.value = pool.Keep(value)
+	if full := s.arrived.add(v, cut, s.current.HashOf(v.Key)); full {
+		return s.takeArrived()
+	}
+	return nil
+}
+
+func (s *step) takeArrived() error {
+	if s.Cuts == 0 {
+		s.arrived.warm(s.current)
+	}
+	return s.arrived.each(s.take)
+}
+
+func (s *step) Advance(to, now int64) {
+	s.fault = cmp.Or(s.fault, s.takeArrived())
+	s.Gate.Advance(to, now)
+}
+
+// take is given a version's key and its stored form.
+func (s *step) take(key, value []byte, cut int64) error {
+	v := readVersion(value)
 	if s.Cuts == 0 {
 		return s.put(key, &v, value)
 	}
@@ -116,10 +135,13 @@ func (s *step) Apply() error {
 func (*step) HasNews() bool { return false }
 func (*step) Give() error   { return nil }
 
-func (s *step) Due() bool { return s.Gate.Due() || s.deletes.First() <= s.host.Now }
+func (s *step) Due() bool { return s.fault != nil || s.Gate.Due() || s.deletes.First() <= s.host.Now }
 
 // Work forgets an old delete, if there is nothing else to do.
 func (s *step) Work() error {
+	if s.fault != nil {
+		return s.fault
+	}
 	if s.Gate.Due() {
 		return s.Gate.Work()
 	}

@@ -80,12 +80,13 @@ func (h *Heap) Get(r Ref) []byte {
 	return data
 }
 
-// Warm reads the first byte of a run, to bring it into the processor's cache.
+// Warm reads both ends of a short run, to bring it into the processor's cache.
 func (h *Heap) Warm(r Ref) uint64 {
-	if r.Len() == 0 {
+	if r.Len() <= 0 {
 		return 0
 	}
-	return uint64(h.from(r.offset())[0])
+	first := h.from(r.offset())
+	return uint64(first[0]) + uint64(first[min(r.Len(), len(first))-1])
 }
 
 // Free ends a run. Its bytes stay as they are until the next Unpin.
