@@ -62,3 +62,6 @@ func DecodeEntry(record []byte) (e Entry, err error) {
 	}
 	return e, nil
 }
+
+// AtFlush is the Offset of a Rise that a flush followed, and no record.
+const AtFlush = 1<<53 - 1

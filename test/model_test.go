@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"strings"
 	"testing"
 
 	"github.com/zeebo/xxh3"
@@ -277,33 +276,4 @@ func (m *model) judge(flushed bool) (oracle.Tally, error) {
 	}
 	tally, err := outcome.Judge()
 	return tally, errors.Join(err, drawn.CheckUpserts(m.plan.App, m.written))
-}
-
-// logTopics shows the input, and all that a user would see of the run.
-func (m *model) logTopics() {
-	var text strings.Builder
-	for _, topic := range m.plan.Topics {
-		if topic.HoldsState() {
-			continue
-		}
-		for partition, records := range m.topics[topic.Name] {
-			for _, r := range records {
-				fmt.Fprintf(
-					&text,
-					"%s/%d/%d at %d: %s = %s",
-					topic.Name,
-					partition,
-					r.Offset,
-					r.Timestamp,
-					r.Key,
-					r.Value,
-				)
-				for _, h := range r.Headers {
-					fmt.Fprintf(&text, " %s=%s", h.Name, h.Value)
-				}
-				text.WriteByte('\n')
-			}
-		}
-	}
-	m.Log(text.String())
 }

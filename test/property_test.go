@@ -60,7 +60,7 @@ func requireSeedsEqualTheOracle(t *testing.T, draw func(seed uint64) (d drawn.Dr
 		if fault != nil {
 			t.Errorf("seed %d, on %v, flushed %t: %v\n%s", seed, partitions, flush, fault, text)
 			if *seeds == 1 && m != nil {
-				m.logTopics()
+				t.Log(drawn.Outcome{Plan: m.plan, Topics: m.topics})
 			}
 			faults++
 			if faults == *mostFailures {

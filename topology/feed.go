@@ -35,6 +35,8 @@ type feed struct {
 	maxAhead  int64
 	watermark watermark.Source
 	risen     bool // by idleness, since the last record
+	// lastRise is one that a flush has followed, until the end of that cycle. Groups expire by it.
+	lastRise *changelog.Rise
 	// ownClock is nil unless it is a table that has a watermark. See clock.
 	ownClock *watermark.Source
 }
@@ -121,17 +123,20 @@ func (t *Task) addTableRows(name string, spec *app.Source) *table.Rows {
 }
 
 // read returns only a row.Fault.
+func (f *feed) riseBefore(offset int64) *changelog.Rise {
+	return &changelog.Rise{
+		Source:    f.NameIn(f.task.stage.Input),
+		Partition: f.task.partition,
+		Offset:    offset,
+		Watermark: f.watermark.Current,
+	}
+}
+
 func (f *feed) read(record *row.Record, batch *source.Batch) error {
 	shared := f.task.shared
 	shared.Meet(len(record.Value))
 	if f.risen {
-		rise := changelog.Rise{
-			Source:    f.NameIn(f.task.stage.Input),
-			Partition: f.task.partition,
-			Offset:    record.Offset,
-			Watermark: f.watermark.Current,
-		}
-		shared.Record(changelog.Entry{Rise: &rise})
+		shared.Record(changelog.Entry{Rise: f.riseBefore(record.Offset)})
 		f.risen = false
 	}
 	if record.Offset < f.start {

@@ -210,6 +210,9 @@ func (t *Task) Flush() {
 	t.flushed = true
 	for _, f := range t.feeds {
 		t.capAfter(f.node, f.watermark.Current)
+		if f.risen && f.node.LeadsToExpiry {
+			f.lastRise = f.riseBefore(changelog.AtFlush)
+		}
 		f.watermark.Current = watermark.End
 		f.clock().Current = watermark.End
 		f.risen = false
@@ -248,6 +251,12 @@ func (t *Task) EndCycle(out *row.Output) {
 		}
 	}
 	t.beginCycle()
+	for _, f := range t.feeds {
+		if f.lastRise != nil {
+			t.shared.Record(changelog.Entry{Rise: f.lastRise})
+			f.lastRise = nil
+		}
+	}
 	for _, s := range t.senders {
 		s.drain()
 	}

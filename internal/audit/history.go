@@ -125,8 +125,9 @@ func (au Auditor) readHistory(
 			return nil
 		}
 		partitions := histories[rise.Source]
-		if rise.Partition >= 0 && int(rise.Partition) < len(partitions) &&
-			rise.Offset < committed[eos.Partition{Topic: topics[rise.Source], Index: rise.Partition}].Next {
+		commit := committed[eos.Partition{Topic: topics[rise.Source], Index: rise.Partition}]
+		isCommitted := rise.Offset < commit.Next || rise.Offset == changelog.AtFlush && commit.Flushed
+		if rise.Partition >= 0 && int(rise.Partition) < len(partitions) && isCommitted {
 			h := &partitions[rise.Partition]
 			h.Rises = append(h.Rises, oracle.Rise{Offset: rise.Offset, Watermark: rise.Watermark})
 		}

@@ -98,6 +98,9 @@ func (w *world) judge() {
 		}
 		outcome.Commits = append(outcome.Commits, head.Commit)
 	}
+	if w.trace != nil {
+		w.tracef("the topics hold:\n%s", outcome)
+	}
 	tally, err := outcome.Judge()
 	w.tally = tally
 	if err != nil {

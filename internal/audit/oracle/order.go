@@ -94,7 +94,11 @@ type placedValue struct {
 }
 
 func (v placedValue) compare(other placedValue) int {
-	return cmp.Or(v.low.compare(other.low), row.Order(v.value, other.value))
+	if order := cmp.Or(v.low.compare(other.low), row.Order(v.value, other.value)); order != 0 {
+		return order
+	}
+	a, b := v.value.String(), other.value.String() // 3 comes before 3.0
+	return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b))
 }
 
 // rivals reports whether two values differ, and a choice decides their order.

@@ -40,10 +40,11 @@ func CheckUpserts(a *app.App, topics map[string][]Written) error {
 }
 
 // valueIsAll is false where two records with one value may differ in what lies beside it in any entry,
-// or in a column that is left out.
+// in the type of their key, or in a column that is left out.
 func valueIsAll(s *app.Stream) bool {
 	return !slices.ContainsFunc(s.Sinks(), func(to *app.Sink) bool {
-		return to.CSV != nil || to.Text || len(to.Headers) > 0 || to.Timestamp != nil || to.KeepHeaders
+		return to.KeyFormat.Kind != "" || to.CSV != nil || to.Text || len(to.Headers) > 0 || to.Timestamp != nil ||
+			to.KeepHeaders
 	})
 }
 
