@@ -235,3 +235,27 @@ func TestAWithdrawalThatOvertakesItsRowChangesNothingElse(t *testing.T) {
 		}
 	}
 }
+
+func TestAFinalPaneTakesThePlaceOfItsEarlyOne(t *testing.T) {
+	t.Parallel()
+	for _, window := range []string{"session: 5s", "session: 5s, max: 3s", "count: 3", "tumbling: 4s"} {
+		m := modelOf(t, "", `s: {from: a, window: {early: 20ms, `+window+`}, group_by: [k], select: {n: count(*)}},
+			total: {from: s, select: {n: sum(n)}, to: out}`, 1)
+		for _, seconds := range [][]int{{0, 1}, {2, 3, 4, 5}, {6, 7, 8}} {
+			for _, second := range seconds {
+				m.put("a", 0, second, second, `"k":1`)
+			}
+			m.settle()
+			m.now += 100
+			m.settle()
+		}
+		if len(m.currentRows("out")) == 0 {
+			t.Errorf("with %s, no early pane was read", window)
+		}
+		m.tasks[0].Flush()
+		m.settle()
+		if got := m.currentRows("out"); !slices.Equal(got, []string{`{"n":9}`}) {
+			t.Errorf("with %s, got %s", window, got)
+		}
+	}
+}

@@ -184,7 +184,7 @@ func TestDrawnAppsHaveEveryKeyOfChangingRows(t *testing.T) {
 		}
 	}
 	for _, key := range []string{
-		"as_of: false", "early:", "calendar:", "hopping:", "session:", "topic: [d, f]", "format: debezium-json",
+		"partitioned_by", "fields:", "auto:", "format: text", "as_of: false", "early:", "calendar:", "hopping:", "session:", "topic: [d, f]", "format: debezium-json",
 		"when:", "otherwise", "key_format: json", "key_format: int32", "format: csv", "compact", "provenance",
 		"count(distinct", "collect(", "first(", "min_by", "median", "string_agg", "corr(", "bit_and", "approx_percentile",
 	} {

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 
 	"weir/internal/data/row"
+	"weir/internal/data/wire"
 	"weir/internal/lang/graph"
 	"weir/internal/operator"
 	"weir/internal/operator/change"
@@ -51,7 +52,7 @@ func (r *readers) give(pane *window.Pane, result *row.Row, cut int64) error {
 	if result != nil {
 		packed, failure = r.packer.Pack(result)
 	}
-	r.key = append(r.key[:0], pane.Key...)
+	r.key = append(r.key[:0], r.groupOf(pane)...)
 	if r.node.Stream.Window != nil {
 		r.key = binary.BigEndian.AppendUint64(r.key, uint64(pane.Start))
 	}
@@ -69,6 +70,15 @@ func (r *readers) give(pane *window.Pane, result *row.Row, cut int64) error {
 		return err
 	}
 	return failure
+}
+
+// groupOf leaves out what a session's or a run's key may have after its group's values, as that changes at its close.
+func (r *readers) groupOf(pane *window.Pane) []byte {
+	values := wire.NewReader(pane.Key)
+	for range r.node.Stream.GroupBy {
+		row.ReadStored(&values)
+	}
+	return pane.Key[:len(pane.Key)-len(values.Rest())]
 }
 
 func (r *readers) endOf(i int) int64 {

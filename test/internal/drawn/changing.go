@@ -21,6 +21,8 @@ const (
 type Changing struct {
 	Draw
 	step string // `consistent`, or empty
+	// placed says that the source a has all the rows of a value of k in one partition.
+	placed bool
 }
 
 // NewChanging returns the changing draw of a seed.
@@ -31,7 +33,7 @@ func NewChanging(seed uint64) Changing {
 	}
 	d.varied = true // for the tables, which may then be captured
 	d.tables = map[string]table{"c": d.table(), "d": d.table()}
-	return Changing{Draw: d, step: d.oneOf("", "", "", "", "1#", "5#", "7#")}
+	return Changing{Draw: d, step: d.oneOf("", "", "", "", "1#", "5#", "7#"), placed: d.IntN(5) == 0}
 }
 
 // relation is a source, a table or a stream, as one that reads it sees it.
@@ -79,7 +81,7 @@ func (c Changing) AppOf(streams int) string {
 			s.to = ""
 		}
 	}
-	return g.spell() + c.oneOf("", "", "parallelism: 3\n")
+	return g.spell() + c.oneOf("", "", "", "", "parallelism: 1\n", "parallelism: 3\n", "parallelism: 3\n")
 }
 
 // declarations have a delay wherever there is a watermark, as the simulator puts `idle` beside it.
@@ -97,11 +99,18 @@ func (c Changing) declarations() map[string]string {
 	}
 	// A delete is forgotten by the wall clock, which the oracle does not model. So keep is longer than any run.
 	const keep = "keep: 6h"
+	placement := ""
+	if c.placed {
+		placement = "partitioned_by: [k]"
+	}
+	typed := func() string {
+		return c.oneOf("", "", "", "fields: {t: timestamp, id: number, k: json, v: number, items: json}")
+	}
 	return map[string]string{
-		"a": flow("time: {from: t, delay: " + c.oneOf("0s", "2#", "20#") + "}"),
-		"b": flow("time: {from: t, delay: 1#}"),
+		"a": flow("time: {from: t, delay: "+c.oneOf("0s", "2#", "20#", "{auto: 60%, min: 0s, max: 9#}")+"}", placement),
+		"b": flow("time: {from: t, delay: 1#}", typed()),
 		"c": flow("key: [k]", c.tables["c"].keys(), timeOf(c.oneOf("", "from: t")), keep),
-		"d": flow("key: [id]", c.tables["d"].keys(), timeOf(c.oneOf("", "from: t")), c.tables["d"].topics()),
+		"d": flow("key: [id]", c.tables["d"].keys(), timeOf(c.oneOf("", "from: t")), c.tables["d"].topics(), typed()),
 	}
 }
 
@@ -219,8 +228,19 @@ func (g *chain) sinks(name string) string {
 			key,
 			g.oneOf("", "", "", "", "when: v > 2", "when: k = 'x'", "when: 6 / v > 1", "otherwise: true"),
 			g.oneOf("", "", "", "", "", "key_format: json", "key_format: json", "key_format: int32"),
-			g.oneOf("", "", "", "", "", "cdc: debezium", "cdc: debezium", "cdc: debezium", "format: csv"),
-			g.oneOf("", "", "", "", "", "", "headers: {h: v}", "headers: {q: 6 / v}", "provenance: true"),
+			g.oneOf(
+				"",
+				"",
+				"",
+				"",
+				"",
+				"cdc: debezium",
+				"cdc: debezium",
+				"cdc: debezium",
+				"format: csv",
+				"format: text",
+			),
+			g.oneOf("", "", "", "", "", "", "headers: {h: v}", "headers: {q: 6 / v, at: _time}", "provenance: true"),
 			g.oneOf("", "", "", "", "", "", "", "compact: true", "timestamp: _time", "keep_headers: true"),
 		))
 	}

@@ -10,7 +10,7 @@ import (
 
 func (g *chain) mapped(s *draft) {
 	g.from(s, changingRows, anyRows)
-	s.add(g.columns())
+	s.add(g.columns(), g.oneOf("", "", "", "", "having: v != 1"))
 }
 
 func (g *chain) columns() string {
@@ -24,6 +24,7 @@ func (g *chain) columns() string {
 		"select: {k: k, v: v > 2}",
 		"select: {id: id, k: k, v: v, items: items}",
 		"select: {k: k, v: v, at: _time, p: _partition}",
+		"select: {k: k, v: v, value: _key, o: _offset}",
 		"select: ['*', 1 as one]",
 		"select: ['* except (t)', v + 1 as v]",
 	)

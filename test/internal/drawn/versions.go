@@ -1,7 +1,9 @@
 package drawn
 
 import (
+	"bytes"
 	"fmt"
+	"slices"
 
 	"weir/internal/data/row"
 )
@@ -18,7 +20,11 @@ func (c Changing) Input(partitions map[string]int, write func(topic string, part
 			if c.IntN(4) == 0 {
 				r.Headers = []row.Header{{Name: "trace", Value: []byte(c.oneOf("abc", "def"))}}
 			}
-			write(topic, int32(c.IntN(partitions[topic])), r)
+			partition := c.IntN(partitions[topic])
+			if topic == "a" && c.placed {
+				partition = placeOf(r.Value) % partitions[topic]
+			}
+			write(topic, int32(partition), r)
 		}
 	}
 	for _, r := range c.tableRecords(c.tables["c"], partitions["c"]) {
@@ -29,6 +35,13 @@ func (c Changing) Input(partitions map[string]int, write func(topic string, part
 			write(topic, r.partition, r.Record)
 		}
 	}
+}
+
+// placeOf is the same for all records with one value of k.
+func placeOf(record []byte) int {
+	return 1 + slices.IndexFunc([]string{`"k":"x"`, `"k":"y"`}, func(k string) bool {
+		return bytes.Contains(record, []byte(k))
+	})
 }
 
 // versions draws updates, repeats of them, deletes also of unknown rows, and rows that move to another partition.
