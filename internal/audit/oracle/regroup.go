@@ -154,10 +154,11 @@ func (r *results) replace(m *paneMaker, f frame, p *contents, at int64) {
 	case made.goesOn():
 		*r = results{row: it, since: at, maybe: made.maybe}
 	case made.reason != filtered:
-		c := m.alive(it, life{from: at, until: at + 1}, made.maybe)
+		c := m.alive(it, life{from: at, until: endOfTime}, made.maybe)
 		if !m.expected.hasCuts() {
-			c = m.alive(it, life{from: at, until: endOfTime}, made.maybe)
-			it.pending = it.pending || len(p.accumulators) > 0 && !m.options.Cut.drained()
+			// It may be an early revision, which is not dead, or not last long enough to be made.
+			isOpen := !m.running && !f.closedBy(min(m.group.settled, m.group.watermark.least))
+			it.pending = it.pending || isOpen || !m.options.Cut.drained()
 		}
 		it.pending = it.pending || failedBefore // it may be the same row still
 		it.uncounted = it.pending
