@@ -9,6 +9,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"weir/app"
 	"weir/internal/audit"
 	"weir/internal/data/row"
 )
@@ -113,4 +114,30 @@ func TestAuditJudgesTheLastRowsOfAChain(t *testing.T) {
 		w.produce(w.recordOf("total", `{"total":-5}`))
 		w.auditGives(a, audit.Options{}, audit.NotExact, tallies{"total": {Wrong: 1}})
 	})
+}
+
+// No record follows the rise, so the journal lacks it, and the flush then overwrites the watermark.
+func TestTheOracleKnowsOfARiseJustBeforeAFlush(t *testing.T) {
+	t.Parallel()
+	a, err := app.Parse("app.yaml", []byte(`
+name: t
+sources: {hits: {time: {from: t, delay: 0s}}}
+streams: {recent: {from: hits, group_by: [k], select: {n: count(*)}, expire: 10s, to: out}}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	m := newModel(t, a, map[string]int{"hits": 1}, 0)
+	m.write("hits", 0, []byte(`{"k":"a","t":1}`))
+	task := m.tasks[0]
+	m.step(task, 1, false)
+	m.endCycle(task)
+	task.Raise(a.Sources[0], 60_000)
+	for m.step(task, 1, true) {
+		m.endCycle(task)
+		m.restore(task)
+	}
+	m.endCycle(task)
+	if tally, err := m.judge(true); err != nil || tally.Exact != 1 {
+		t.Errorf("%+v: %v", tally, err)
+	}
 }

@@ -176,7 +176,7 @@ func (u *upsertStep) finish() error {
 func (u *upsertStep) visit(m *moment) {
 	if m.at <= u.published.most {
 		if len(m.current) > 1 {
-			u.conflicts.Most++
+			u.conflicts.Most += int64(len(m.current))
 		}
 		u.write(m)
 	}
