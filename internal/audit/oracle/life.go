@@ -155,7 +155,12 @@ const maxFailed = 1 << 20
 // stream does not use, and then it does not come again.
 func (s *stream) standingOf(c choice, notice message) standing {
 	it, owed := c.rows[0], c.standing()
-	if it.life == (life{}) || !s.expected.hasCuts() || owed != due || c.maybe {
+	switch {
+	case it.life == (life{}) || owed != due || c.maybe:
+		return owed
+	case it.Record != nil && slices.ContainsFunc(s.steps, s.ranksBefore):
+		return pending // a rank that passes to an equal row is no change, so the dead record may name that one's
+	case !s.expected.hasCuts():
 		return owed
 	}
 	digest := xxh3.HashString(string(notice.value) + it.Position)
@@ -167,6 +172,10 @@ func (s *stream) standingOf(c choice, notice message) standing {
 	}
 	s.failed[digest] = true
 	return due
+}
+
+func (s *stream) ranksBefore(step *keyed) bool {
+	return step.spec != s.spec && step.spec.Flow().RanksChanges
 }
 
 // held is a row in a step with state.

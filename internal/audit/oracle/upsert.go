@@ -301,12 +301,18 @@ func (u *upsertStep) addCandidate(h *held, at int64, isSure bool) {
 func (u *upsertStep) expectRefusal(h *held, it *item, at int64, isSure bool, why reason) {
 	c := u.alive(it, life{from: at, until: h.until}, !isSure)
 	text := h.spelledOut().text
-	if bytes.Equal(text, u.refused) {
+	mayBeEarly := numbersRevisions(u.spec) && u.publishesEarly() && it.Time >= u.closedBefore()
+	if mayBeEarly || bytes.Equal(text, u.refused) { // an early pane is never dead
 		it.pending, it.uncounted = true, true
 	}
 	it.pending = it.pending || !u.expected.hasCuts() && it.Record != nil
 	u.expectDeadResult(c, why)
 	u.refused = text
+}
+
+// closedBefore is a watermark that the stream's own window has surely reached.
+func (u *upsertStep) closedBefore() int64 {
+	return min(u.finalWatermarks(-1).least, u.options.Cut.settled(u.spec.Name, -1))
 }
 
 // asWritten adds the columns that only the records have. Their values are judged apart from the row.

@@ -331,8 +331,7 @@ func (r *upsert) windowEnd() int64 {
 
 func (r *upsert) isEarlyAfterClose() bool {
 	u := r.sink.upserts
-	closed := min(u.finalWatermarks(-1).least, u.options.Cut.settled(u.spec.Name, -1))
-	return r.kind == kindEarly && r.windowEnd() <= closed && u.options.Cut.drained()
+	return r.kind == kindEarly && r.windowEnd() <= u.closedBefore() && u.options.Cut.drained()
 }
 
 func (k *keyJudge) firstFault() (class Class, culprit *upsert, why string) {
