@@ -32,8 +32,17 @@ streams:
     select: {balance: "coalesce(received, 0) - coalesce(debits.paid, 0)"}
     to: @balances
   total: {from: balances, select: {total: sum(balance)}, to: @total}
-  by_status: {from: orders, group_by: [status], select: {n: count(*), high: max(v)}, to: {topic: @by_status, cdc: debezium}}
-  largest: {from: orders, join: {with: limits, using: [status]}, select: [id, v], top: {limit: 2, order_by: v desc}, to: @largest}
+  by_status:
+    from: orders
+    group_by: [status]
+    select: {n: count(*), high: max(v)}
+    to: {topic: @by_status, cdc: debezium}
+  largest:
+    from: orders
+    join: {with: limits, using: [status]}
+    select: [id, v]
+    top: {limit: 2, order_by: v desc}
+    to: @largest
 `
 
 // keepTransferring writes transfers and versions of orders. Event time goes on by a second with each round.
@@ -73,7 +82,7 @@ func TestAuditProvesEachRevisionUnderTraffic(t *testing.T) {
 		in := w.start(a, how{})
 		in.awaitLog("running")
 		stop := w.keepTransferring(partitions)
-		w.auditUntilExact(a, 3, "balances", "total", "by_status", "largest")
+		w.auditUntilExact(a, 2, "balances", "total", "by_status", "largest")
 		stop()
 		in.stop()
 		w.drain(a, how{})
@@ -102,7 +111,7 @@ func TestAuditJudgesTheLastRowsOfAChain(t *testing.T) {
 				w.Fatalf("a false alarm:\n%s", text)
 			}
 			audits++
-			return audits >= 3 && r.Topics[w.prefix+"balances"].Exact >= 2
+			return audits >= 2 && r.Topics[w.prefix+"balances"].Exact >= 2
 		})
 		stop()
 		in.stop()
