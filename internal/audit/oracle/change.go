@@ -236,14 +236,15 @@ func (s *source) end(c change, it *item, seen shown) []*version {
 	if !found {
 		r.under = c.key
 	}
+	wasLive := r.live
 	r.renamed = c.renames && r.live
 	r.live = false
 	times := []int64{it.Time}
 	if s.spec.Debezium {
-		if r.latest > it.Time {
+		if wasLive && r.latest > it.Time { // one that is deleted already needs no second delete
 			times = append(times, r.latest)
 		}
-		r.latest = slices.Max(times)
+		r.latest = max(r.latest, it.Time)
 		r.notBefore = r.latest
 	}
 	if s.followsTheLog() {
