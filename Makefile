@@ -140,6 +140,14 @@ PEERS := \
 bench: build
 	$(ON_KAFKA) sh -c 'bin/weir bench crash --brokers "$$WEIR_TEST_BROKERS" --out bench-report $(addprefix --peer bench/peers/,$(PEERS)) $(FLAGS)'
 
+# The bank's totals from Weir, with consistent and without, and from Flink SQL.
+BANK_PEERS := weir/bank-at-once.yaml flink/bank.yaml flink/bank-mini-batch.yaml flink/bank-buffered.yaml
+
+.PHONY: bench-bank
+bench-bank: build
+	$(ON_KAFKA) sh -c 'bin/weir bench crash --brokers "$$WEIR_TEST_BROKERS" --workload bank --records 1000000 --seeds 1 --kills 3 \
+		--scenario publishing --patience 3m $(BANK_PEERS:%=--peer bench/peers/%:200000) $(FLAGS)'
+
 # Every fault on three brokers: Kafka 4 under each transaction version, and Kafka 3.9. Then the disk's under a small memory budget.
 ON_CLUSTER := KAFKA_PORT=$(or $(KAFKA_PORT),29100) test/kafka/cluster.sh with
 SCENARIOS := faults

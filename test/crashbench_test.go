@@ -16,6 +16,7 @@ import (
 	"weir/bench/product"
 	"weir/bench/rig"
 	"weir/bench/workload"
+	"weir/internal/audit"
 	"weir/internal/base/progress"
 	"weir/test/internal/mutate"
 )
@@ -99,6 +100,51 @@ func TestBenchPassesWeirInEachScenario(t *testing.T) {
 				t.Errorf("%+v", run)
 			}
 		})
+	}
+}
+
+// Timing decides whether a kill lands, and whether the app without consistent shows a wrong total.
+// So a run that lacks either is repeated with another seed, but none may have a bad result.
+func TestBenchPassesTheBankOnlyWithConsistent(t *testing.T) {
+	onlyOnKafka(t)
+	weir, err := buildWeir()
+	if err != nil {
+		t.Fatal(err)
+	}
+	atOnce, err := product.Load("../bench/peers/weir/bank-at-once.yaml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	r := openRig(t)
+	r.Weir = weir
+	const records, tries = 300_000, 5
+	scenarios := []crash.Scenario{crash.LostDisk}
+	o := crash.Options{
+		Subject:  crash.Entry{Product: product.Weir(weir, 6*time.Second), Scenarios: scenarios, Records: records},
+		Peers:    []crash.Entry{{Product: atOnce, Scenarios: scenarios, Records: records}},
+		Workload: workload.Bank, Keys: 100, Partitions: 3, Kills: 2, Patience: patience,
+	}
+	o.Subject.Instances = 3
+	killed, caught := false, false
+	for seed := uint64(1); seed <= tries && (!killed || !caught); seed++ {
+		o.Seeds = []uint64{seed}
+		report, err := crash.Benchmark(t.Context(), r, o)
+		if err != nil {
+			t.Fatal(err)
+		}
+		results := report.Backlogs[0].Results
+		with, without := results[0].Runs[0], results[1].Runs[0]
+		if with.Audit != audit.Exact || !with.OK() || with.Totals.Published != 1 || with.Totals.Wrong > 0 {
+			t.Fatalf("with consistent: %+v, %+v", with, with.Totals)
+		}
+		if !without.OK() {
+			t.Fatalf("without consistent: %+v", without)
+		}
+		killed = killed || with.KillsDone > 0
+		caught = caught || without.Verdict == crash.Inconsistent
+	}
+	if !killed || !caught {
+		t.Errorf("a kill landed: %t; a wrong total was caught: %t", killed, caught)
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 	"weir/bench/product"
 	"weir/bench/rig"
 	"weir/eos"
+	"weir/internal/kafka"
 )
 
 // first is the id of the instance that every run has.
@@ -136,6 +137,14 @@ func (f *fleet) position(ctx context.Context) (position, error) {
 		at[p.Index] = offset.At
 	}
 	return at, err
+}
+
+// leftOpen reports whether an instance that is dead has a transaction open, under the id that Weir would use.
+// A broker that cannot tell shows no hit, so an error is only a no.
+func (f *fleet) leftOpen(ctx context.Context, instance string) bool {
+	id := kafka.TransactionalID(f.group(), instance)
+	described, err := f.Rig.Cluster.Admin.DescribeTransactions(ctx, id)
+	return err == nil && described[id].State == "Ongoing"
 }
 
 // owners returns the input partitions of each instance, once all are in a stable group.

@@ -119,6 +119,11 @@ func (r *pass) killAndRestart(ctx context.Context, v victim, how string, wipe bo
 		how = " of " + v.id + how
 	}
 	err := r.struck(ctx, "SIGKILL"+how)
+	// Of several instances, the victim is seldom the one that is writing output, so aborted output is too rare a sign.
+	if err == nil && len(r.ids) > 1 && r.leftOpen(ctx, v.id) {
+		r.hooked++
+		r.life().Ending += ", in a transaction"
+	}
 	if err == nil && wipe {
 		err = os.RemoveAll(r.stateDir(v.id))
 	}

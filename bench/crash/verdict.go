@@ -15,7 +15,7 @@ import (
 type outcome struct {
 	lives    []Life
 	kills    int
-	hooked   int           // kills that the broker placed on a commit request
+	hooked   int           // kills that the broker placed on a commit request, or found in a transaction
 	drain    float64       // seconds; 0 if it stalled
 	used     process.Usage // by the last life
 	stall    error
