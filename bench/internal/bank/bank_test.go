@@ -91,19 +91,58 @@ func TestTheCheckFindsEachFault(t *testing.T) {
 		spoil            func(*output)
 		withCuts, lastly faults
 	}{
-		"nothing":                  {func(*output) {}, faults{}, faults{}},
-		"no total":                 {func(o *output) { o.totals = nil }, faults{missing: 1}, faults{missing: 1}},
-		"an earlier balance":       {func(o *output) { o.balances[1] = balance(0, -4, 2000) }, faults{wrong: 1}, faults{}},
-		"the last balance":         {func(o *output) { o.balances[2] = balance(0, 9, 4000) }, faults{wrong: 1}, faults{wrong: 1}},
-		"a lost revision":          {func(o *output) { o.balances = o.balances[1:] }, faults{missing: 1}, faults{}},
-		"a repeated revision":      {func(o *output) { o.balances = append(o.balances, o.balances[6]) }, faults{duplicated: 1}, faults{}},
-		"a revision of no change":  {func(o *output) { o.balances = append(o.balances, balance(2, 0, 7000)) }, faults{extra: 1}, faults{}},
-		"an unknown account":       {func(o *output) { o.balances = append(o.balances, balance(7, 0, 1000)) }, faults{extra: 1}, faults{extra: 1}},
-		"no header":                {func(o *output) { o.balances[0].Headers = nil }, faults{wrong: 1}, faults{}},
-		"revisions out of order":   {func(o *output) { slices.Reverse(o.balances[1:3]) }, faults{wrong: 1}, faults{wrong: 1}},
-		"a withdrawn balance":      {func(o *output) { o.balances[6].Value = nil }, faults{missing: 1, extra: 1}, faults{wrong: 1}},
-		"a total that passes":      {func(o *output) { o.totals = append(o.totals, total(-5, 2000), total(0, 4000)) }, faults{extra: 2, wrongTotals: 1}, faults{wrongTotals: 1}},
-		"a total that stays wrong": {func(o *output) { o.totals[0] = total(5, 1000) }, faults{wrong: 1, wrongTotals: 1}, faults{wrong: 1, wrongTotals: 1}},
+		"nothing": {
+			func(*output) {},
+			faults{}, faults{},
+		},
+		"no total": {
+			func(o *output) { o.totals = nil },
+			faults{missing: 1}, faults{missing: 1},
+		},
+		"an earlier balance": {
+			func(o *output) { o.balances[1] = balance(0, -4, 2000) },
+			faults{wrong: 1}, faults{},
+		},
+		"the last balance": {
+			func(o *output) { o.balances[2] = balance(0, 9, 4000) },
+			faults{wrong: 1}, faults{wrong: 1},
+		},
+		"a lost revision": {
+			func(o *output) { o.balances = o.balances[1:] },
+			faults{missing: 1}, faults{},
+		},
+		"a repeated revision": {
+			func(o *output) { o.balances = append(o.balances, o.balances[6]) },
+			faults{duplicated: 1}, faults{},
+		},
+		"a revision of no change": {
+			func(o *output) { o.balances = append(o.balances, balance(2, 0, 7000)) },
+			faults{extra: 1}, faults{},
+		},
+		"an unknown account": {
+			func(o *output) { o.balances = append(o.balances, balance(7, 0, 1000)) },
+			faults{extra: 1}, faults{extra: 1},
+		},
+		"no header": {
+			func(o *output) { o.balances[0].Headers = nil },
+			faults{wrong: 1}, faults{},
+		},
+		"revisions out of order": {
+			func(o *output) { slices.Reverse(o.balances[1:3]) },
+			faults{wrong: 1}, faults{wrong: 1},
+		},
+		"a withdrawn balance": {
+			func(o *output) { o.balances[6].Value = nil },
+			faults{missing: 1, extra: 1}, faults{wrong: 1},
+		},
+		"a total that passes": {
+			func(o *output) { o.totals = append(o.totals, total(-5, 2000), total(0, 4000)) },
+			faults{extra: 2, wrongTotals: 1}, faults{wrongTotals: 1},
+		},
+		"a total that stays wrong": {
+			func(o *output) { o.totals[0] = total(5, 1000) },
+			faults{wrong: 1, wrongTotals: 1}, faults{wrong: 1, wrongTotals: 1},
+		},
 	} {
 		o := rightOutput()
 		c.spoil(o)
