@@ -14,7 +14,12 @@ const smallOutputBytes = 32 << 10
 // outputBytes has room for a send's worth and a step's worth, so that an output seldom grows.
 const outputBytes = 512 << 10
 
-var outputs = sync.Pool{New: func() any { return &row.Output{Data: make([]byte, 0, outputBytes)} }}
+// outputMessages is about how many small results that many bytes hold.
+const outputMessages = 4096
+
+var outputs = sync.Pool{New: func() any {
+	return &row.Output{Data: make([]byte, 0, outputBytes), Messages: make([]row.Message, 0, outputMessages)}
+}}
 
 func newOutput() *row.Output { return outputs.Get().(*row.Output) }
 

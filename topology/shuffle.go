@@ -34,6 +34,9 @@ const (
 // receiver close windows while a long cycle is still sending.
 const senderBytes = 512 << 10
 
+// recordLead is about what a record of data has before its rows.
+const recordLead = 32
+
 // Lanes have room only while they hold something, or it would grow with the square of the partitions.
 var spareLanes pool.Slices[byte]
 
@@ -143,6 +146,10 @@ func (s *sender) drain() {
 func (s *sender) sendRows() {
 	if s.combiner != nil {
 		s.combiner.Drain()
+	}
+	if held := s.held(); held > 0 { // an output that grew by each lane would be copied as often
+		out := s.task.shared.Out
+		out.Data = slices.Grow(out.Data, held+len(s.lanes)*recordLead)
 	}
 	for receiver, data := range s.lanes {
 		if len(data) > 0 {

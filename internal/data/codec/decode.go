@@ -56,15 +56,17 @@ type prediction struct {
 }
 
 func (p *prediction) set(lead string, slot int) {
-	var text, mask [16]byte
-	for i := range copy(text[:], lead) {
-		mask[i] = 0xff
-	}
+	const ones = "\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff"
 	*p = prediction{lead: append(p.lead[:0], lead...), slot: slot}
-	for i := range p.words {
-		p.words[i] = binary.LittleEndian.Uint64(text[8*i:])
-		p.masks[i] = binary.LittleEndian.Uint64(mask[8*i:])
-	}
+	p.words = wordsOf(lead)
+	p.masks = wordsOf(ones[:min(len(lead), len(ones))])
+}
+
+// wordsOf returns the first 16 bytes of a text, filled up with zeros.
+func wordsOf(text string) [2]uint64 {
+	var first [16]byte
+	copy(first[:], text)
+	return [2]uint64{binary.LittleEndian.Uint64(first[:]), binary.LittleEndian.Uint64(first[8:])}
 }
 
 func (p *prediction) holds(s string, i int) bool {

@@ -1,6 +1,8 @@
 package codec
 
 import (
+	"encoding/binary"
+
 	"weir/internal/data/jsonscan"
 	"weir/internal/data/row"
 )
@@ -10,6 +12,8 @@ type Encoder struct{ columns []column }
 
 type column struct {
 	lead string // `{"name":` or `,"name":`
+	// A short lead is also kept as two words, which are copied without a call.
+	words [2]uint64
 	// A window's bounds repeat in each of its panes, so the last time's text is kept.
 	lastTime int64
 	lastText []byte // with the lead
@@ -21,6 +25,7 @@ func NewEncoder(names []string) *Encoder {
 	opener := "{"
 	for i, name := range names {
 		e.columns[i].lead = string(jsonscan.AppendQuoted([]byte(opener), name)) + ":"
+		e.columns[i].words = wordsOf(e.columns[i].lead)
 		opener = ","
 	}
 	return e
@@ -34,7 +39,7 @@ func (e *Encoder) Append(dst []byte, values []row.Value) []byte {
 	for i := range e.columns {
 		c, v := &e.columns[i], values[i]
 		if v.Kind() != row.KindTime {
-			dst = v.AppendJSON(append(dst, c.lead...))
+			dst = v.AppendJSON(c.appendLead(dst))
 			continue
 		}
 		if v.Millis() != c.lastTime || c.lastText == nil {
@@ -43,6 +48,14 @@ func (e *Encoder) Append(dst []byte, values []row.Value) []byte {
 		dst = append(dst, c.lastText...)
 	}
 	return append(dst, '}')
+}
+
+func (c *column) appendLead(dst []byte) []byte {
+	if len(c.lead) > 16 {
+		return append(dst, c.lead...)
+	}
+	end := len(dst) + len(c.lead)
+	return binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(dst, c.words[0]), c.words[1])[:end]
 }
 
 // AppendKey appends the Kafka key for these columns: one as its text, several as a JSON

@@ -1,6 +1,7 @@
 package jsonscan
 
 import (
+	"encoding/binary"
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
@@ -60,6 +61,13 @@ func hex4(s string) rune {
 
 // AppendQuoted appends s as a JSON string. Bytes that are not UTF-8 become U+FFFD.
 func AppendQuoted(dst []byte, s string) []byte {
+	// Most text is short and plain. It is tested and copied as two words, which spares a loop and a call.
+	if low, high, short := shortWords(s); short && plainBytes(low)+plainBytes(high) == len(s) {
+		end := len(dst) + len(s) + 2
+		dst = append(dst, '"')
+		dst = binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(dst, low), high)
+		return append(dst[:end-1], '"')
+	}
 	dst = append(dst, '"')
 	for {
 		i := plainRun(s, 0)
@@ -79,6 +87,23 @@ func AppendQuoted(dst []byte, s string) []byte {
 			dst = utf8.AppendRune(dst, r)
 		}
 	}
+}
+
+// shortWords returns text of 4 to 16 bytes as two words, filled up with zeros.
+func shortWords(s string) (low, high uint64, ok bool) {
+	switch n := len(s); {
+	case n < 4 || n > 16:
+		return 0, 0, false
+	case n < 8:
+		return halfWord(s) | halfWord(s[n-4:])<<(8*(n-4)), 0, true
+	default:
+		return Word(s, 0), Word(s, n-8) >> (8 * (16 - n)), true
+	}
+}
+
+func halfWord(s string) uint64 {
+	_ = s[3]
+	return uint64(s[0]) | uint64(s[1])<<8 | uint64(s[2])<<16 | uint64(s[3])<<24
 }
 
 // AppendOneLine appends valid JSON with its line breaks taken out.
