@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"strings"
 	"testing"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 
 	"weir/app"
 	"weir/internal/audit"
+	"weir/internal/audit/oracle"
 	"weir/internal/data/row"
 )
 
@@ -118,6 +120,15 @@ func TestAuditJudgesTheLastRowsOfAChain(t *testing.T) {
 		w.drain(a, how{})
 		if r := w.auditGives(a, audit.Options{}, audit.Exact, nil, " withdrawn)", "by_status.rows"); r.Unchecked > 0 {
 			w.Errorf("after the drain: %+v", r.Topics)
+		}
+
+		question := oracle.Question{Stream: "balances", Key: new("9"), MaxPanes: 1, MaxRecords: 1}
+		explained, err := w.Explain(w.ctx, a, question)
+		w.must(err)
+		var text strings.Builder
+		explained.WriteText(&text)
+		if !strings.Contains(text.String(), "result: {\"balance\":1}\n\nin it: 1\n") {
+			w.Errorf("the quiet account is explained as\n%s", &text)
 		}
 
 		w.produce(w.recordOf("total", `{"total":-5}`))

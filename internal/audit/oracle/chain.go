@@ -158,6 +158,7 @@ func (c *chain) checkKind(r revision, p *promise) {
 	if c.count > 0 && c.repeats > 0 || r.withdraws {
 		return
 	}
+	fails := p.ending == lastWithheld || p.ending == lastWithdrawn
 	afterClose := c.closed
 	c.closed = c.closed || r.kind != kindEarly
 	if r.kind == kindCorrection {
@@ -171,7 +172,7 @@ func (c *chain) checkKind(r revision, p *promise) {
 		c.note(Wrong, r, fmt.Sprintf("revision %d is %s, after the window had closed", r.number, r.kind))
 	case p.ending == stillOpen && r.kind != kindEarly:
 		c.note(Extra, r, fmt.Sprintf("revision %d is %s, and the window is open", r.number, r.kind))
-	case (p.ending == lastWithheld || p.ending == lastWithdrawn) && r.kind != kindEarly && p.corrections == 0 && !p.isUndetermined():
+	case fails && r.kind != kindEarly && p.corrections == 0 && !p.isUndetermined():
 		c.note(Extra, r, fmt.Sprintf("revision %d is %s, and the pane's select fails", r.number, r.kind))
 	case c.corrections > p.corrections && !p.isUndetermined():
 		c.note(Duplicated, r, fmt.Sprintf("it has more corrections than its %d late rows", p.corrections))

@@ -133,7 +133,8 @@ func TestJoinsOfCurrentRows(t *testing.T) {
 		"type: anti}, select: [f], to: out":             {`q {"f":2}`, `s {"f":null}`},
 		"type: full}, select: [count(*) as n], to: out": {`- {"n":5}`},
 	} {
-		body := "tables: {in: {key: [id]}, r: {key: [id]}}\nstreams: {s: {from: in, join: {with: r, using: [f], " + join + "}}"
+		body := "tables: {in: {key: [id]}, r: {key: [id]}}\n" +
+			"streams: {s: {from: in, join: {with: r, using: [f], " + join + "}}"
 		e := compute(t, body, Options{Partitions: map[string]int{"in": 1, "r": 1}}, input)
 		wantTallies(t, e, []doctored{{join, onlyOut, upserts(want...), Tally{Exact: int64(len(want))}}})
 	}
@@ -318,10 +319,22 @@ func TestWhatAChangingRowStandsOn(t *testing.T) {
 		q     Question
 		want  string
 	}{
-		{ofOrders(byStatus + "to: out"), orders(), Question{Group: []string{"paid"}}, `{"status":"paid","total":12.1} in2 in3 / `},
-		{ofOrders(byStatus + "where: v > 1, to: out"), orders(), Question{Key: new("paid")}, `{"status":"paid","total":12} in3 / in2filtered `},
-		{ofOrders("select: [v], top: {limit: 2, order_by: v}, to: out"), orders(), Question{Key: new("2")}, `{"v":12,"rank":2} in3 / `},
-		{ofOrders("where: v > 1, to: out"), orders(), Question{Key: new("3")}, ` / in2filtered `},
+		{
+			ofOrders(byStatus + "to: out"), orders(),
+			Question{Group: []string{"paid"}}, `{"status":"paid","total":12.1} in2 in3 / `,
+		},
+		{
+			ofOrders(byStatus + "where: v > 1, to: out"), orders(),
+			Question{Key: new("paid")}, `{"status":"paid","total":12} in3 / in2filtered `,
+		},
+		{
+			ofOrders("select: [v], top: {limit: 2, order_by: v}, to: out"), orders(),
+			Question{Key: new("2")}, `{"v":12,"rank":2} in3 / `,
+		},
+		{
+			ofOrders("where: v > 1, to: out"), orders(),
+			Question{Key: new("3")}, ` / in2filtered `,
+		},
 		{
 			ofOrders("join: {with: in, using: {id + 2: id}}, select: [in.v as other], to: out"), orders(),
 			Question{Key: new("1")}, `{"other":0.10} in2 in3 / `,
