@@ -66,7 +66,7 @@ func (s *stream) lifeOf(it *item) (l life, unsettled bool) {
 // hasSettled reports whether an event or a version has surely had its effect on all changing rows.
 func (s *stream) hasSettled(it *item) bool {
 	cut := s.options.Cut
-	return cut == nil || s.expected.inquiry != nil || cut.Drained && !it.pending || !it.stampless && cut.hasPassed(it)
+	return s.expected.inquiry != nil || cut.drained() && !it.pending || !it.stampless && cut.hasPassed(it)
 }
 
 // doubt says when nothing is known of a step's rows, as a row with an unknown key may have changed any of them.
