@@ -259,3 +259,23 @@ func TestAFinalPaneTakesThePlaceOfItsEarlyOne(t *testing.T) {
 		}
 	}
 }
+
+// Each row may be kept, but two of them are too long for one entry of the state.
+func TestAJoinTakesTwoRowsOfTheGreatestSize(t *testing.T) {
+	const streams = `wide: {from: c, select: {id: id, x: pad, y: pad, z: pad}},
+		s: {from: wide, join: {with: wide, using: [id]}, select: {n: length(x)}, to: out}`
+	for settings, want := range map[string]string{
+		"":                 `{"n":3000001}`,
+		"consistent: 10s,": `{"n":3000001,"_as_of":"1970-01-01T00:00:10Z"}`,
+	} {
+		m := modelOf(t, settings, streams, 1)
+		for second := range 2 {
+			m.put("c", 0, 1, second, `"pad":"`+strings.Repeat("x", 3_000_000+second)+`"`)
+		}
+		m.put("c", 0, 2, 10, `"pad":"x"`)
+		m.settle()
+		if got := m.currentRows("out"); !slices.Contains(got, want) {
+			t.Errorf("with %q the rows are %s, want %s among them", settings, got, want)
+		}
+	}
+}

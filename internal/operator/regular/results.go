@@ -33,7 +33,7 @@ func newResults(h *operator.Host, store *state.Store, pairs *join.Rows, gate *ch
 
 // give takes stored rows, of which one may be empty.
 func (r *results) give(left, right []byte, withdrawal bool) error {
-	if r.gate.Cuts == 0 {
+	if r.gate.Cuts == 0 || !fitOneEntry(left, right) { // the next step with state adds those up
 		return r.deliver(left, right, withdrawal)
 	}
 	key := append(wire.AppendBytes(r.key[:0], left), right...)

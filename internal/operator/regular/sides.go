@@ -47,6 +47,9 @@ func readReplacement(entry []byte) replacement {
 	return replacement{key: r.Bytes(), former: r.Bytes(), next: r.Rest()}
 }
 
+// fitOneEntry reports whether two stored rows can lie in the state together.
+func fitOneEntry(a, b []byte) bool { return len(a)+len(b) <= layout.MaxPackedBytes }
+
 func isSided(key []byte) bool { return len(key) > 0 && app.Side(key[0]) <= app.Right }
 
 // The words of a replacement say how far it has come.
@@ -79,7 +82,7 @@ func (s *step) Receive(data []byte, packed layout.Packed) error {
 	s.kinds.Note(app.Side(head.Key[0]), head.Key[1:])
 	stored := s.rows.Store(packed)
 	c := replacement{key: head.Key}
-	if !head.Withdrawal && bytes.Equal(s.held.key, c.key) {
+	if !head.Withdrawal && bytes.Equal(s.held.key, c.key) && fitOneEntry(s.held.former, stored) {
 		c.former = s.held.former
 		s.held.key = s.held.key[:0]
 	}
