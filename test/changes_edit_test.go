@@ -83,7 +83,10 @@ func TestAnEditThatAWithdrawalCouldNotFollowIsRefused(t *testing.T) {
 		{"to: @copy", "to: {topic: @copy, when: id > 1}", "copy", refused},
 		{"to: @copy", "to: {topic: @copy, key: [twice]}", "copy", refused},
 		{"  all:", "  more: {from: copy, select: {n: count(*)}, to: @more}\n  all:", "copy", refused},
+		{"to: @all", "to: @other", "all", refused},
+		{"to: @sold", "to: {topic: @sold, provenance: true}", "sold", refused},
 
+		{"  sold:", "  # sold:", "sums", kept},
 		{"where: v > 1", "where: v > 6", "copy", kept},
 		{"v * 2", "v * 3", "copy", kept},
 		{"total < 100", "total < 6", "all", kept},
@@ -110,6 +113,36 @@ func TestAnEditThatAWithdrawalCouldNotFollowIsRefused(t *testing.T) {
 	w.drain(w.load(renamed), how{})
 	w.requireCurrent("sums2", `{"shop":"s1","total":9}`)
 	w.requireCurrent("all2", `{"total":9}`)
+}
+
+const readersOfReaders = `
+name: @app
+commit_interval: 10ms
+tables:
+  orders: {topic: @orders, key: [id], time: {from: t}}
+  shops: {topic: @shops, key: [shop]}
+streams:
+  sums: {from: orders, group_by: [shop], select: {total: sum(v)}}
+  both: {from: sums, join: {with: shops, using: [shop], type: full}, select: [shop, total], to: @both}
+  all: {from: both, select: {total: sum(total)}, to: @all}
+  lines: {from: orders, unnest: items as item, to: {topic: @lines, key: [id, item]}}
+  sold: {from: lines, join: {with: shops, using: [shop]}, select: {n: count(*)}, to: @sold}
+`
+
+func TestAStreamThatOthersReadCanLoseItsTopic(t *testing.T) {
+	w := newWorld(t)
+	a := w.setUp(readersOfReaders, 2)
+	w.produce(w.order(1, 1, 5))
+	w.drain(a, how{})
+	w.produce(w.order(1, 2, 7))
+	w.drain(w.load(edited(readersOfReaders, ", to: @both", "")), how{})
+	w.requireCurrent("all", `{"total":7}`)
+
+	// The rows of a long array are packed otherwise once nothing needs them whole, so sold would not find them.
+	leaner := edited(readersOfReaders, ", to: @both", "", ", to: {topic: @lines, key: [id, item]}", "")
+	if fate := w.fates(w.load(leaner))["sold"]; fate != topology.Refused {
+		t.Errorf("sold is %s", fate)
+	}
 }
 
 const countedOrders = `

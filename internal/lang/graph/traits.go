@@ -33,12 +33,17 @@ func (n *Node) Traits() []Trait {
 		}
 	}
 	slices.Sort(typed)
-	return append(n.Operator.Traits(n),
+	return append(
+		n.Operator.Traits(n),
 		Trait{Name: "key", Key: n.Key, Value: strings.Join(key, ", ")},
 		Trait{Name: "input", Key: "from", Value: strings.Join(Names(n.TimeOrigins()), ", ")},
 		Trait{Name: "declared type of a field", Key: n.Key, Value: strings.Join(slices.Compact(typed), ", ")},
 		Trait{Name: "`consistent`", Key: n.Key, Value: n.spellStep()},
-		Trait{Name: "where, select, having, unnest or use of fields on the way to the state", Key: n.Key, Value: n.spellWay()},
+		Trait{
+			Name:  "where, select, having, unnest or use of fields on the way to the state",
+			Key:   n.Key,
+			Value: n.spellWay(),
+		},
 	)
 }
 
@@ -63,6 +68,9 @@ func (n *Node) spellWay() string {
 		return !between.Keyed()
 	}) {
 		parts = append(parts, fmt.Sprint(origin.Name, " ", origin.State.Grace))
+		if origin.Join != nil && origin.Traced { // its pairs then have a lineage
+			parts = append(parts, origin.Name+" traced")
+		}
 	}
 	named := map[string]bool{}
 	for _, step := range way {
@@ -77,8 +85,11 @@ func (n *Node) spellWay() string {
 		inputs := slices.Sorted(slices.Values(Names(step.AllInputs())))
 		parts = append(parts, fmt.Sprintf("%s %q %q", step.Name, inputs, expr.Spellings(reads)))
 		if step != n {
-			parts = append(parts, fmt.Sprintf("%s %q %q %q %q %t",
-				step.Name, step.Columns, step.Adds, step.Drops, step.Operator.Traits(step), step.Used.Identity))
+			parts = append(parts, fmt.Sprintf("%s %q %q %q %q",
+				step.Name, step.Columns, step.Adds, step.Drops, step.Operator.Traits(step)))
+		}
+		if step.State.Buffers && n.Join != nil { // what all its readers use decides how a long array's rows are packed
+			parts = append(parts, fmt.Sprintf("%s %t %q", step.Name, step.Used.All, step.Carries(app.Left).Spared()))
 		}
 	}
 	for _, side := range [...]app.Side{app.Left, app.Right} {

@@ -79,7 +79,7 @@ func (Operator) NewInlet(h *operator.Host, side app.Side, rows *layout.Layout) o
 	}
 	in.Counts = h.CountsOf(n.Name)
 	use := n.Carries(side)
-	if n.Identifies && n.Used.Identity {
+	if n.Identifies { // in use or not, so that an edit of its readers changes no stored row
 		use.Identity = true
 		in.using = rows.CompileAll(h.Compiler(), n.Reads[side])
 	}
