@@ -66,7 +66,7 @@ func (w *windowStep) placesOf(it *item) places {
 func tiesByTopic(spec *app.Stream, input lineage) bool {
 	usesIt := func(n *expr.Node) bool { return n.Name == "min_by" || n.Name == "max_by" || n.Name == "string_agg" }
 	hasSeveral := func(s *source) bool { return s.spec.Several() }
-	return len(input.unnests) > 0 || slices.ContainsFunc(spec.Aggregates, usesIt) ||
+	return spec.Flow().InputChanges || len(input.unnests) > 0 || slices.ContainsFunc(spec.Aggregates, usesIt) ||
 		slices.ContainsFunc(slices.Concat(input.sources, input.tables), hasSeveral)
 }
 

@@ -63,6 +63,9 @@ func (d *decoder) keyState() keyState {
 // upsertStep works out what each key of a changing stream's topics holds at each moment.
 type upsertStep struct {
 	*keyed
+	// excusesRows says that a record which differs is no fault.
+	excusesRows bool
+
 	// These are of the key that is being swept. first is the row that was surely written last.
 	slots []*slotState
 	first *held
@@ -169,8 +172,17 @@ func (u *upsertStep) finish() error {
 			u.expected.spareOf(k.topic).unchecked += countless
 		}
 	}
+	if slices.ContainsFunc(u.sinks, (*sink).mayRefuseWithdrawal) { // any row may then be left standing
+		u.excusesRows, u.metUnknown, u.doubt.inTransit = true, true, true
+	}
 	u.current.unknown = u.doubt != doubt{}
 	return u.sweep(u)
+}
+
+// mayRefuseWithdrawal is for a key that has a result in it, and so is null in a withdrawal.
+func (k *sink) mayRefuseWithdrawal() bool {
+	needsKey := k.expected.topics[k.topic].compact || k.to.KeyFormat.Encoding != nil
+	return needsKey && withdrawsByKind(k.spec) && keyUsesAggregate(k.spec)
 }
 
 func (u *upsertStep) visit(m *moment) {
@@ -184,7 +196,7 @@ func (u *upsertStep) visit(m *moment) {
 		if u.now.may {
 			u.current.add(u.now.surely)
 		}
-		*u = upsertStep{keyed: u.keyed}
+		*u = upsertStep{keyed: u.keyed, excusesRows: u.excusesRows}
 	}
 }
 

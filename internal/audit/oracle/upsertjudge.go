@@ -203,7 +203,7 @@ func (k *keyJudge) judge() {
 	t := k.topics[k.topic]
 	for _, sink := range t.changing {
 		k.doubt = k.doubt.or(sink.upserts.doubt)
-		k.excused = k.excused || sink.upserts.lacksInput
+		k.excused = k.excused || sink.upserts.lacksInput || sink.upserts.excusesRows
 	}
 	isOthers := func(s keyState) bool { return s.writer != k.states[0].writer }
 	isNull := func(r *upsert) bool { return r.value == nil }
