@@ -160,6 +160,13 @@ func (g *graph) checkAggregatesOfChanges(d *draft) {
 func (g *graph) checkRollup(d *draft, input nature) {
 	at := d.keys["window"]
 	switch {
+	case input.revisions == nil && g.natures[g.firstChanging(d)].revisions != nil:
+		g.Report(
+			at,
+			"revised panes cannot be rolled up after a join, or in a union with other rows",
+			"roll them up first, and join or unite the result",
+		)
+		return
 	case input.revisions == nil:
 		g.Report(
 			at,

@@ -69,15 +69,17 @@ func TestMistakesWithChangingRows(t *testing.T) {
 		"from: u, join: {with: ids, using: name, type: semi}, select: [ids.who]": "gives only its left rows",
 		"from: u, join: {with: ids, using: {id: who}, on: ids.nam = name}":       `did you mean "name"?`,
 
-		"from: e, join: {with: f, using: id, after: never}": "`forever` for no bound",
-		"from: u, dedup: {by: id, within: 1h}":              "dedup takes events",
-		"from: u, select: {n: approx_count_distinct(name)}": "use count(distinct",
-		"from: u, " + counted + "expire: 1d":                "expire takes events",
-		"from: e, expire: 1d":                               "this stream is none",
-		"from: u, window: {tumbling: 1h}":                   "can change at any time",
-		"from: hours, window: {hopping: 1d, every: 1h}":     "only tumbling and calendar",
-		"from: hours, window: {tumbling: 1d, fill: 2d}":     "fill cannot go with",
-		"from: hours, select: [_kind]":                      `no column "_kind"`,
+		"from: e, join: {with: f, using: id, after: never}":        "`forever` for no bound",
+		"from: u, dedup: {by: id, within: 1h}":                     "dedup takes events",
+		"from: u, select: {n: approx_count_distinct(name)}":        "use count(distinct",
+		"from: u, " + counted + "expire: 1d":                       "expire takes events",
+		"from: u, join: {with: e, using: id, on: e._time < _time}": "a side of a join has no _time",
+		"from: [hours, e], window: {tumbling: 1d}":                 "roll them up first",
+		"from: e, expire: 1d":                                      "this stream is none",
+		"from: u, window: {tumbling: 1h}":                          "can change at any time",
+		"from: hours, window: {hopping: 1d, every: 1h}":            "only tumbling and calendar",
+		"from: hours, window: {tumbling: 1d, fill: 2d}":            "fill cannot go with",
+		"from: hours, select: [_kind]":                             `no column "_kind"`,
 	} {
 		_, err := Parse("app.yaml", []byte(flowHead+"{"+keys+", to: o}"))
 		if err == nil || !strings.Contains(err.Error(), want) {

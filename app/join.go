@@ -213,6 +213,7 @@ func (g *graph) checkJoin(d *draft, left, right shape) {
 	seesBoth := *j
 	seesBoth.Semi, seesBoth.Anti = false, false
 	g.checkFields(j.On, j.On, shape{join: &seesBoth, left: &left, right: &right})
+	g.refuseSidesFacts(j)
 	bound := cmp.Or(d.joinKeys["before"], d.joinKeys["after"])
 	changes := leftChanges || j.Table == nil && g.natures[j.With].changing
 	if at := d.joinKeys["as_of"]; at != nil && !j.NotAsOf && (changes || j.Table == nil) {
@@ -224,7 +225,7 @@ func (g *graph) checkJoin(d *draft, left, right shape) {
 		g.Report(
 			bound,
 			"a join of changing rows has no interval: it goes by the current rows of both sides",
-			"remove before and after, and compare the times in on",
+			"remove before and after, and compare their time fields in on",
 		)
 	case changes && d.View == nil:
 	case changes:
@@ -254,6 +255,18 @@ func (g *graph) checkJoin(d *draft, left, right shape) {
 	default:
 		g.putKeyFirst(d)
 	}
+}
+
+// refuseSidesFacts is for a name like payments._time in on, which would be a field that no record has.
+func (l *loader) refuseSidesFacts(j *Join) {
+	j.On.Walk(func(n *expr.Node) bool {
+		_, name, isName := j.Resolve(n)
+		if isName && name != n && name.Kind == expr.Field && expr.IsFact(name.Name) {
+			fix := fmt.Sprintf("use its own field, or select `%s as name` in a stream before the join", name.Name)
+			l.reportIn(j.On, n, "a side of a join has no "+name.Name, fix)
+		}
+		return true
+	})
 }
 
 // unqualified takes a side's own name off the names in an expression over that side.

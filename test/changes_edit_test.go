@@ -24,6 +24,7 @@ streams:
   open: {from: orders, where: v > 0, select: [id, shop, v, items]}
   sums: {from: open, group_by: [shop], select: {total: sum(v)}, having: total < 100, to: @sums}
   all: {from: sums, select: {total: sum(total)}, to: @all}
+  sizes: {from: sums, group_by: [total as size], select: {n: count(*)}, to: {topic: @sizes, key_format: json}}
   lines: {from: open, unnest: items as item, select: [id, item], to: {topic: @lines, key: [id, item]}}
   sold: {from: open, join: {with: shops, using: [shop], type: semi, on: v < shops.most}, select: [id], to: @sold}
   copy: {from: orders, where: v > 1, select: {id: id, twice: v * 2}, to: @copy}
@@ -84,6 +85,8 @@ func TestAnEditThatAWithdrawalCouldNotFollowIsRefused(t *testing.T) {
 		{"to: @copy", "to: {topic: @copy, key: [twice]}", "copy", refused},
 		{"  all:", "  more: {from: copy, select: {n: count(*)}, to: @more}\n  all:", "copy", refused},
 		{"to: @all", "to: @other", "all", refused},
+		{"to: @recent", "to: {topic: @recent, key: [shop, n]}", "recent", refused},
+		{"total as size", "total as value", "sizes", refused},
 		{"to: @sold", "to: {topic: @sold, provenance: true}", "sold", refused},
 
 		{"  sold:", "  # sold:", "sums", kept},
@@ -108,7 +111,7 @@ func TestAnEditThatAWithdrawalCouldNotFollowIsRefused(t *testing.T) {
 
 	stricter := edited(changingOrders, "where: v > 0", "where: v > 6")
 	w.start(w.load(stricter), how{drain: true}).refuses("new names")
-	renamed := edited(stricter, "open", "open2", "sums", "sums2", "all", "all2", "lines", "lines2", "sold", "sold2")
+	renamed := edited(stricter, "open", "open2", "sums", "sums2", "all", "all2", "lines", "lines2", "sold", "sold2", "sizes", "sizes2")
 	w.produce(w.order(3, 3, 9), w.order(2, 4, 0))
 	w.drain(w.load(renamed), how{})
 	w.requireCurrent("sums2", `{"shop":"s1","total":9}`)

@@ -164,10 +164,11 @@ func TestDeletingTheGreatestOfManyRowsTouchesFewPages(t *testing.T) {
 	t.Parallel()
 	const few, many = 400, 25_600
 	for name, c := range map[string]struct{ stream, want string }{
-		"max":    {"select: {v: max(v), kinds: count(distinct v) > 1}", `{"v":%d,"kinds":true}`},
-		"max_by": {"select: {v: 'max_by(id, v)'}", `{"v":%d}`},
-		"last":   {"select: {v: last(v)}", `{"v":%d}`},
-		"top":    {"select: [v], top: {limit: 1, order_by: v desc}", `{"v":%d,"rank":1}`},
+		"max":                {"select: {v: max(v), kinds: count(distinct v) > 1}", `{"v":%d,"kinds":true}`},
+		"max_by":             {"select: {v: 'max_by(id, v)'}", `{"v":%d}`},
+		"beside a small set": {"select: {v: max(v), kinds: collect_set(v % 2)}", `{"v":%d,"kinds":[0,1]}`},
+		"last":               {"select: {v: last(v)}", `{"v":%d}`},
+		"top":                {"select: [v], top: {limit: 1, order_by: v desc}", `{"v":%d,"rank":1}`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			pagesAmong := func(rows int) int64 {

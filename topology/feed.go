@@ -100,7 +100,8 @@ func (f *feed) connectTable(rows *table.Rows, edges []graph.Edge, resend table.R
 
 // stampVersion lets no version that is valid only from a far future move the watermark.
 func (f *feed) stampVersion(time int64) (stamp int64) {
-	if written := f.reader.Row.Record.Timestamp; written >= 0 && time-f.maxAhead > written {
+	written := f.reader.Row.Record.Timestamp
+	if time == watermark.None || written >= 0 && time-f.maxAhead > written {
 		return f.watermark.Current
 	}
 	return f.watermark.Stamp(time)
@@ -122,7 +123,6 @@ func (t *Task) addTableRows(name string, spec *app.Source) *table.Rows {
 	return rows
 }
 
-// read returns only a row.Fault.
 func (f *feed) riseBefore(offset int64) *changelog.Rise {
 	return &changelog.Rise{
 		Source:    f.NameIn(f.task.stage.Input),
@@ -132,6 +132,7 @@ func (f *feed) riseBefore(offset int64) *changelog.Rise {
 	}
 }
 
+// read returns only a row.Fault.
 func (f *feed) read(record *row.Record, batch *source.Batch) error {
 	shared := f.task.shared
 	shared.Meet(len(record.Value))

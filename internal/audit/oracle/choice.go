@@ -62,7 +62,7 @@ func (d *decoder) lanePlace() lanePlace { return lanePlace(d.bytes()) }
 
 // appendItem appends all of a row, for a step that passes it on later.
 func appendItem(dst []byte, it *item) []byte {
-	dst = appendBytes(appendVarints(dst, it.Time, it.Stamp, int64(it.lane)), it.Key)
+	dst = appendBytes(appendVarints(dst, it.Time, it.Stamp, it.Ahead, int64(it.lane)), it.Key)
 	dst = appendDecoded(appendText(dst, it.Position), it.Decoded)
 	dst = appendFlags(
 		dst,
@@ -128,6 +128,7 @@ func (d *decoder) item(e *Expected) *item {
 	it := &item{}
 	it.Time = d.varint()
 	it.Stamp = d.varint()
+	it.Ahead = d.varint()
 	it.lane = lane(d.varint())
 	it.Key = d.bytes()
 	it.Position = d.text()

@@ -1,5 +1,7 @@
 package oracle
 
+import "slices"
+
 // Counts says what became of every record, by source and by stream. It covers all the input,
 // whatever is judged.
 type Counts struct {
@@ -76,7 +78,7 @@ func (e *Expected) Counts() Counts {
 func (s *stream) changeCounts() ChangeCounts {
 	ofEvents := s.spec.Grouped() && !s.spec.Flow().InputChanges
 	c := ChangeCounts{MayPredate: s.options.Cut != nil && (s.spec.View != nil || ofEvents)}
-	if !s.current.unknown {
+	if !s.current.unknown && !slices.ContainsFunc(s.sinks, (*sink).mayNotFitWithdrawal) {
 		c.Rows = &s.current.Range
 	}
 	if s.writesRepeatably() {

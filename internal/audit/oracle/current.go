@@ -102,6 +102,10 @@ func (s *source) cutVersions(c change, it *item, versions []*version, p *partiti
 	for _, v := range versions {
 		v.cut = s.expected.cutAfter(max(time, it.Stamp))
 	}
+	hasOwnTimes := s.spec.TimeFrom != nil || s.spec.CDC
+	if hasOwnTimes && c.writes == nil && !(c.isDeleteEvent && s.spec.CDC) {
+		return
+	}
 	if written := it.Record.Timestamp; written < 0 || time-s.spec.MaxAhead.Milliseconds() <= written {
 		s.advance(p, time)
 	}

@@ -26,6 +26,9 @@ func (s *stream) join(left, right *item) *item {
 	if right != nil {
 		it.pending, it.uncounted = it.pending || right.pending, it.uncounted || right.uncounted
 	}
+	if right != nil && s.spec.Join.Table == nil && !s.spec.Flow().InputChanges {
+		it.Ahead = max(it.Time+it.Ahead, it.Stamp, right.Time+right.Ahead, right.Stamp) - it.Time
+	}
 	if q := s.expected.inquiry; q != nil {
 		q.traceSides(&it)
 	}

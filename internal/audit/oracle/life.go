@@ -56,7 +56,7 @@ func (s *stream) lifeOf(it *item) (l life, unsettled bool) {
 	case it.life != life{}:
 		return it.life, false
 	case s.expected.hasCuts():
-		return life{from: s.expected.cutAfter(max(it.Time, it.Stamp)), until: endOfTime}, false
+		return life{from: s.expected.cutAfter(max(it.Time+it.Ahead, it.Stamp)), until: endOfTime}, false
 	case s.hasSettled(it):
 		return always, false
 	}

@@ -19,6 +19,10 @@ func numbersRevisions(s *app.Stream) bool { return s.Revised() && s.Top == nil &
 
 // lifeIn returns the life of what a row contributes, as far as that does not depend on the window.
 func (w *windowStep) lifeIn(it *item, c *contribution) (l life, unsettled bool) {
+	if !w.running || w.spec.Expire > 0 {
+		it = new(*it)
+		it.Ahead = 0
+	}
 	l, unsettled = w.lifeOf(it)
 	if !w.running && it.life == (life{}) && c.firstOnTime == c.first { // it belongs to its pane's cut
 		l.from = noWatermark

@@ -179,6 +179,9 @@ func (u *upsertStep) finish() error {
 	return u.sweep(u)
 }
 
+// mayNotFitWithdrawal is for a schema, which may lack the kind or take no null. The row then still counts as current.
+func (k *sink) mayNotFitWithdrawal() bool { return withdrawsByKind(k.spec) && k.isEncoded() }
+
 // mayRefuseWithdrawal is for a key that has a result in it, and so is null in a withdrawal.
 func (k *sink) mayRefuseWithdrawal() bool {
 	needsKey := k.expected.topics[k.topic].compact || k.to.KeyFormat.Encoding != nil

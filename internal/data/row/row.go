@@ -36,7 +36,9 @@ type Row struct {
 	Values []Value
 	Time   int64 // event time
 	Stamp  int64 // the watermark just before the row's record
-	Key    []byte
+	// Ahead is how far after Time the last of a pair's records lies, with its stamp. It is 0 unless the app has cuts.
+	Ahead int64
+	Key   []byte
 	Change
 	// Partial says that large fields which no step uses have been taken out.
 	Partial bool
@@ -61,6 +63,9 @@ type Row struct {
 	// fields.
 	Object string
 }
+
+// Latest is the last of the times and stamps of an event's records.
+func (r *Row) Latest() int64 { return max(r.Time+r.Ahead, r.Stamp) }
 
 // Change is what a row does to those before it. The zero Change is that of an event. It is not packed with the row.
 type Change struct {

@@ -106,6 +106,9 @@ func literal(v row.Value) Func {
 // ChangeFact parses as a field. The loader makes it a fact where rows are of change events.
 const ChangeFact = "_change"
 
+// IsFact reports whether a bare name is always a fact.
+func IsFact(name string) bool { return facts[name] != nil && name != ChangeFact }
+
 var facts = map[string]func(*row.Row) row.Value{
 	"_time": func(r *row.Row) row.Value { return row.Time(r.Time) },
 	"_key": func(r *row.Row) row.Value {

@@ -162,7 +162,7 @@ func (l *lowering) name(spelled string, offset int) *Node {
 			"use array_sum or the like, or put the lambda inside the aggregate")
 	case outward >= 0:
 		return &Node{Kind: Parameter, outward: outward, Offset: offset}
-	case facts[spelled] != nil && spelled != ChangeFact:
+	case IsFact(spelled):
 		return &Node{Kind: Fact, Name: name, Offset: offset}
 	}
 	return &Node{Kind: Field, Name: name, Offset: offset}

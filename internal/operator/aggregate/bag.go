@@ -18,7 +18,7 @@ import (
 //	approx_percentile:     the bin
 //	a sorted bag:          see changing.go
 //
-// Its words are its weight, and the links of its group's chain, which a restore builds again.
+// Its words are its weight, and the links of its bag's chain, which a restore builds again.
 const (
 	weightWord = iota
 	nextWord
@@ -59,11 +59,26 @@ func (t *Table) addToBag(i, bag int, args []row.Value, weight uint64) {
 // Items yields the name and weight of each item in group i's bags.
 func (t *Table) Items(i int) iter.Seq2[[]byte, uint64] {
 	return func(yield func([]byte, uint64) bool) {
-		for m := t.firstItem(i); m >= 0 && yield(t.item(m)); {
+		for _, bag := range t.set.bags {
+			for name, weight := range t.itemsIn(i, bag) {
+				if !yield(name, weight) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// itemsIn is Items for one bag. Each has a chain of its own, so that a small one costs little beside a large one.
+func (t *Table) itemsIn(i, bag int) iter.Seq2[[]byte, uint64] {
+	return func(yield func([]byte, uint64) bool) {
+		for m := int(*t.head(i, bag)) - 1; m >= 0 && yield(t.item(m)); {
 			m = int(t.items.Words(m)[nextWord]) - 1
 		}
 	}
 }
+
+func (t *Table) head(i, bag int) *uint64 { return &t.Words(i)[t.set.aggregates[bag].chain] }
 
 // MergeItem adds to group i what Items gave. It reports false for a name that this set has no bag for, or an impossible
 // weight.
@@ -158,14 +173,16 @@ func (t *Table) hasItemsOver(i, n int) bool {
 
 // firstItem returns -1 if there is none. Which is first may change with a restore.
 func (t *Table) firstItem(i int) int {
-	if len(t.set.bags) == 0 {
-		return -1
+	for _, bag := range t.set.bags {
+		if first := *t.head(i, bag); first != 0 {
+			return int(first) - 1
+		}
 	}
-	return int(t.Words(i)[t.set.chain]) - 1
+	return -1
 }
 
 func (t *Table) link(i, m int) {
-	head := &t.Words(i)[t.set.chain]
+	head := t.head(i, int(t.items.Key(m)[groupBytes]))
 	t.items.Words(m)[nextWord] = *head
 	if *head != 0 {
 		t.items.Words(int(*head) - 1)[previousWord] = uint64(m + 1)
@@ -194,7 +211,7 @@ func (t *Table) unlink(m int) {
 	if previous != 0 {
 		t.items.Words(int(previous) - 1)[nextWord] = next
 	} else {
-		t.Words(i)[t.set.chain] = next
+		*t.head(i, int(t.items.Key(m)[groupBytes])) = next
 	}
 	if a := &t.set.aggregates[t.items.Key(m)[groupBytes]]; a.isSized() {
 		t.Words(i)[a.size]--

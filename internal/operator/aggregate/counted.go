@@ -74,9 +74,9 @@ func (t *Table) countedValues(a *aggregate, i int) ([]counted, error) {
 			"group by the value, and use top")
 	}
 	values, listed := make([]counted, 0, size), 0
-	for name, weight := range t.Items(i) {
+	for name, weight := range t.itemsIn(i, a.bag) {
 		t.set.effort += itemEffort + len(name)
-		if int(name[0]) != a.bag || t.isOwed(weight) {
+		if t.isOwed(weight) {
 			continue
 		}
 		listed += len(name)

@@ -133,8 +133,8 @@ func listedResult(a *aggregate, items []item) (row.Value, error) {
 func (t *Table) list(i, bag int) []item {
 	items := t.listing[:0]
 	named := t.reversible && t.set.aggregates[bag].function.keepsMost()
-	for name, weight := range t.Items(i) {
-		if int(name[0]) != bag || t.isOwed(weight) {
+	for name, weight := range t.itemsIn(i, bag) {
+		if t.isOwed(weight) {
 			continue
 		}
 		if end := len(name) - 8; named {

@@ -22,6 +22,7 @@ type aggregate struct {
 	scalar   int       // its first, in Set.scalars
 	bag      int       // the aggregate whose items it reads: itself, or an earlier one that counts the same values
 	size     int       // the word that counts those items, if the function is sized
+	chain    int       // the word that leads to those items
 	inBag    bool
 	sorted   bool // its bag keeps its items in order
 	rows     int  // in a Changing set, the scalar that counts the rows of its sums
@@ -48,7 +49,6 @@ type Set struct {
 	scalars     []scalar
 	scalarWords int
 	bags        []int // the aggregates that have items of their own
-	chain       int   // the word that leads to the group's items
 	words       int
 
 	key    []byte
@@ -84,9 +84,7 @@ func newSet(s *Set, nodes []*expr.Node) *Set {
 		if s.aggregates[i].isSized() {
 			s.aggregates[i].size, s.words = s.words, s.words+1
 		}
-	}
-	if len(s.bags) > 0 {
-		s.chain, s.words = s.words, s.words+1
+		s.aggregates[i].chain, s.words = s.words, s.words+1
 	}
 	return s
 }

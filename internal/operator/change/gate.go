@@ -39,7 +39,7 @@ func (c Cuts) Of(r *row.Row) int64 {
 	if r.Changing {
 		return r.Cut
 	}
-	return c.After(max(r.Time, r.Stamp))
+	return c.After(r.Latest())
 }
 
 // Step is what a Gate paces. Each method that has an error does one piece of work.

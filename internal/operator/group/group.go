@@ -88,7 +88,22 @@ func (Operator) Traits(n *graph.Node) []graph.Trait {
 		{Name: "row order", Key: "from", Value: spellOrder(n)},
 		{Name: "`expire`", Key: "expire", Value: spellUnlessZero(s.Expire)},
 		{Name: "time for corrections", Key: "late", Value: spellNettedGrace(s)},
+		{Name: "Kafka key", Key: "to", Value: spellNettedKey(s)},
 	}
+}
+
+// spellNettedKey is for a stream that withdraws its own rows, and must find the key that each was written under.
+func spellNettedKey(s *app.Stream) string {
+	if !netting.Serves(s) || s.Flow().Upserts {
+		return ""
+	}
+	var keys []string
+	for _, to := range s.Sinks() {
+		if to.KeyFormat.Kind != "" || len(to.Key) > 0 {
+			keys = append(keys, fmt.Sprint(s.KeyColumns(to), to.KeyFormat.Kind))
+		}
+	}
+	return strings.Join(keys, ", ")
 }
 
 func spellUnlessZero(d time.Duration) string {

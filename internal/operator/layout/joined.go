@@ -37,6 +37,7 @@ type joined struct {
 	spec       *app.Join
 	descriptor []byte
 	traced     bool
+	hasCuts    bool         // it is a join of events in a consistent app
 	sides      [2]*Unpacker // nil where there is no row
 	lineages   [2][]byte
 	lineage    []byte // of both sides
@@ -51,6 +52,7 @@ func (c *Catalog) newJoined(descriptor []byte) (*joined, error) {
 		return nil, corrupt(wire.ErrCorrupt)
 	}
 	j := &joined{spec: node.Stream.Join, descriptor: bytes.Clone(descriptor), traced: node.Traced}
+	j.hasCuts = c.Graph.App.Consistent > 0 && j.spec.Table == nil && !node.Stream.Flow().InputChanges
 	for side, descriptor := range [...][]byte{r.Bytes(), r.Rest()} {
 		if len(descriptor) == 0 {
 			continue
@@ -84,6 +86,9 @@ func (j *joined) unpack(data []byte, out *row.Row) error {
 	*out = cmp.Or(j.sides[app.Left], j.sides[app.Right]).row
 	out.Values = nil
 	out.Object = row.View(data)
+	if right := j.sides[app.Right]; j.hasCuts && right != nil {
+		out.Ahead = max(out.Latest(), right.row.Latest()) - out.Time
+	}
 	switch right := j.sides[app.Right]; {
 	case j.spec.Table != nil:
 	case right != nil && (j.spec.BeforeForever || j.spec.AfterForever): // nothing holds the watermark back for it

@@ -42,6 +42,7 @@ const (
 	hasDecodedKey
 	hasChange
 	isPartial
+	isAhead
 )
 
 // Packer packs the rows of one layout.
@@ -191,7 +192,13 @@ func appendFacts(dst []byte, r *row.Row) []byte {
 	if r.Partial {
 		flags |= isPartial
 	}
+	if r.Ahead != 0 {
+		flags |= isAhead
+	}
 	dst = append(dst, flags)
+	if flags&isAhead != 0 {
+		dst = binary.AppendVarint(dst, r.Ahead)
+	}
 	if flags&hasPosition != 0 {
 		dst = wire.AppendBytes(dst, r.Position)
 	}

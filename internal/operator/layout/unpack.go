@@ -134,6 +134,10 @@ func (u *Unpacker) readFacts(r *wire.Reader) {
 	out := &u.row
 	flags := r.Byte()
 	out.Partial = flags&isPartial != 0
+	out.Ahead = 0
+	if flags&isAhead != 0 {
+		out.Ahead = r.Int()
+	}
 	out.Position = ""
 	if flags&hasPosition != 0 {
 		out.Position = row.View(r.Bytes())

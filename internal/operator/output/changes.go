@@ -5,6 +5,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"weir/internal/data/jsonscan"
 	"weir/internal/data/row"
 	"weir/internal/data/wire"
 	"weir/internal/lang/clause"
@@ -22,9 +23,13 @@ func addCutHeader(out *row.Output, cut int64) int {
 
 // appendObject appends the row as JSON, with its cut if the entry tells that.
 func (e *entry) appendObject(dst []byte, r *row.Row) ([]byte, error) {
+	start := len(dst)
 	dst, err := e.layout.AppendJSON(dst, r)
 	if err != nil || !e.dated {
 		return dst, err
+	}
+	if bytes.Contains(dst[start:], []byte(clause.AsOfColumn)) { // it may be another consistent app's row
+		dst = appendWithoutCut(dst[:start], string(dst[start:]))
 	}
 	dst = bytes.TrimRight(dst[:len(dst)-1], " \t")
 	if dst[len(dst)-1] != '{' {
@@ -32,6 +37,21 @@ func (e *entry) appendObject(dst []byte, r *row.Row) ([]byte, error) {
 	}
 	dst = row.Time(r.Cut).AppendJSON(append(dst, `"`+clause.AsOfColumn+`":`...))
 	return append(dst, '}'), nil
+}
+
+func appendWithoutCut(dst []byte, object string) []byte {
+	dst = append(dst, '{')
+	for name, raw := range jsonscan.Items(object) {
+		if name == clause.AsOfColumn {
+			continue
+		}
+		if dst[len(dst)-1] != '{' {
+			dst = append(dst, ',')
+		}
+		dst = append(jsonscan.AppendQuoted(dst, name), ':')
+		dst = append(dst, raw...)
+	}
+	return append(dst, '}')
 }
 
 func (e *entry) appendChangeEvent(dst []byte, m *message) (_ []byte, err error) {

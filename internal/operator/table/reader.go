@@ -35,6 +35,7 @@ type Resend struct {
 type Reader struct {
 	Rows *Rows
 	// Stamp, if set, is given the time of each record that changes a row, and returns its stamp.
+	// It is given watermark.None for a record that must not move the watermark.
 	Stamp func(time int64) int64
 
 	task   *operator.Task
@@ -104,7 +105,7 @@ func (t *Reader) Read(batch *source.Batch, written int64) (used bool, err error)
 	if err != nil || len(t.identity) == 0 && len(t.effect.Deletes) == 0 {
 		return false, err
 	}
-	return true, t.send(r, written)
+	return true, t.send(r, change.Event, written)
 }
 
 func (t *Reader) isNull(record *row.Record) bool {
@@ -311,11 +312,15 @@ func header(r *row.Row, name string) (value []byte, found bool) {
 var withdrawal = &row.Row{Change: row.Change{Withdrawal: true}}
 
 // send gives the record's deletes and its version to each step.
-func (t *Reader) send(r *row.Row, written int64) error {
+func (t *Reader) send(r *row.Row, event codec.Event, written int64) error {
 	v := operator.Version{Written: written, Partition: r.Partition, Offset: r.Record.Offset}
 	if t.Stamp != nil {
-		time := t.latestTime(r)
-		v.Seen = max(time, t.Stamp(time))
+		v.Seen = t.latestTime(r)
+		moves := watermark.None
+		if t.tellsEventTime(event) {
+			moves = v.Seen
+		}
+		v.Seen = max(v.Seen, t.Stamp(moves))
 	}
 	if r.Record.Offset < t.resend.From {
 		return nil
@@ -330,6 +335,16 @@ func (t *Reader) send(r *row.Row, written int64) error {
 		}
 	}
 	return nil
+}
+
+// tellsEventTime is false for a delete that has only its Kafka timestamp, in a table that goes by another time.
+// In a replay that may be years ahead, and would take all later versions into one cut.
+func (t *Reader) tellsEventTime(event codec.Event) bool {
+	spec := t.source.Spec
+	if spec.CDC {
+		return len(t.identity) > 0 || event == codec.Delete
+	}
+	return len(t.identity) > 0 || spec.TimeFrom == nil
 }
 
 func (t *Reader) latestTime(r *row.Row) int64 {

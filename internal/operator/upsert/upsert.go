@@ -64,7 +64,21 @@ func (Operator) Traits(n *graph.Node) []graph.Trait {
 			topics[len(topics)-1] += " cdc"
 		}
 	}
-	return []graph.Trait{{Name: "list of topics", Key: "to", Value: strings.Join(topics, ", ")}}
+	return []graph.Trait{
+		{Name: "list of topics", Key: "to", Value: strings.Join(topics, ", ")},
+		{Name: "names in the Kafka key", Key: "to", Value: strings.Join(namesInKey(n.Stream), ", ")},
+	}
+}
+
+// namesInKey lists those that some key_format writes.
+func namesInKey(s *app.Stream) []string {
+	if !slices.ContainsFunc(s.Sinks(), func(to *app.Sink) bool { return to.KeyFormat.Kind != "" }) {
+		return nil
+	}
+	if len(s.To.Key) > 0 {
+		return s.To.Key
+	}
+	return s.Flow().Identity
 }
 
 // keyReader finds the values of a row's Kafka key.

@@ -59,7 +59,7 @@ var removals = []removal{
 	{
 		"5 commit when idle",
 		"TestRule5AnIdle",
-		[]Edit{{"eos/cut.go", "t.changed = false\n", "t.changed = true\n"}},
+		[]Edit{{"eos/cut.go", "t.changed = t.Owes()\n", "t.changed = true\n"}},
 	},
 	{
 		"5 end an empty transaction",

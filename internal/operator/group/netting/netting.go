@@ -116,6 +116,9 @@ func NewAdder(h *operator.Host, to Taker) *Adder {
 func (a *Adder) Begin(r *row.Row) {
 	a.time = r.Time
 	a.cut = a.cuts.Of(r)
+	if !r.Changing && (a.window != nil || a.expire > 0) { // those end by a pair's own time
+		a.cut = a.cuts.After(max(r.Time, r.Stamp))
+	}
 	a.withdrawal = r.Withdrawal
 }
 
