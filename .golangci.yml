@@ -74,7 +74,8 @@ linters:
         oracle:
           files: ["${config-path}/internal/audit/oracle/**"]
           list-mode: lax
-          allow: [weir/app$, weir/internal/lang/expr$, weir/internal/data/row$]
+          allow: [weir/app$, weir/internal/lang/expr$, weir/internal/lang/code$, weir/internal/lang/clause$,
+                  weir/internal/lang/pattern$, weir/internal/data/row$]
           deny:
             - {pkg: weir, desc: the oracle shares only the app loader and the expression evaluator with the engine}
         service:

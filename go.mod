@@ -36,6 +36,7 @@ require (
 	github.com/twmb/franz-go/pkg/sr v1.9.0
 	github.com/vbauerster/mpb/v8 v8.17.0
 	github.com/zeebo/xxh3 v1.2.1
+	go.starlark.net v0.0.0-20261021141710-4f4267fb140d
 	golang.org/x/crypto/x509roots/fallback v0.0.0-20261202032733-168022f7de66
 	golang.org/x/oauth2 v0.38.0
 	golang.org/x/sync v0.25.0

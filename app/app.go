@@ -11,6 +11,7 @@ import (
 	"weir/internal/data/schema"
 	"weir/internal/data/timestamp"
 	"weir/internal/lang/clause"
+	"weir/internal/lang/code"
 	"weir/internal/lang/expr"
 )
 
@@ -24,9 +25,10 @@ type App struct {
 	Memory         int64 // for state, in bytes; 0 if the file names no budget
 	// Consistent is the step at which changing rows are cut in event time; 0 if they pass at once.
 	Consistent time.Duration
-	Sources    []*Source // and tables
-	Streams    []*Stream // each after the streams that it reads
-	Registry   *Registry // nil if the app has none
+	Sources    []*Source     // and tables
+	Streams    []*Stream     // each after the streams that it reads
+	Registry   *Registry     // nil if the app has none
+	Functions  *code.Program // nil if the app has no code
 	Warnings   []string
 	// Meaning is the same for two files exactly when they have the same sources, tables and streams.
 	Meaning string
@@ -140,6 +142,8 @@ type Stream struct {
 	Where   *expr.Node
 	Window  *Window
 	GroupBy []Column
+	// RowByRow takes the place of those two. It has the aggregates of its own Select and Having.
+	RowByRow *clause.RowByRow
 	// Select is empty if rows go on whole. In a grouped stream it is written over the group
 	// columns, the window's bounds and Aggregates.
 	Select []Column

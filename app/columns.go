@@ -35,6 +35,8 @@ func (l *loader) checkColumnNames(d *draft) {
 
 // checkNames reports fields that no input of d has, and returns the shape of d's rows.
 func (l *loader) checkNames(d *draft, in shape) shape {
+	l.checkFields(d.Where, d.Where, in)
+	in = l.checkRowInput(d, in)
 	out := in
 	columns := d.Columns()
 	if len(columns) > 0 || d.badColumn {
@@ -53,7 +55,6 @@ func (l *loader) checkNames(d *draft, in shape) shape {
 			l.checkFields(root, root, unranked)
 		}
 	}
-	l.checkFields(d.Where, d.Where, in)
 	for _, g := range d.GroupBy {
 		l.checkFields(g.Expr, g.Expr, in)
 	}
@@ -68,7 +69,7 @@ func (l *loader) checkNames(d *draft, in shape) shape {
 				return true
 			})
 		case root == d.Having:
-			l.checkFields(root, root, out)
+			l.checkHaving(root, in, out)
 		default:
 			l.checkFields(root, root, in)
 		}
@@ -84,6 +85,18 @@ func (l *loader) checkNames(d *draft, in shape) shape {
 	}
 	out.captured = in.captured && !grouped
 	return out
+}
+
+// checkHaving is for single rows. Only what looks at other rows sees the input's fields.
+func (l *loader) checkHaving(root *expr.Node, in, out shape) {
+	columns := root.Rewrite(func(n *expr.Node) *expr.Node {
+		if !n.LooksAround() {
+			return nil
+		}
+		l.checkFields(root, n, in)
+		return &expr.Node{}
+	})
+	l.checkFields(root, columns, out)
 }
 
 func (l *loader) checkFields(root, part *expr.Node, in shape) {

@@ -20,11 +20,20 @@ type nature struct {
 	identity  identity
 	revisions *clause.Revisions // nil unless the rows are revised panes of windows on a grid
 	unstamped bool
+	// ties says that two events may share their time, record and position. If not, topics has those of their records.
+	ties   bool
+	topics []string
 }
 
+// anyTopic stands for those of a pattern.
+const anyTopic = "*"
+
 func natureOf(s *Source) nature {
+	if s.Pattern != nil && s.Table == nil {
+		return nature{topics: []string{anyTopic}}
+	}
 	if s.Table == nil {
-		return nature{}
+		return nature{topics: s.TopicsIn(nil)}
 	}
 	return nature{changing: true, identity: identityOf(s.Table.Key)}
 }
@@ -39,6 +48,10 @@ func (g *graph) natureOfUnion(names []string) nature {
 		input := g.natures[name]
 		union.changing = union.changing || input.changing
 		union.unstamped = union.unstamped || input.unstamped
+		union.ties = union.ties || input.ties || slices.ContainsFunc(input.topics, func(topic string) bool {
+			return topic == anyTopic || slices.Contains(union.topics, topic) || slices.Contains(union.topics, anyTopic)
+		})
+		union.topics = sortedOnce(slices.Concat(union.topics, input.topics))
 		identities = append(identities, input.identity)
 		if input.revisions == nil || union.revisions == nil {
 			union.revisions = nil
@@ -70,11 +83,16 @@ func (g *graph) checkFlow(d *draft) {
 	}
 	if d.Join != nil {
 		rows = g.joined(d, rows)
+		rows.ties = true
 	}
 	flow.InputChanges = rows.changing
-	if d.grouped() {
+	switch {
+	case d.grouped():
 		rows = g.grouped(d, rows)
-	} else {
+		rows.ties = true
+	case d.RowByRow != nil:
+		rows = g.rowByRowNature(d, rows)
+	default:
 		rows.identity = rows.identity.selectedBy(d.Stream)
 	}
 	g.checkExpire(d)
@@ -196,7 +214,7 @@ func (g *graph) checkExpire(d *draft) {
 	switch at := d.keys["expire"]; {
 	case d.Expire == 0:
 	case d.Window != nil || !d.grouped():
-		g.Report(at, "expire bounds the state of a running aggregate, and this stream is none", "remove it")
+		g.Report(at, "expire bounds the state of over or of a running aggregate, and this stream is none", "remove it")
 	case d.flow.InputChanges:
 		g.Report(at, "expire takes events: a group of changing rows goes when its last row does", "remove it")
 	}

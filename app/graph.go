@@ -132,7 +132,7 @@ func (g *graph) visit(d *draft) {
 	}
 	g.checkFlow(d)
 	g.checkColumnNames(d)
-	if d.Grouped() || paths > maxPaths {
+	if d.Grouped() || d.RowByRow != nil || paths > maxPaths {
 		paths = 1
 	}
 	g.visiting[d.Name], g.paths[d.Name], g.shapes[d.Name] = false, paths, g.checkNames(d, in)

@@ -52,8 +52,9 @@ func (l *loader) checkLate(d *draft) {
 	case d.Late.Do == Correct && (w == nil || !w.OnGrid()):
 		l.Report(at, "correct needs a tumbling, hopping or cumulate window", "use route or drop")
 		return
-	case at != nil && w == nil && d.keys["dedup"] == nil && d.keys["join"] == nil && d.keys["expire"] == nil:
-		l.warn(at, "late has no effect without a window, dedup, join or expire", "remove it")
+	case at != nil && w == nil && d.keys["dedup"] == nil && d.keys["join"] == nil && d.keys["expire"] == nil &&
+		d.RowByRow == nil:
+		l.warn(at, "late has no effect without a window, dedup, join, expire, over, match or process", "remove it")
 	}
 	if !d.Revised() {
 		return

@@ -65,7 +65,7 @@ func Read(file *yamlfile.File, root *yaml.Node) *App {
 	l.keepPositions()
 	l.connect()
 	if file.Err() == nil {
-		l.app.Meaning = l.meaningOf(root) + l.encodingsMeaning()
+		l.app.Meaning = l.meaningOf(root) + l.encodingsMeaning() + l.functionsMeaning()
 	}
 	return l.app
 }
@@ -80,6 +80,8 @@ type loader struct {
 	guessed      map[string]bool           // see isNewGuess
 	usesChange   bool
 	consistentAt *yaml.Node
+	scope        expr.Scope     // of the expression being read
+	badCode      bool           // so no name of a function is known to be wrong
 	unset        *yamlfile.File // takes the variables that are not set, inside whenConnecting
 }
 
@@ -89,9 +91,10 @@ func (l *loader) warn(at *yaml.Node, message, fix string) {
 
 func (l *loader) top(root *yaml.Node) {
 	a := l.app
-	l.consistent(root)
+	l.readFirst(root, yamlfile.Keys{"consistent": l.consistent, "functions": l.functions})
 	found := l.Section(root, "the app", yamlfile.Keys{
 		"consistent": func(*yaml.Node) {},
+		"functions":  func(*yaml.Node) {},
 		"name":       func(n *yaml.Node) { a.Name = l.kafkaName(n, "name", maxNameLength) },
 		"kafka":      l.kafka,
 		"sources":    func(n *yaml.Node) { l.declarations(n, "sources", l.source) },
@@ -122,15 +125,19 @@ func (l *loader) top(root *yaml.Node) {
 	}
 }
 
-// consistent comes before the other keys, as it gives tables watermarks.
-func (l *loader) consistent(root *yaml.Node) {
+// readFirst reads the keys of a mapping on which the others depend. Its mistakes are left to the Section that follows.
+func (l *loader) readFirst(body *yaml.Node, keys yamlfile.Keys) {
 	unreported := yamlfile.File{Name: l.Name}
-	for _, e := range unreported.Entries(root, "") {
-		if e.Key.Value == "consistent" {
-			l.consistentAt = e.Value
-			l.app.Consistent = l.positiveDuration(e.Value, "consistent")
+	for _, e := range unreported.Entries(body, "") {
+		if read := keys[e.Key.Value]; read != nil {
+			read(e.Value)
 		}
 	}
+}
+
+func (l *loader) consistent(n *yaml.Node) {
+	l.consistentAt = n
+	l.app.Consistent = l.positiveDuration(n, "consistent")
 }
 
 func (l *loader) brokers(n *yaml.Node) {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"time"
 
 	"gopkg.in/yaml.v3"
 
@@ -27,10 +28,11 @@ type draft struct {
 	from     []*yaml.Node
 	with     *yaml.Node
 	joinKeys map[string]*yaml.Node
+	rowKeys  map[string]*yaml.Node // of over, match or process
 	sinks    []*sinkDraft
 	star     *yaml.Node
 	// These are set when a column could not be read, so that its uses are not reported too.
-	badGroup, badColumn, badUsing bool
+	badGroup, badColumn, badUsing, badPer bool
 }
 
 func (l *loader) stream(name, body *yaml.Node) {
@@ -42,6 +44,7 @@ func (l *loader) stream(name, body *yaml.Node) {
 			fmt.Sprintf("use at most %d ASCII letters, digits, dashes and underscores", maxNameLength),
 		)
 	}
+	results := l.resultsScope(body)
 	d.keys = l.Section(body, "the stream "+d.Name, yamlfile.Keys{
 		"from": func(n *yaml.Node) {
 			for _, item := range l.items(n, "from") {
@@ -60,22 +63,24 @@ func (l *loader) stream(name, body *yaml.Node) {
 				d.add(&d.GroupBy, c)
 			}
 		},
-		"select": func(n *yaml.Node) { l.selectList(d, n) },
-		"having": func(n *yaml.Node) { d.Having = l.expression(n, "having") },
-		"late":   func(n *yaml.Node) { d.Late = l.late(n) },
-		"dedup":  func(n *yaml.Node) { d.Dedup = l.dedup(n) },
-		"to":     func(n *yaml.Node) { l.sinks(d, n) },
-		"unnest": func(n *yaml.Node) { d.Unnest = l.unnest(n) },
-		"join":   func(n *yaml.Node) { l.join(d, n) },
-		"top":    func(n *yaml.Node) { d.Top = l.topOf(n) },
-		"expire": func(n *yaml.Node) {
-			if text, ok := l.text(n, "expire"); ok && text != "never" {
-				d.Expire = l.positiveDuration(n, "expire")
-			}
-		},
+		"over":    func(n *yaml.Node) { l.over(d, n) },
+		"match":   func(n *yaml.Node) { l.match(d, n) },
+		"process": func(n *yaml.Node) { l.process(d, n) },
+		"select":  l.inScope(results, func(n *yaml.Node) { l.selectList(d, n) }),
+		"having":  l.inScope(results, func(n *yaml.Node) { d.Having = l.expression(n, "having") }),
+		"late":    func(n *yaml.Node) { d.Late = l.late(n) },
+		"dedup":   func(n *yaml.Node) { d.Dedup = l.dedup(n) },
+		"to":      func(n *yaml.Node) { l.sinks(d, n) },
+		"unnest":  func(n *yaml.Node) { d.Unnest = l.unnest(n) },
+		"join":    func(n *yaml.Node) { l.join(d, n) },
+		"top":     func(n *yaml.Node) { d.Top = l.topOf(n) },
+		"expire":  func(n *yaml.Node) { d.Expire = l.expiry(n) },
 	})
 	if d.keys["from"] == nil {
 		l.Report(name, "the stream "+d.Name+" has no from", "name the source or stream that it reads")
+	}
+	if d.RowByRow != nil {
+		l.checkRowByRow(d)
 	}
 	if d.grouped() && d.Star != nil {
 		l.Report(
@@ -90,6 +95,14 @@ func (l *loader) stream(name, body *yaml.Node) {
 	}
 	l.checkLate(d)
 	l.drafts = append(l.drafts, d)
+}
+
+// expiry returns 0 for never.
+func (l *loader) expiry(n *yaml.Node) time.Duration {
+	if text, ok := l.text(n, "expire"); !ok || text == "never" {
+		return 0
+	}
+	return l.positiveDuration(n, "expire")
 }
 
 func (d *draft) add(list *[]Column, c Column) {
@@ -116,7 +129,7 @@ func (l *loader) dedup(body *yaml.Node) *Dedup {
 
 func (d *draft) grouped() bool {
 	return d.Window != nil || len(d.GroupBy) > 0 || d.badGroup ||
-		slices.ContainsFunc(d.outputExpressions(), usesAggregate)
+		d.RowByRow == nil && slices.ContainsFunc(d.outputExpressions(), usesAggregate)
 }
 
 func (d *draft) outputExpressions() []*expr.Node {
@@ -130,6 +143,7 @@ func (d *draft) outputExpressions() []*expr.Node {
 // expressions lists all but those of a join's right side.
 func (d *draft) expressions() []*expr.Node {
 	roots := append(d.outputExpressions(), d.Where)
+	roots = append(roots, d.rowExpressions()...)
 	for _, g := range d.GroupBy {
 		roots = append(roots, g.Expr)
 	}

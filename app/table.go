@@ -43,7 +43,7 @@ func (g *graph) viewedTable(d *draft) *Source {
 	table := g.tables[d.From[0]]
 	needsFormerRows := func(to *sinkDraft) bool { return to.When != nil || to.CDC }
 	switch {
-	case d.grouped(), d.Unnest != nil, d.Top != nil, slices.ContainsFunc(d.sinks, needsFormerRows):
+	case d.grouped(), d.RowByRow != nil, d.Unnest != nil, d.Top != nil, slices.ContainsFunc(d.sinks, needsFormerRows):
 	case len(d.To.Key) > 0 && !d.isKeyedBy(table):
 	case d.Join != nil && !g.followsForeignKey(d.Join):
 	default:

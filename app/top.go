@@ -71,7 +71,7 @@ func (l *loader) orders(n *yaml.Node) (orders []Order) {
 			break
 		}
 		// The spaces keep a mistake's column right.
-		parsed, errs := expr.Parse(strings.Repeat(" ", start) + words[1])
+		parsed, errs := l.scope.Parse(strings.Repeat(" ", start) + words[1])
 		if parsed != nil && parsed.Kind == expr.Literal {
 			l.Report(
 				within(n, parsed.Offset),

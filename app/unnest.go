@@ -28,7 +28,7 @@ func (l *loader) unnest(body *yaml.Node) *clause.Unnest {
 	default:
 		if text, ok := l.text(body, "unnest"); ok {
 			var errs []*expr.Error
-			u.From, u.As, errs = expr.ParseNamed(text)
+			u.From, u.As, errs = l.scope.ParseNamed(text)
 			if l.parsed(body, u.From, errs) != nil && u.As == "" {
 				l.Report(body, "the element needs a name", "write `unnest: "+text+" as item`")
 			}

@@ -205,7 +205,7 @@ func (l *loader) expression(n *yaml.Node, what string) *expr.Node {
 	if !ok {
 		return nil
 	}
-	parsed, errs := expr.Parse(text)
+	parsed, errs := l.scope.Parse(text)
 	return l.parsed(n, parsed, errs)
 }
 
@@ -215,7 +215,7 @@ func (l *loader) column(n *yaml.Node, what string) Column {
 	if !ok {
 		return Column{}
 	}
-	parsed, name, errs := expr.ParseNamed(text)
+	parsed, name, errs := l.scope.ParseNamed(text)
 	if l.parsed(n, parsed, errs) == nil {
 		return Column{}
 	}
@@ -231,7 +231,9 @@ func (l *loader) column(n *yaml.Node, what string) Column {
 
 func (l *loader) parsed(n *yaml.Node, parsed *expr.Node, errs []*expr.Error) *expr.Node {
 	for _, e := range errs {
-		l.Report(within(n, e.Offset), e.Message, e.Fix)
+		if !l.badCode || !strings.HasPrefix(e.Message, "unknown function") {
+			l.Report(within(n, e.Offset), e.Message, e.Fix)
+		}
 	}
 	if parsed != nil {
 		l.written[parsed] = n

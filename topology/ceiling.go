@@ -9,8 +9,8 @@ import (
 	"weir/watermark"
 )
 
-// A flush takes the watermark to its end, and yet must expire no group. So on the way to a step that expires, a flushed
-// partition first says where its watermark stood. The lowest of those is the step's ceiling.
+// A flush takes the watermark to its end, and yet must expire no group, and let no timer repeat for ever. So on the way
+// to such a step, a flushed partition first says where its watermark stood. The lowest of those is the step's ceiling.
 
 // capAfter passes a ceiling on to the steps that go by a node's watermark.
 func (t *Task) capAfter(n *graph.Node, at int64) {

@@ -59,7 +59,7 @@ func (p *Plan) StreamState(ctx context.Context, from Committed, name, key string
 	}
 	lookup, ok := operator.LookupOf(p.App, step.Stream)
 	if !ok {
-		const fix = "look up a table, a stream with a window or group_by, or one that writes changing rows"
+		const fix = "look up a table, a stream with a window, group_by or per, or one that writes changing rows"
 		return nil, NoStateError(fmt.Sprintf("the stream %s keeps no rows by key; %s", name, fix))
 	}
 	if lookup.Table != nil {

@@ -261,7 +261,7 @@ func (p *Plan) keysAreLocal(n *graph.Node, feeders []*Stage) bool {
 	origins := n.Origins(func(between *graph.Node) bool {
 		added = append(added, between.Adds...)
 		starred := between.Last && between.Stream.Star != nil
-		return !starred && len(between.Columns) == 0 && between.Join == nil
+		return !starred && len(between.Columns) == 0 && between.Join == nil && !between.Remade
 	})
 	source := origins[0].Source
 	if len(origins) > 1 || !slices.Contains(stage.Sources, source) || len(source.PartitionedBy) == 0 {

@@ -3,14 +3,13 @@ package window
 import (
 	"bytes"
 	"cmp"
-	"encoding/binary"
 	"slices"
 
 	"weir/app"
 	"weir/changelog"
 	"weir/internal/data/row"
 	"weir/internal/data/wire"
-	"weir/internal/state"
+	"weir/internal/operator/sorter"
 )
 
 // ordered is windows whose bounds the rows set. A row waits until the watermark has passed
@@ -19,16 +18,10 @@ type ordered struct {
 	*base
 	cutter cutter
 	alarm  int64
-	// Of the rows of one time, a count window needs each group's in order, and a sliding one needs them together.
-	sorts, onlyGroups bool
+	rows   *sorter.Sorter // the body of each is its arguments
 
-	rows    *state.Table // waiting: each key is a packed row
-	order   *state.Timeline
-	instant instant // the rows of one time that the cutter has yet to take
-	time    int64   // theirs
-
-	packed      []byte
-	args, other []row.Value
+	packed            []byte
+	args, left, right []row.Value
 }
 
 // cutter cuts rows into windows. limit is a time before which it has had every row.
@@ -49,26 +42,32 @@ type cutter interface {
 
 func newOrdered(b base, w *app.Window) *ordered {
 	o := &ordered{
-		base:       &b,
-		sorts:      w.Kind != app.Session,
-		onlyGroups: w.Kind == app.Sliding,
-		rows:       state.NewList(b.store.Space, 0),
-		args:       make([]row.Value, b.aggregates.Args()),
-		other:      make([]row.Value, b.aggregates.Args()),
+		base:  &b,
+		args:  make([]row.Value, b.aggregates.Args()),
+		left:  make([]row.Value, b.aggregates.Args()),
+		right: make([]row.Value, b.aggregates.Args()),
 	}
-	o.instant.compare, o.order = o.compare, o.rows.NewTimeline(o.timeOf)
-	b.store.Shelve("rows", o.rows)
-	if w.Kind == app.Sliding {
+	// Of the rows of one time, a count window needs each group's in order, and a sliding one needs them together.
+	switch w.Kind {
+	case app.Sliding:
+		o.rows = sorter.New(b.store, func(_, _ []byte) int { return 0 })
 		o.cutter = newSliding(o.base, w)
-	} else {
+	case app.Count:
+		o.rows = sorter.New(b.store, o.compare)
+		o.cutter = newRuns(o.base, w)
+	default:
+		o.rows = sorter.New(b.store, nil)
 		o.cutter = newRuns(o.base, w)
 	}
+	o.rows.Require(func(entry []byte) bool {
+		_, err := o.check(entry)
+		return err == nil
+	})
 	return o
 }
 
-// A packed row is its time, its group's key with its length, and its arguments.
 func appendRow(dst []byte, time int64, key []byte, args []row.Value) []byte {
-	dst = wire.AppendBytes(binary.AppendVarint(dst, time), key)
+	dst = sorter.Append(dst, time, key)
 	for _, v := range args {
 		dst = v.AppendStored(dst)
 	}
@@ -76,9 +75,7 @@ func appendRow(dst []byte, time int64, key []byte, args []row.Value) []byte {
 }
 
 func readRow(packed []byte, args []row.Value) (time int64, key []byte, err error) {
-	r := wire.NewReader(packed)
-	time = r.Int()
-	key = r.Bytes()
+	time, key, r := sorter.Read(packed)
 	for i := range args {
 		args[i] = row.ReadStored(&r)
 	}
@@ -87,7 +84,7 @@ func readRow(packed []byte, args []row.Value) (time int64, key []byte, err error
 
 func (o *ordered) Add(span Span, key []byte, args []row.Value) {
 	o.packed = appendRow(o.packed[:0], span.First, key, args)
-	o.hold(span.First, o.packed)
+	o.rows.Hold(o.packed)
 }
 
 func (o *ordered) Merge(data []byte) error {
@@ -101,54 +98,33 @@ func (o *ordered) Merge(data []byte) error {
 		if time < o.watermark {
 			return errBehindWatermark
 		}
-		o.hold(time, packed)
+		o.rows.Hold(packed)
 	}
 	return r.Err()
 }
 
-func (o *ordered) hold(time int64, packed []byte) {
-	i := o.rows.Append(packed)
-	o.rows.MarkDirty(i)
-	o.order.Push(time, i)
-}
-
 func (o *ordered) Advance(to, now int64) {
 	o.watermark, o.alarm = max(o.watermark, to), o.cutter.tick(now)
+	o.rows.Advance(to)
 }
 
 func (o *ordered) Alarm() int64 { return o.alarm }
 
-// limit is the time of the next row, or the watermark if that row must still wait.
-func (o *ordered) limit() int64 {
-	if len(o.instant.rows) > 0 {
-		return o.time
-	}
-	return min(o.order.First(), o.watermark)
-}
-
-func (o *ordered) Due() bool { return o.limit() < o.watermark || o.cutter.due(o.watermark) }
+func (o *ordered) Due() bool { return o.rows.Due() || o.cutter.due(o.watermark) }
 
 func (o *ordered) Work() {
-	if o.cutter.due(o.limit()) {
+	if o.cutter.due(o.rows.Limit()) {
 		o.cutter.work()
 		return
 	}
-	o.time = o.limit()
-	if o.order.First() == o.time {
-		// Until all are in, it is not known which comes first.
-		o.instant.add(o.order.Pop())
-		if o.sorts && o.order.First() == o.time {
-			return
-		}
-	}
-	key := o.groupOf(o.instant.rows[0])
-	if !o.cutter.makeRoom(o.time, key) {
+	entry := o.rows.Next()
+	if entry == nil {
 		return
 	}
-	i := o.instant.take()
-	_, _, _ = readRow(o.rows.Key(i), o.args)
-	o.cutter.take(o.time, key, o.args, len(o.instant.rows) == 0 || !bytes.Equal(key, o.groupOf(o.instant.rows[0])))
-	o.rows.Remove(i)
+	time, key, _ := readRow(entry, o.args)
+	if o.cutter.makeRoom(time, key) {
+		o.cutter.take(time, key, o.args, o.rows.Pop())
+	}
 }
 
 // check reads a row from outside, so that no later use of it can fail.
@@ -160,40 +136,22 @@ func (o *ordered) check(packed []byte) (time int64, err error) {
 	return time, err
 }
 
-func (o *ordered) timeOf(i int) int64 {
-	time, _, _ := readRow(o.rows.Key(i), nil)
-	return time
-}
-
-func (o *ordered) groupOf(i int) []byte {
-	_, key, _ := readRow(o.rows.Key(i), nil)
-	return key
-}
-
-// compare orders two rows of one time.
-func (o *ordered) compare(a, b int) int {
-	if order := bytes.Compare(o.groupOf(a), o.groupOf(b)); order != 0 || o.onlyGroups {
-		return order
-	}
-	_, _, _ = readRow(o.rows.Key(a), o.args)
-	_, _, _ = readRow(o.rows.Key(b), o.other)
+// compare orders two rows of one time and group.
+func (o *ordered) compare(a, b []byte) int {
+	_, _, _ = readRow(a, o.left)
+	_, _, _ = readRow(b, o.right)
 	rank := o.aggregates.RankAt()
-	return cmp.Or(slices.CompareFunc(o.args[rank:], o.other[rank:], row.Order),
-		slices.CompareFunc(o.args[:rank], o.other[:rank], row.Order), bytes.Compare(o.rows.Key(a), o.rows.Key(b)))
+	return cmp.Or(slices.CompareFunc(o.left[rank:], o.right[rank:], row.Order),
+		slices.CompareFunc(o.left[:rank], o.right[:rank], row.Order), bytes.Compare(a, b))
 }
 
 func (o *ordered) Closing() changelog.Closing {
-	return changelog.Closing{Cursor: o.cutter.cursor(), Settled: min(o.limit(), o.cutter.earliestPane())}
+	return changelog.Closing{Cursor: o.cutter.cursor(), Settled: min(o.rows.Limit(), o.cutter.earliestPane())}
 }
 
 func (o *ordered) Restore(blocks []changelog.Live, at changelog.Closing) error {
 	if err := o.store.Restore(blocks, nil); err != nil {
 		return err
-	}
-	for i := range o.rows.Loaded() {
-		if _, err := o.check(o.rows.Key(i)); err != nil {
-			return err
-		}
 	}
 	return o.cutter.restored(at.Cursor)
 }

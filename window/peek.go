@@ -99,7 +99,9 @@ func (o *ordered) peek(key []byte, visit func() bool) {
 		}
 		return true
 	}
-	for o.watermark = watermark.End; more && o.Due(); o.store.Space.Unpin() {
+	o.watermark = watermark.End
+	o.rows.Advance(watermark.End)
+	for ; more && o.Due(); o.store.Space.Unpin() {
 		o.Work()
 	}
 }

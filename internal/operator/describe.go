@@ -1,6 +1,7 @@
 package operator
 
 import (
+	"strconv"
 	"strings"
 
 	"weir/app"
@@ -97,4 +98,35 @@ func describeFormats(e *schema.Encoding, isText bool, csv *clause.CSV, key claus
 		parts = append(parts, string(key.Kind)+" keys")
 	}
 	return parts
+}
+
+// DescribeRowByRow puts a stream's over, match or process into words. It quotes no expression.
+func DescribeRowByRow(s *app.Stream) (parts []string) {
+	switch spec := s.RowByRow; {
+	case spec == nil:
+	case spec.Match != nil:
+		parts = []string{"match " + spec.Match.Pattern.String() + " within " + app.FormatDuration(spec.Match.Within)}
+	case spec.Process != nil:
+		parts = []string{"process by " + strings.TrimSuffix(spec.Process.OnRow+" and "+spec.Process.OnTimer, " and ")}
+	default:
+		parts = []string{"over " + DescribeFrame(spec.Over)}
+		if spec.Over.AtOnce {
+			parts = append(parts, "answered at once")
+		}
+		if spec.Over.Expire > 0 {
+			parts = append(parts, "expire "+app.FormatDuration(spec.Over.Expire))
+		}
+	}
+	return parts
+}
+
+// DescribeFrame is part of the stored format.
+func DescribeFrame(spec *clause.Over) string {
+	switch {
+	case spec.Last > 0:
+		return "the last " + app.FormatDuration(spec.Last)
+	case spec.Rows > 0:
+		return "the last " + strconv.Itoa(spec.Rows) + " rows"
+	}
+	return "all rows so far"
 }

@@ -30,6 +30,9 @@ func LookupOf(a *app.App, s *app.Stream) (_ Lookup, ok bool) {
 		return Lookup{Step: s.Name, Table: s.View, Keeps: "view"}, true
 	case flow.RanksChanges:
 		return Lookup{Step: s.Name + ".top", Key: numbered(flow.Identity[:len(flow.Identity)-1]), Keeps: "ranks"}, true
+	case s.RowByRow != nil:
+		keeps := map[string]string{"over": "frames", "match": "matches", "process": "states"}
+		return Lookup{Step: s.Name, Key: PerNames(s), Keeps: keeps[s.RowByRow.Key()]}, true
 	case s.Window != nil:
 		return Lookup{Step: s.Name, Key: numbered(groups), Keeps: "windows"}, true
 	case s.Running() && (flow.InputChanges || s.Expire > 0):
@@ -49,14 +52,30 @@ func LookupOf(a *app.App, s *app.Stream) (_ Lookup, ok bool) {
 	return Lookup{}, false
 }
 
-func usingNames(j *app.Join) []string {
-	names := make([]string, len(j.Using))
-	for i, key := range j.Using {
-		if key.Left.Kind == expr.Field || key.Left.Kind == expr.Member {
-			names[i] = key.Left.Name
-		}
+func usingNames(j *app.Join) (names []string) {
+	for _, key := range j.Using {
+		names = append(names, nameOf(key.Left))
 	}
 	return names
+}
+
+// PerNames names the parts of `per` in a stream's over, match or process.
+func PerNames(s *app.Stream) (names []string) {
+	if process := s.RowByRow.Process; process != nil {
+		return numbered(process.Columns)
+	}
+	for _, part := range s.RowByRow.Per {
+		names = append(names, nameOf(part))
+	}
+	return numbered(names)
+}
+
+// nameOf is empty for an expression that is no name.
+func nameOf(n *expr.Node) string {
+	if n.Kind == expr.Field || n.Kind == expr.Member {
+		return n.Name
+	}
+	return ""
 }
 
 // numbered gives a name to each part that has none. It never returns nil.

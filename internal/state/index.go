@@ -56,6 +56,9 @@ func (x *Index) Of(key []byte) Run {
 	return Run{}
 }
 
+// Rank is how many of a key's entries come before one that is in the index.
+func (x *Index) Rank(key []byte, t Timed) int { return x.trees.rank(x.Of(key).root, t) }
+
 // Insert adds an entry.
 func (x *Index) Insert(key []byte, t Timed) {
 	k, _ := x.keys.Upsert(key)

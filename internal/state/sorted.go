@@ -43,5 +43,5 @@ func (s Sorted) Remove(entry int) { s.index.forget(entry) }
 // Rank is how many of its key's entries come before one that is in the index.
 func (s Sorted) Rank(entry int) int {
 	key, first := s.index.describe(entry)
-	return s.index.trees.rank(s.index.Of(key).root, Timed{first, entry})
+	return s.index.Rank(key, Timed{first, entry})
 }

@@ -24,6 +24,9 @@ type Flow struct {
 	// RanksChanges says that top keeps the current first rows, and not those of each closed window.
 	RanksChanges bool
 
+	// Ties says that two of the rows which reach where may share their time, record and position.
+	Ties bool
+
 	// Identified says that the stream's rows have an identity. Identity names its parts, with "" for one that is no name.
 	Identified bool
 	Identity   []string

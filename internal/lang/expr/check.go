@@ -10,12 +10,12 @@ import (
 )
 
 // check finds the mistakes that do not depend on where an expression stands.
-func check(root *Node) (errs []*Error) {
+func (s Scope) check(root *Node) (errs []*Error) {
 	root.Walk(func(n *Node) bool {
-		if n.Kind != Call && n.Kind != Aggregate {
+		if n.Kind != Call && !n.LooksAround() || n.user != nil || n.Name == AllRows && n.Kind == Navigation {
 			return true
 		}
-		if message, fix := checkCall(n); message != "" {
+		if message, fix := s.checkCall(n); message != "" {
 			errs = append(errs, &Error{Offset: n.Offset, Message: message, Fix: fix})
 		}
 		return true
@@ -23,17 +23,20 @@ func check(root *Node) (errs []*Error) {
 	return errs
 }
 
-func checkCall(n *Node) (message, fix string) {
-	f := functions[n.Name]
+func (s Scope) checkCall(n *Node) (message, fix string) {
+	if n.LooksAround() {
+		if message, fix := checkNesting(n); message != "" {
+			return message, fix
+		}
+	}
+	f := n.function()
 	switch {
 	case n.Name == "interval":
 		return checkInterval(n)
 	case operators[n.Name] != nil:
 		return "", ""
 	case f == nil:
-		return fmt.Sprintf("unknown function %q", n.Name), suggestFunction(n.Name)
-	case n.Kind == Aggregate && hasAggregateBelow(n):
-		return "an aggregate cannot stand inside another", "compute the inner one in a stream of its own"
+		return fmt.Sprintf("unknown function %q", n.Name), s.suggestFunction(n.Name)
 	case n.Distinct && (n.Name != "count" || len(n.Args) > 1):
 		return "only count takes distinct, and of one value", "write count(distinct x)"
 	case !f.takes(len(n.Args)):
@@ -74,18 +77,10 @@ func tryOut(n *Node, f *function) (message string) {
 	return ""
 }
 
-func hasAggregateBelow(n *Node) (found bool) {
-	n.Walk(func(below *Node) bool {
-		found = found || below != n && below.Kind == Aggregate
-		return !found
-	})
-	return found
-}
-
 // impure functions would give another result on a second run.
 var impure = words("now current_timestamp current_date localtimestamp random rand uuid gen_random_uuid")
 
-func suggestFunction(name string) string {
+func (s Scope) suggestFunction(name string) string {
 	if slices.Contains(impure, name) {
 		return "no function reads the clock or is random; use _time, _timestamp, or a hash such as md5(id)"
 	}
@@ -96,7 +91,8 @@ func suggestFunction(name string) string {
 			}
 		}
 	}
-	if closest, found := suggest.Closest(name, slices.Collect(maps.Keys(functions))); found {
+	known := slices.AppendSeq(slices.Collect(maps.Keys(functions)), maps.Keys(s.Functions))
+	if closest, found := suggest.Closest(name, known); found {
 		return fmt.Sprintf("did you mean %q?", closest)
 	}
 	return "look for one in docs/functions.md"

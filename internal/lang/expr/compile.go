@@ -62,6 +62,8 @@ func (c Compiler) compilePart(n *Node, resolve func(*Node) Func) Func {
 		return func(*row.Row) (row.Value, error) { return *element, nil }
 	case Literal:
 		return literal(n.Value)
+	case Bound:
+		return n.bound
 	case Fact:
 		fact := facts[n.Name]
 		return func(r *row.Row) (row.Value, error) { return fact(r), nil }
@@ -75,6 +77,9 @@ func (c Compiler) compilePart(n *Node, resolve func(*Node) Func) Func {
 		args := make([]Func, len(n.Args))
 		for i, arg := range n.Args {
 			args[i] = c.CompileWith(arg, resolve)
+		}
+		if n.user != nil {
+			return callUser(c.siteOf(n), args)
 		}
 		if n.times != nil {
 			return toTimeIn(n.times)(args)

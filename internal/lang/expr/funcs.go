@@ -1,6 +1,11 @@
 package expr
 
-import "weir/internal/data/row"
+import (
+	"maps"
+	"slices"
+
+	"weir/internal/data/row"
+)
 
 // Funcs are expressions that are evaluated together, such as columns or the parts of a key.
 type Funcs []Func
@@ -43,4 +48,24 @@ func Spellings(nodes []*Node) (spellings []string) {
 		spellings = append(spellings, n.String())
 	}
 	return spellings
+}
+
+// Parts returns the outermost parts of some expressions that are wanted, each once, in the order of their spellings.
+func Parts(roots []*Node, wanted func(*Node) bool) (parts []*Node) {
+	found := map[string]*Node{}
+	for _, root := range roots {
+		root.Walk(func(n *Node) bool {
+			if !wanted(n) {
+				return true
+			}
+			if spelling := n.String(); found[spelling] == nil {
+				found[spelling] = n
+			}
+			return false
+		})
+	}
+	for _, spelling := range slices.Sorted(maps.Keys(found)) {
+		parts = append(parts, found[spelling])
+	}
+	return parts
 }

@@ -69,7 +69,7 @@ type operandSyntax struct {
 
 type stepSyntax struct {
 	Pos     lexer.Position
-	Member  *string     `parser:"  '.' @(Ident | Keyword | Quoted)"`
+	Member  *string     `parser:"  '.' @(Ident | Keyword | Quoted | '*')"`
 	Indexes []*orSyntax `parser:"| '[' (@@ (',' @@)*)? ']'"` // one, but for array[a, b]
 }
 

@@ -10,6 +10,7 @@ import (
 
 // lowering turns the grammar's tree into Nodes.
 type lowering struct {
+	Scope
 	errs       []*Error
 	intervals  map[*Node]bool // the nodes whose value is an interval
 	parameters []string       // of the lambdas around, from the nearest
@@ -102,6 +103,8 @@ func (l *lowering) operand(s *operandSyntax) *Node {
 	n := l.primary(s.Primary)
 	for i, step := range s.Path {
 		switch {
+		case step.Member != nil && *step.Member == AllRows:
+			n = l.allRows(n, step.Pos.Offset+1)
 		case step.Member != nil:
 			n = &Node{Kind: Member, Name: unquoteName(*step.Member), Args: []*Node{n}, Offset: n.Offset}
 		case len(step.Indexes) == 1:
@@ -148,6 +151,8 @@ func (l *lowering) primary(s *primarySyntax) *Node {
 	case s.Extract != nil:
 		field := &Node{Value: row.Text(strings.ToLower(strings.Trim(s.Extract.Field, "'"))), Offset: offset}
 		return l.extract(field, l.or(s.Extract.From))
+	case s.Call != nil && l.Functions[unquoteName(*s.Name)] != nil:
+		return l.userCall(unquoteName(*s.Name), s.Call, offset)
 	case s.Call != nil:
 		return l.function(strings.ToLower(*s.Name), s.Call, offset)
 	}
@@ -205,6 +210,8 @@ func (l *lowering) function(name string, s *callSyntax, offset int) *Node {
 		return l.fail(offset, "only count takes *", "name a field")
 	case f != nil && !aggregate && (s.Distinct || s.Filter != nil):
 		return l.fail(offset, name+" is not an aggregate, so it takes no distinct or filter", "remove it")
+	case l.navigates(name, s):
+		return l.navigation(name, s, offset)
 	case aggregate:
 		return l.aggregate(f.name(), s, offset)
 	case f != nil:

@@ -23,6 +23,10 @@ const (
 	Aggregate             // Name([distinct] Args...) [filter (where Filter)]; count(*) has no Args
 	Lambda                // x -> Args[0]
 	Parameter             // the x of a lambda around it, which is no field
+	// Navigation is a value of another row, such as lag(x); see navigation.go.
+	Navigation
+	// Bound is a value that an operator works out; see Bind.
+	Bound
 )
 
 // Node is a parsed expression.
@@ -34,7 +38,11 @@ type Node struct {
 	Distinct bool
 	Filter   *Node
 	Offset   int // in the expression's text, in bytes
+	// Variable confines an Aggregate or a Navigation to the rows of a match that have this name in its pattern.
+	Variable string
 
+	user  UserFunction // of a Call of the app's own code
+	bound Func
 	times *timestamp.Format // of the cast of a declared field
 	// outward is how many lambdas lie between a Parameter and its own. The name is not kept, so an edit may change it.
 	outward int
@@ -89,6 +97,9 @@ func (n *Node) spell(text *strings.Builder) {
 
 func (n *Node) spellCall(text *strings.Builder) {
 	text.WriteString(n.Name + "(")
+	if n.Variable != "" {
+		text.WriteString(n.Variable + ": ")
+	}
 	if n.Distinct {
 		text.WriteString("distinct ")
 	}

@@ -2,6 +2,7 @@ package expr
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"weir/internal/data/row"
@@ -19,7 +20,7 @@ A null argument gives null, unless its entry says otherwise. [Expressions](expre
 // Page returns docs/functions.md. It evaluates each example, so that none can be wrong.
 func Page() ([]byte, error) {
 	page := []byte(pageHead)
-	for _, k := range kinds {
+	for _, k := range append(slices.Clone(kinds), kind{"Other rows", aboutNavigations, navigationFunctions}) {
 		page = fmt.Appendf(page, "\n## %s\n\n%s\n\n", k.title, k.about)
 		hasExamples := k.functions[0].example != ""
 		if hasExamples {

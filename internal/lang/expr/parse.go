@@ -13,8 +13,11 @@ import (
 const MaxLength = 16 << 10
 
 // Parse returns the expression, or its mistakes.
-func Parse(text string) (*Node, []*Error) {
-	n, alias, errs := ParseNamed(text)
+func Parse(text string) (*Node, []*Error) { return Scope{}.Parse(text) }
+
+// Parse is the function of that name, in a scope.
+func (s Scope) Parse(text string) (*Node, []*Error) {
+	n, alias, errs := s.ParseNamed(text)
 	if alias != "" {
 		return nil, append(errs, &Error{Message: "`as` has no meaning here", Fix: "remove `as " + alias + "`"})
 	}
@@ -22,7 +25,7 @@ func Parse(text string) (*Node, []*Error) {
 }
 
 // ParseNamed is Parse for `expression [as name]`.
-func ParseNamed(text string) (n *Node, alias string, errs []*Error) {
+func (s Scope) ParseNamed(text string) (n *Node, alias string, errs []*Error) {
 	if len(text) > MaxLength {
 		return nil, "", []*Error{
 			{
@@ -35,9 +38,9 @@ func ParseNamed(text string) (n *Node, alias string, errs []*Error) {
 	if err != nil {
 		return nil, "", []*Error{syntaxError(text, err)}
 	}
-	var l lowering
+	l := lowering{Scope: s}
 	n = l.or(syntax.Expr)
-	errs = slices.Concat(l.errs, check(n))
+	errs = slices.Concat(l.errs, s.check(n))
 	if len(errs) > 0 {
 		return nil, "", errs
 	}

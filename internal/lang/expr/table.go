@@ -112,6 +112,14 @@ func lookup(name string) *function {
 	return functions[name]
 }
 
+// function returns the entry of a call, an aggregate or a navigation, or nil.
+func (n *Node) function() *function {
+	if n.Kind == Navigation {
+		return navigationNamed(n.Name)
+	}
+	return lookup(n.Name)
+}
+
 func words(list string) []string { return strings.Fields(list) }
 
 // Arguments for probes.

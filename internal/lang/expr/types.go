@@ -51,10 +51,10 @@ func typeOrNull(n *Node, leaf func(*Node) Type) Type {
 			return t
 		}
 		return factTypes[n.Name]
-	case n.Kind != Call && n.Kind != Aggregate:
+	case n.Kind != Call && !n.LooksAround():
 		return TypeUnknown
 	}
-	f := lookup(n.Name)
+	f := n.function()
 	switch {
 	case f != nil && f.givesFor != nil:
 		return f.givesFor(n)

@@ -52,6 +52,7 @@ type Node struct {
 	// Build sets the rest.
 
 	At      string // file, line and column
+	App     *app.App
 	Inputs  [2][]*Node
 	Readers []Edge
 	Last    bool // its rows are its stream's
@@ -85,6 +86,8 @@ type Edge struct {
 type Rows struct {
 	// Columns is empty if the node's input rows keep their fields. They then gain Adds, and lose Drops.
 	Columns, Adds, Drops []string
+	// Remade says that the rows have fields of their own, which only show as they come.
+	Remade bool
 	// Positioned says that a row may have a Position. Build sets it for the steps after one that has it.
 	Positioned bool
 	// Identifies says that the node gives its rows their identities. Otherwise they keep those of its left input.
@@ -178,6 +181,7 @@ func (g *Graph) addStream(s *app.Stream, lowerings []Lowering, outputs map[strin
 	}
 	for _, lower := range lowerings {
 		for _, n := range lower(s) {
+			n.App = g.App
 			n.Stream = s
 			n.At = g.App.Position(s.Name, n.Key)
 			g.Steps = append(g.Steps, n)

@@ -27,6 +27,9 @@ func meaningOf(a *app.App) string {
 	if a.Consistent > 0 {
 		parts = append(parts, fmt.Sprint("Consistent:", a.Consistent))
 	}
+	if a.Functions != nil {
+		parts = append(parts, "Functions:"+a.Functions.Digest())
+	}
 	slices.Sort(parts)
 	return fmt.Sprintf("%016x", xxh3.HashString(strings.Join(parts, "\n")))
 }

@@ -38,13 +38,28 @@ func (n *Node) Traits() []Trait {
 		Trait{Name: "key", Key: n.Key, Value: strings.Join(key, ", ")},
 		Trait{Name: "input", Key: "from", Value: strings.Join(Names(n.TimeOrigins()), ", ")},
 		Trait{Name: "declared type of a field", Key: n.Key, Value: strings.Join(slices.Compact(typed), ", ")},
+		Trait{Name: "code of a function in a key", Key: n.Key, Value: expr.SpellCode(n.keyExpressions()...)},
 		Trait{Name: "`consistent`", Key: n.Key, Value: n.spellStep()},
 		Trait{
-			Name:  "where, select, having, unnest or use of fields on the way to the state",
+			Name:  "where, select, having, unnest, code or use of fields on the way to the state",
 			Key:   n.Key,
 			Value: n.spellWay(),
 		},
 	)
+}
+
+// keyExpressions lists all by which the node finds its state.
+func (n *Node) keyExpressions() []*expr.Node {
+	keys := slices.Clone(n.State.Keys)
+	if n.Join != nil {
+		for _, key := range n.Join.Using {
+			keys = append(keys, key.Left, key.Right)
+		}
+	}
+	for _, in := range n.AllInputs() {
+		keys = append(keys, in.Identity...)
+	}
+	return keys
 }
 
 func (n *Node) spellStep() string {
@@ -85,8 +100,12 @@ func (n *Node) spellWay() string {
 		inputs := slices.Sorted(slices.Values(Names(step.AllInputs())))
 		parts = append(parts, fmt.Sprintf("%s %q %q", step.Name, inputs, expr.Spellings(reads)))
 		if step != n {
+			reads = append(reads, step.Stream.Having)
 			parts = append(parts, fmt.Sprintf("%s %q %q %q %q",
 				step.Name, step.Columns, step.Adds, step.Drops, step.Operator.Traits(step)))
+		}
+		if called := expr.SpellCode(reads...); called != "" {
+			parts = append(parts, step.Name+" "+called)
 		}
 		if step.State.Buffers && n.Join != nil { // what all its readers use decides how a long array's rows are packed
 			parts = append(parts, fmt.Sprintf("%s %t %q", step.Name, step.Used.All, step.Carries(app.Left).Spared()))

@@ -78,6 +78,15 @@ func (u *Use) addNamesIn(root *expr.Node) {
 	})
 }
 
+// With adds the names in some expressions.
+func (u Use) With(roots []*expr.Node) Use {
+	u.names = maps.Clone(u.names)
+	for _, root := range roots {
+		u.addNamesIn(root)
+	}
+	return u
+}
+
 // needs returns what the node needs of one side's rows.
 func (n *Node) needs(side app.Side) Use {
 	use := n.Carries(side)

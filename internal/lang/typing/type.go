@@ -37,14 +37,22 @@ func typeOf(n *expr.Node, leaf func(*expr.Node) Type) Type {
 			return found
 		}
 		return aNumber
-	case n.Kind == expr.Aggregate && picksOne[n.Name]:
+	case n.LooksAround() && picksOne[n.Name]:
 		return typeOf(n.Args[0], leaf)
 	}
 	return found
 }
 
-// picksOne has the aggregates whose result is one of their values.
-var picksOne = map[string]bool{"min": true, "max": true, "first": true, "last": true, "min_by": true, "max_by": true}
+// picksOne has the aggregates and navigations whose result is one of their values.
+var picksOne = map[string]bool{
+	"min":    true,
+	"max":    true,
+	"first":  true,
+	"last":   true,
+	"min_by": true,
+	"max_by": true,
+	"prev":   true,
+}
 
 func decimalCast(n *expr.Node) (precision, scale int, isCast bool) {
 	if n.Kind == expr.Call && n.Name == "try" {

@@ -100,7 +100,7 @@ func (t *Types) inOutput(s *app.Stream, name *expr.Node) Type {
 	case s.Top != nil && name.Kind == expr.Field && name.Name == app.RankColumn:
 		return aWhole
 	case selected < 0 && len(s.Columns()) == 0:
-		return t.inInput(s, name)
+		return t.inSelected(s, name)
 	case top != name:
 		return unknown
 	case selected >= 0 && s.Grouped():
@@ -108,9 +108,17 @@ func (t *Types) inOutput(s *app.Stream, name *expr.Node) Type {
 	case selected >= 0 && s.Star != nil && selected < s.Star.At: // a field of its name may take its place
 		return unknown
 	case selected >= 0:
-		return t.overInput(s, s.Select[selected].Expr)
+		return typeOf(s.Select[selected].Expr, func(name *expr.Node) Type { return t.inSelected(s, name) })
 	}
 	return t.inPane(s, name)
+}
+
+// inSelected takes a name in the single rows that a stream's select sees.
+func (t *Types) inSelected(s *app.Stream, name *expr.Node) Type {
+	if s.RowByRow != nil && s.RowByRow.Process != nil { // only the code knows them
+		return unknown
+	}
+	return t.inInput(s, name)
 }
 
 func (t *Types) inPane(s *app.Stream, name *expr.Node) Type {

@@ -51,6 +51,9 @@ func (f *File) Report(at *yaml.Node, message, fix string) {
 	f.problems = append(f.problems, f.Problem(at, message, fix))
 }
 
+// ReportProblem records a mistake that may be in another file.
+func (f *File) ReportProblem(p Problem) { f.problems = append(f.problems, p) }
+
 // Include records the mistakes of other too.
 func (f *File) Include(other *File) { f.problems = append(f.problems, other.problems...) }
 

@@ -34,12 +34,19 @@ func (f function) keepsMost() bool { return f == distinct || f == approxDistinct
 
 // addToBag takes a weight of 1, or in a Changing set of -1.
 func (t *Table) addToBag(i, bag int, args []row.Value, weight uint64) {
+	if name, weight := t.itemOf(bag, args, weight); name != nil {
+		t.mergeItem(i, name, weight)
+	}
+}
+
+// itemOf returns what a row adds to a bag, or nil. The name is valid until the next call.
+func (t *Table) itemOf(bag int, args []row.Value, weight uint64) (name []byte, _ uint64) {
 	a := &t.set.aggregates[bag]
 	v := args[a.arg]
 	if v.IsNull() {
-		return
+		return nil, 0
 	}
-	name := append(t.scratch[:0], byte(bag))
+	name = append(t.scratch[:0], byte(bag))
 	switch f := a.function; {
 	case a.sorted:
 		name = t.set.appendSorted(name, a, args)
@@ -53,7 +60,7 @@ func (t *Table) addToBag(i, bag int, args []row.Value, weight uint64) {
 		name = v.AppendKey(name)
 	}
 	t.scratch = name
-	t.mergeItem(i, name, weight)
+	return name, weight
 }
 
 // Items yields the name and weight of each item in group i's bags.
@@ -148,7 +155,20 @@ func mostOfEachByte(a, b uint64) (most uint64) {
 // subtractItem takes item m of from out of group i. Both tables are reversible.
 func (t *Table) subtractItem(i int, from *Table, m int) {
 	name, weight := from.item(m)
-	own := t.items.Find(t.keyOf(i, name))
+	t.lowerItem(t.keyOf(i, name), weight)
+}
+
+// unmergeItem undoes a mergeItem in a reversible table.
+func (t *Table) unmergeItem(i int, name []byte, weight uint64) {
+	key := t.keyOf(i, name)
+	if t.set.aggregates[name[0]].function.keepsMost() {
+		key, weight = binary.LittleEndian.AppendUint64(key, weight), 1
+	}
+	t.lowerItem(key, weight)
+}
+
+func (t *Table) lowerItem(key []byte, weight uint64) {
+	own := t.items.Find(key)
 	t.items.MarkDirty(own)
 	t.items.Words(own)[weightWord] -= weight
 	if t.items.Words(own)[weightWord] == 0 {

@@ -48,6 +48,13 @@ func (t *Table) Own(i int) []uint64 { return t.Words(i)[t.set.words:] }
 
 // Add folds one row's prepared arguments into group i.
 func (t *Table) Add(i int, args []row.Value) {
+	t.addScalars(i, args)
+	for _, bag := range t.set.bags {
+		t.addToBag(i, bag, args, 1)
+	}
+}
+
+func (t *Table) addScalars(i int, args []row.Value) {
 	var at rank
 	if t.set.Ranked {
 		at = rankOf(args[t.set.RankAt():])
@@ -63,9 +70,6 @@ func (t *Table) Add(i int, args []row.Value) {
 		default:
 			t.merge(s, words, 1, t.termOf(s, args), &at)
 		}
-	}
-	for _, bag := range t.set.bags {
-		t.addToBag(i, bag, args, 1)
 	}
 	t.MarkDirty(i)
 }

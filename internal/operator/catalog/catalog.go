@@ -8,6 +8,9 @@ import (
 	"weir/internal/operator/dedup"
 	"weir/internal/operator/group"
 	"weir/internal/operator/interval"
+	"weir/internal/operator/match"
+	"weir/internal/operator/over"
+	"weir/internal/operator/process"
 	"weir/internal/operator/project"
 	"weir/internal/operator/regular"
 	"weir/internal/operator/top"
@@ -28,6 +31,9 @@ var Operators = []graph.Lowering{
 	asof.Nodes,
 	regular.Nodes,
 	group.Nodes,
+	over.Nodes,
+	match.Nodes,
+	process.Nodes,
 	project.Nodes,
 	top.Nodes,
 	upsert.Nodes,

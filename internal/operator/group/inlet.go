@@ -7,6 +7,7 @@ import (
 	"weir/internal/lang/expr"
 	"weir/internal/operator"
 	"weir/internal/operator/aggregate"
+	"weir/internal/operator/argument"
 	"weir/internal/operator/group/netting"
 	"weir/internal/operator/layout"
 	"weir/window"
@@ -37,36 +38,10 @@ type inlet struct {
 	aggregates *aggregate.Set
 	where      expr.Func
 	groupBy    expr.Funcs
-	arguments  []argument
+	arguments  argument.Reader
 
 	key, lineage []byte
 	args         []row.Value
-}
-
-// argument is what one aggregate takes of a row.
-type argument struct {
-	filter, value expr.Func
-	second        expr.Func // nil unless it takes two values
-	// The usual aggregates are spared some work: count(*) has nothing to evaluate, and a sum takes a number as it is.
-	countsAll, sums bool
-}
-
-func compileArgument(h *operator.Host, a *expr.Node, rows *layout.Layout) argument {
-	compiler := h.Compiler()
-	arg := argument{filter: rows.Compile(compiler, a.Filter)}
-	arg.countsAll = len(a.Args) == 0 && a.Filter == nil
-	arg.sums = (a.Name == "sum" || a.Name == "avg") && !a.Distinct
-	if a.Name == "min" || a.Name == "max" {
-		arg.value = h.CompileOrdered(a.Name, a.Args[0], rows)
-	} else if len(a.Args) > 0 {
-		arg.value = rows.Compile(compiler, a.Args[0])
-	}
-	if a.Name == "min_by" || a.Name == "max_by" {
-		arg.second = h.CompileOrdered(a.Name, a.Args[1], rows)
-	} else if aggregate.Width(a) > 1 {
-		arg.second = rows.Compile(compiler, a.Args[1])
-	}
-	return arg
 }
 
 // NewInlet implements operator.RowReader.
@@ -81,9 +56,7 @@ func (Operator) NewInlet(h *operator.Host, _ app.Side, rows *layout.Layout) oper
 	in.args = make([]row.Value, in.aggregates.Args())
 	// One topic's name would only lengthen what is stored.
 	in.byTopic = in.aggregates.Fine && (len(h.Node.Sources()) > 1 || readsSeveralTopics(h.Node))
-	for _, a := range netting.Aggregates(s) {
-		in.arguments = append(in.arguments, compileArgument(h, a, rows))
-	}
+	in.arguments = argument.NewReader(h, in.aggregates, netting.Aggregates(s), rows)
 	shuffle := h.Shuffle()
 	switch nets := netting.Serves(s); {
 	case nets && shuffle != nil:
@@ -150,33 +123,15 @@ func (in *inlet) prepare(r *row.Row) (err error) {
 	if err != nil {
 		return err
 	}
-	tooLarge := len(in.key) > row.MaxKeptBytes
-	next := 0
-	for i := range in.arguments {
-		a := &in.arguments[i]
-		if a.countsAll {
-			in.args[next] = row.Bool(true)
-			next++
-			continue
-		}
-		taken, err := a.take(r, in.args[next:])
-		for end := next + taken; next < end && err == nil; next++ {
-			arg := &in.args[next]
-			if !a.sums || arg.Kind() != row.KindNumber {
-				*arg, err = in.aggregates.Prepare(next, *arg)
-			}
-			tooLarge = tooLarge || arg.Size() > row.MaxKeptBytes
-		}
-		if err != nil {
-			return err
-		}
+	if err := in.arguments.Read(r, in.args); err != nil {
+		return err
 	}
-	if tooLarge {
+	if len(in.key) > row.MaxKeptBytes {
 		return row.ErrKeptTooLarge
 	}
 	if in.aggregates.Traced {
 		in.lineage = lineage.Append(in.lineage[:0], r)
-		in.args[next] = row.Text(row.View(in.lineage))
+		in.args[in.aggregates.RankAt()-1] = row.Text(row.View(in.lineage))
 	}
 	if in.aggregates.Ranked {
 		in.setRank(in.args[in.aggregates.RankAt():], r)
@@ -200,28 +155,4 @@ func (in *inlet) setRank(rank []row.Value, r *row.Row) {
 	if in.byTopic && r.Record != nil {
 		rank[4] = row.Text(r.Topic)
 	}
-}
-
-// take sets the aggregate's values at the start of args, and returns how many it has.
-// They are null for a row that it skips.
-func (a *argument) take(r *row.Row, args []row.Value) (taken int, err error) {
-	wanted, err := a.filter.Passes(r)
-	switch {
-	case !wanted:
-		args[0] = row.Null
-	case a.value == nil:
-		args[0] = row.Bool(true)
-	default:
-		args[0], err = a.value(r)
-	}
-	if a.second == nil {
-		return 1, err
-	}
-	if wanted && err == nil {
-		args[1], err = a.second(r)
-	}
-	if args[0].IsNull() || args[1].IsNull() {
-		args[0], args[1] = row.Null, row.Null
-	}
-	return 2, err
 }

@@ -2,6 +2,7 @@ package layout
 
 import (
 	"encoding/binary"
+	"math"
 
 	"weir/internal/base/pool"
 	"weir/internal/state"
@@ -42,4 +43,10 @@ func (d *Descriptors) Load(stored []byte) Packed {
 	}
 	i, size := binary.Uvarint(stored)
 	return Packed{Descriptor: d.known.Key(int(i)), Data: stored[size:]}
+}
+
+// Knows reports whether Load can read bytes from a restore as a row.
+func (d *Descriptors) Knows(stored []byte) bool {
+	i, size := binary.Uvarint(stored)
+	return size > 0 && i <= math.MaxInt32 && d.known.Has(int(i))
 }

@@ -107,7 +107,7 @@ func (e *Extended) isOfBase(root *expr.Node) bool {
 	alone := root.StandsAlone()
 	root.Walk(func(n *expr.Node) bool {
 		_, differs := e.placeOf(n)
-		alone = alone && !differs
+		alone = alone && !differs && n.Kind != expr.Bound
 		return alone
 	})
 	return alone

@@ -59,6 +59,12 @@ func (c *Catalog) OfSource(source *app.Source) *Layout {
 	return &Layout{slots: map[string]int{}, source: source, catalog: c}
 }
 
+// noSource stands in for the source of objects that a step has made. It declares no fields.
+var noSource = &app.Source{}
+
+// OfObjects is OfSource for JSON objects that have no record of their own, and so are always kept whole.
+func (c *Catalog) OfObjects() *Layout { return c.OfSource(noSource) }
+
 // Names lists the slots.
 func (l *Layout) Names() []string { return l.names }
 

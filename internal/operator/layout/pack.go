@@ -74,7 +74,7 @@ func (l *Layout) NewPacker(use graph.Use) *Packer {
 	}
 	p := &Packer{
 		layout:        l,
-		prunes:        l.source != nil && !use.All,
+		prunes:        l.source != nil && l.source != noSource && !use.All,
 		prefersWhole:  use.Rejected,
 		keepsIdentity: use.Identity,
 	}

@@ -52,6 +52,8 @@ func (c *Catalog) NewUnpacker(descriptor []byte) (*Unpacker, error) {
 		return nil, corrupt(wire.ErrCorrupt)
 	case u.tag == columnsTag:
 		u.Layout = OfColumns(names)
+	case u.tag == objectTag && names[0] == noSource.Name:
+		u.Layout = c.OfObjects()
 	case u.tag == fieldsTag || u.tag == objectTag && len(names) == 1:
 		source, err := c.Graph.App.Source(names[0])
 		if err != nil {

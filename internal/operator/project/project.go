@@ -12,21 +12,26 @@ import (
 	"weir/internal/operator/layout"
 )
 
-// Operator is the last step of a stream that neither groups nor is a view.
+// Operator is the last step of a stream that has no state of its own after where.
 type Operator struct{}
 
 // Nodes implements graph.Lowering.
 func Nodes(s *app.Stream) []*graph.Node {
-	if s.Grouped() || s.View != nil {
+	if s.Grouped() || s.View != nil || s.RowByRow != nil {
 		return nil
 	}
-	n := &graph.Node{Name: s.Name, Operator: Operator{}, Rows: graph.Rows{Columns: namesOf(s)}}
-	n.Adds = Adds(s)
-	if s.Star != nil {
-		n.Drops = s.Star.Except
-	}
+	n := &graph.Node{Name: s.Name, Operator: Operator{}, Rows: RowsOf(s)}
 	n.Reads[app.Left] = Reads(s)
 	return []*graph.Node{n}
+}
+
+// RowsOf describes what a stream's select makes of single rows.
+func RowsOf(s *app.Stream) graph.Rows {
+	rows := graph.Rows{Columns: namesOf(s), Adds: Adds(s)}
+	if s.Star != nil {
+		rows.Drops = s.Star.Except
+	}
+	return rows
 }
 
 // namesOf is the stream's Columns, before any top.
@@ -49,12 +54,16 @@ func Adds(s *app.Stream) (names []string) {
 }
 
 // Reads lists the expressions that a Selection evaluates on its input.
-func Reads(s *app.Stream) []*expr.Node {
-	reads := append(columnsOf(s), s.Where)
+func Reads(s *app.Stream) []*expr.Node { return appendHaving(append(columnsOf(s), s.Where), s) }
+
+// ResultReads is Reads without where.
+func ResultReads(s *app.Stream) []*expr.Node { return appendHaving(columnsOf(s), s) }
+
+func appendHaving(reads []*expr.Node, s *app.Stream) []*expr.Node {
 	if len(s.Columns()) == 0 { // a name in having may then be the input's
-		reads = append(reads, s.Having)
+		return append(reads, s.Having)
 	}
-	return reads
+	return append(reads, expr.Parts([]*expr.Node{s.Having}, (*expr.Node).LooksAround)...)
 }
 
 // columnsOf returns the expressions of a select. A column before the * gives way to a field of its name.
@@ -93,10 +102,20 @@ type Selection struct {
 
 // NewSelection compiles those of the host's stream.
 func NewSelection(h *operator.Host, in *layout.Layout) *Selection {
+	where := in.Compile(h.Compiler(), h.Node.Stream.Where)
+	s := NewResults(h, in, func(*expr.Node) *expr.Node { return nil })
+	s.where = where
+	return s
+}
+
+// NewResults is NewSelection without where. It first rewrites the expressions by bind.
+func NewResults(h *operator.Host, in *layout.Layout, bind func(*expr.Node) *expr.Node) *Selection {
 	stream := h.Node.Stream
 	compiler := h.Compiler()
-	s := &Selection{Out: in, where: in.Compile(compiler, stream.Where)}
-	s.columns = in.CompileAll(compiler, columnsOf(stream))
+	s := &Selection{Out: in}
+	for _, column := range columnsOf(stream) {
+		s.columns = append(s.columns, in.Compile(compiler, column.Rewrite(bind)))
+	}
 	if star := stream.Star; star != nil {
 		s.starred = in.Extend(layout.Extension{Added: Adds(stream), Except: star.Except, At: star.At})
 		s.Out = s.starred.Layout
@@ -104,7 +123,7 @@ func NewSelection(h *operator.Host, in *layout.Layout) *Selection {
 		s.Out = layout.OfColumns(namesOf(stream))
 		s.selected.Values = make([]row.Value, len(stream.Select))
 	}
-	s.having = s.Out.Compile(compiler, stream.Having)
+	s.having = s.Out.Compile(compiler, stream.Having.Rewrite(bind))
 	return s
 }
 

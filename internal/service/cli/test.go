@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -41,6 +42,8 @@ func testCommand() *cobra.Command {
 		var r testReport
 		for i, suite := range suites {
 			for _, c := range suite.Cases {
+				var printed []string
+				c.Print = func(line string) { printed = keepPrinted(printed, line) }
 				differences, warnings, err := c.Run(suite.App, time.Now())
 				if err != nil {
 					return failed(err)
@@ -52,6 +55,7 @@ func testCommand() *cobra.Command {
 						Passed:      len(differences) == 0,
 						Differences: differences,
 						Warnings:    warnings,
+						Printed:     printed,
 					},
 				)
 			}
@@ -59,6 +63,20 @@ func testCommand() *cobra.Command {
 		return printVerdict(cmd, r, *asJSON, r.Failed == 0)
 	}
 	return cmd
+}
+
+// keepPrinted bounds what one test keeps of the lines that its code prints.
+func keepPrinted(lines []string, line string) []string {
+	const mostLines, mostBytes = 1000, 4 << 10
+	switch {
+	case len(lines) > mostLines:
+		return lines
+	case len(lines) == mostLines:
+		return append(lines, "more lines are left out")
+	case len(line) > mostBytes:
+		return append(lines, strings.ToValidUTF8(line[:mostBytes], "")+"…")
+	}
+	return append(lines, line)
 }
 
 type testReport struct {
@@ -73,6 +91,7 @@ type testResult struct {
 	Passed      bool                  `json:"passed"`
 	Differences []testfile.Difference `json:"differences,omitempty"`
 	Warnings    []string              `json:"warnings,omitempty"`
+	Printed     []string              `json:"printed,omitempty"`
 }
 
 func (r *testReport) add(result testResult) {
@@ -91,6 +110,9 @@ func (r testReport) WriteText(w io.Writer) {
 			verdict = "ok  "
 		}
 		fmt.Fprintf(w, "%s %s: %s\n", verdict, t.File, t.Name)
+		for _, line := range t.Printed {
+			fmt.Fprintln(w, "      ", line)
+		}
 		if len(t.Differences) > 0 && t.Differences[0].ManyCommits {
 			fmt.Fprintln(
 				w,

@@ -110,6 +110,7 @@ func try(a *app.App, files []inputFile, stdout, stderr io.Writer) error {
 	isLines := lineTopics(a)
 	results := bufio.NewWriter(stdout)
 	rejects := bufio.NewWriter(stderr)
+	defer a.Functions.PrintTo(func(line string) { fmt.Fprintln(rejects, line) })()
 	now := time.Now().UnixMilli()
 	keyKinds := local.KeyKinds(a)
 	runner := local.NewOfRecords(plan, func() int64 { return now }, func(topic topology.Topic, record row.Record) {

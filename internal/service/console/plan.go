@@ -156,6 +156,7 @@ func describeStream(a *app.App, s *app.Stream) Node {
 	} else if s.Running() {
 		node.Does = append(node.Does, "running aggregate")
 	}
+	node.Does = append(node.Does, operator.DescribeRowByRow(s)...)
 	if s.Expire > 0 {
 		node.Does = append(node.Does, "expire "+app.FormatDuration(s.Expire))
 	}

@@ -58,6 +58,9 @@ func (z *sizes) add(s *app.Stream) (state []Growth) {
 		rows, kept = grouped(s, rows)
 		state = union(state, kept)
 	}
+	if s.RowByRow != nil {
+		state = union(state, rowByRow(s))
+	}
 	if flow.RanksChanges {
 		var kept []Growth
 		rows, kept = ranked(s, rows)
@@ -115,6 +118,28 @@ func grouped(s *app.Stream, input []Growth) (rows, state []Growth) {
 		}
 	}
 	return rows, state
+}
+
+// rowByRow returns what the state of an over, a match or a process grows with.
+func rowByRow(s *app.Stream) (state []Growth) {
+	spec := s.RowByRow
+	keys := "the values of `per` in " + s.Name
+	if spec.Process != nil && len(spec.Per) > 0 {
+		return []Growth{{keys + ", if the code keeps their state", "return None when a key is done, as from a timer"}}
+	}
+	over := spec.Over
+	if over == nil {
+		return nil
+	}
+	if len(spec.Per) > 0 && over.Expire == 0 && (over.Last == 0 || over.Reach > 0 || over.Numbers) {
+		state = []Growth{{keys, "let quiet keys go with `expire`"}}
+	}
+	for _, call := range over.Aggregates {
+		if growth, grows := growthOf(call); grows && over.Last == 0 && over.Rows == 0 {
+			state = union(state, []Growth{{growth.With, "give over a frame, with `last` or `rows`"}})
+		}
+	}
+	return state
 }
 
 // growthOf is for an aggregate of events in a group that keeps getting them.

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"weir/app"
+	"weir/internal/operator"
 )
 
 // What a stream gives.
@@ -74,6 +75,8 @@ func kafkaKey(s *app.Stream) []string {
 		return Identity(s)
 	case s.Grouped():
 		return append([]string{}, s.KeyColumns(s.To)...)
+	case s.RowByRow != nil && s.RowByRow.Over == nil:
+		return operator.PerNames(s)
 	}
 	return nil
 }

@@ -95,6 +95,7 @@ var sections = []section{
 			meaning:  "how often results become visible; at most `5m`",
 			fallback: "`100ms`",
 		},
+		{name: "functions", value: mapping("functions"), meaning: "the app's [own code](code.md)"},
 		{
 			name:     "consistent",
 			value:    one(duration),
@@ -361,6 +362,9 @@ var sections = []section{
 			meaning: "fields, or `expression as name`. `user.city` is named `city`. Null is a group. " +
 				"With no window it makes a [running aggregate](time.md#running-aggregates)",
 		},
+		{name: "over", value: mapping("over"), meaning: "[answers each row](rows.md#over) from the rows before it"},
+		{name: "match", value: mapping("match"), meaning: "[finds a pattern](rows.md#match) in the rows"},
+		{name: "process", value: mapping("process"), meaning: "[calls the app's code](code.md#process) for each row"},
 		{
 			name:  "select",
 			value: value{scalar: expression, list: true, pairs: true, nests: true},
@@ -379,9 +383,10 @@ var sections = []section{
 			meaning: "keeps the [first rows](joins.md#top), of each window if there is one",
 		},
 		{
-			name:     "expire",
-			value:    value{scalar: duration, choices: []string{"never"}},
-			meaning:  "[withdraws a group](changes.md#expire) of a running aggregate that has had no row for this long",
+			name:  "expire",
+			value: value{scalar: duration, choices: []string{"never"}},
+			meaning: "[withdraws a group](changes.md#expire) of a running aggregate that has had no row for this long. " +
+				"With `over`, it is the `expire` of that",
 			fallback: "`never`",
 		},
 		{
@@ -396,6 +401,7 @@ var sections = []section{
 			fallback: "`route`",
 		},
 	}},
+	overSection, matchSection, processSection, functionsSection,
 	{name: "dedup", paths: []string{"streams.*.dedup"}, fields: []field{
 		{name: "by", value: list(expression), required: true, meaning: "the key"},
 		{name: "within", value: one(duration), required: true, meaning: "how near in event time a repeat is"},

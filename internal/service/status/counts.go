@@ -67,7 +67,7 @@ func writeStreamCounts(w io.Writer, s *app.Stream, c changelog.Counts) {
 	fmt.Fprintf(w, "%d late, %d dead; %d emitted", c.Late, c.Dead, c.Emitted)
 	switch {
 	case c.DeadPanes == 0:
-	case s.Flow().Changes && !s.Grouped():
+	case s.Flow().Changes && !s.Grouped(), s.RowByRow != nil:
 		fmt.Fprintf(w, ", %d dead rows", c.DeadPanes)
 	default:
 		fmt.Fprintf(w, ", %d dead panes", c.DeadPanes)

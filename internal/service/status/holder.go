@@ -45,6 +45,12 @@ var (
 		ofRecord: "a record that then comes for a published cut goes into a later one",
 		orSooner: "publish sooner",
 	}
+	rowsAtStake = stakes{
+		without:  "rows are answered without it, and what it then delivers from before the watermark is late",
+		byClock:  "To answer rows and fire timers by the wall clock",
+		ofRecord: "a record that then comes from before the watermark is late",
+		orSooner: "answer sooner",
+	}
 	expiryAtStake = stakes{
 		without:  "groups expire without it, and what it then delivers from before the watermark is late",
 		byClock:  "To expire groups by the wall clock",
@@ -55,6 +61,8 @@ var (
 
 func stakesOf(step *topology.Step) stakes {
 	switch s := step.Stream; {
+	case s.RowByRow != nil:
+		return rowsAtStake
 	case step.Node.Time.Expires:
 		return expiryAtStake
 	case s.Flow().Step > 0 && s.Window == nil:

@@ -38,6 +38,8 @@ type Case struct {
 	expect   map[string][]row.Value // by topic
 	latestBy map[string][]string
 	writers  map[string][]writer
+	// Print, if set, is given each line that the app's code prints in a Run.
+	Print func(line string)
 }
 
 // Input is a record, and where it goes.

@@ -18,7 +18,9 @@ const mostCommits = 2000
 //
 // A case that passes runs again with a commit after every record, as on Kafka they can fall anywhere.
 func (c *Case) Run(a *app.App, now time.Time) (differences []Difference, warnings []string, err error) {
+	stopPrinting := a.Functions.PrintTo(c.Print)
 	once, runner, err := c.run(a, now, 0)
+	stopPrinting()
 	if err != nil {
 		return nil, nil, err
 	}

@@ -2,9 +2,9 @@ package netting
 
 import (
 	"weir/app"
+	"weir/internal/operator"
 	"weir/internal/operator/aggregate"
 	"weir/internal/state"
-	"weir/watermark"
 )
 
 // expiry keeps a group's rows as runs with no gap in them, of which the last is the group's value. Rows come out of
@@ -14,9 +14,7 @@ type expiry struct {
 	first, last int // the aggregates that have a run's times
 	runs        *state.Index
 
-	// ceiling is the watermark beyond which a flush must expire nothing. stored has it once it is not watermark.End.
-	ceiling int64
-	stored  *state.Table
+	ceiling *operator.Ceiling // beyond which a flush must expire nothing
 }
 
 // describeRun makes a key that is not empty, also for the one group of no group_by.
@@ -30,13 +28,11 @@ func describeRun(key []byte) (group []byte, period int64) {
 
 func newExpiry(s *app.Stream, entries *aggregate.Table, store *state.Store) *expiry {
 	aggregates := Aggregates(s)
-	x := &expiry{
+	return &expiry{
 		after: s.Expire.Milliseconds(), first: placeOf(aggregates, firstTime), last: placeOf(aggregates, lastTime),
 		runs:    entries.NewIndex(func(i int) ([]byte, int64) { return describeRun(entries.Key(i)) }),
-		ceiling: watermark.End, stored: state.NewTable(store.Space, 1),
+		ceiling: operator.NewCeiling(store),
 	}
-	store.Shelve("ceiling", x.stored)
-	return x
 }
 
 func (x *expiry) unlist(key []byte, entry int) {
@@ -44,19 +40,10 @@ func (x *expiry) unlist(key []byte, entry int) {
 	x.runs.Remove(group, state.Timed{Time: period, Entry: entry})
 }
 
-func (x *expiry) restored() {
-	if x.stored.Len() > 0 {
-		x.ceiling = int64(x.stored.Words(x.stored.Any())[0])
-	}
-}
-
 // Cap implements operator.Expiring.
 func (g *Groups) Cap(at int64) {
-	if x := g.expiry; x != nil && at < x.ceiling {
-		x.ceiling = at
-		i, _ := x.stored.Upsert(nil)
-		x.stored.Words(i)[0] = uint64(at)
-		x.stored.MarkDirty(i)
+	if g.expiry != nil {
+		g.expiry.ceiling.Lower(at)
 	}
 }
 

@@ -132,7 +132,7 @@ func (g *Groups) alarmOf(entry int) int64 { return int64(g.entries.Own(entry)[al
 func (g *Groups) nextAlarm() (cut int64, ok bool) {
 	at := g.alarms.First()
 	switch {
-	case at == math.MaxInt64 || g.expiry != nil && at > g.expiry.ceiling:
+	case at == math.MaxInt64 || g.expiry != nil && at > g.expiry.ceiling.At():
 		return 0, false
 	case g.Cuts == 0:
 		return 0, at <= g.Watermark
@@ -274,7 +274,7 @@ func (g *Groups) Restore(blocks []changelog.Live, at changelog.Closing) error {
 		return wire.ErrCorrupt
 	}
 	if g.expiry != nil {
-		g.expiry.restored()
+		g.expiry.ceiling.Restored()
 	}
 	g.Restored(at)
 	return nil

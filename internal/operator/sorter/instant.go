@@ -1,4 +1,4 @@
-package window
+package sorter
 
 // instant orders the rows of one time. It is a heap, as a sort could not be spread over
 // several turns, and unlike container/heap does not allocate for each row.

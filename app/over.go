@@ -1,0 +1,154 @@
+package app
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"gopkg.in/yaml.v3"
+
+	"weir/internal/lang/clause"
+	"weir/internal/lang/expr"
+	"weir/internal/lang/yamlfile"
+)
+
+const maxFrameRows = 100_000_000
+
+func (l *loader) over(d *draft, body *yaml.Node) {
+	o := &clause.Over{}
+	l.rowByRow(d, body, &clause.RowByRow{Over: o}, yamlfile.Keys{
+		"last":   func(n *yaml.Node) { o.Last = l.positiveDuration(n, "last") },
+		"rows":   func(n *yaml.Node) { o.Rows = l.count(n, "rows", maxFrameRows) },
+		"expire": func(n *yaml.Node) { o.Expire = l.expiry(n) },
+		"wait":   func(n *yaml.Node) { o.AtOnce = !l.flag(n, "wait") },
+	})
+	if d.rowKeys["last"] != nil && d.rowKeys["rows"] != nil {
+		l.Report(d.rowKeys["rows"], "a frame goes by last or by rows", "remove one, or chain two streams")
+	}
+}
+
+func (l *loader) checkOver(d *draft) {
+	o := d.RowByRow.Over
+	if d.keys["expire"] != nil && d.rowKeys["expire"] != nil {
+		l.Report(d.keys["expire"], "the stream has expire twice", "keep the one in over")
+	}
+	o.Expire, d.Expire = cmp.Or(o.Expire, d.Expire), 0
+
+	var lagged []*expr.Node
+	parts := l.distinctParts(d, d.outputExpressions(), (*expr.Node).LooksAround)
+	for _, part := range parts {
+		switch {
+		case part.Kind == expr.Aggregate:
+			o.Aggregates = append(o.Aggregates, part)
+		case part.Name == "row_number":
+			o.Numbers = true
+		case part.Places() > 0:
+			lagged = append(lagged, part.Args[0])
+			o.Reach = max(o.Reach, part.Places())
+		}
+	}
+	o.Lagged = expr.Parts(lagged, func(*expr.Node) bool { return true })
+	if len(parts) == 0 && !d.badColumn && o.AtOnce {
+		l.warn(
+			d.keys["over"],
+			"over has no effect, as select has no aggregate, lag or row_number",
+			"add one, or remove it",
+		)
+	}
+}
+
+// checkReadingOrder is for `wait: false`. Its results are repeatable only if one partition has all the rows of a key,
+// and they stay on one path.
+func (g *graph) checkReadingOrder(d *draft) {
+	refuse := func(cause, fix string) {
+		const fault = "wait: false needs the rows of a key in the order of one partition, and "
+		g.Report(d.rowKeys["wait"], fault+cause, fix+", or remove wait")
+	}
+	var chain []*draft // from the source on
+	name := d.Name
+	for stream := d; stream != nil && !slices.Contains(chain, stream); stream = g.byName[name] {
+		switch {
+		case len(stream.From) != 1:
+			refuse(stream.Name+" is a union", "read one source")
+			return
+		case stream.Join != nil:
+			refuse(stream.Name+" has a join", "join in a stream that reads this one")
+			return
+		case stream != d && (stream.Grouped() || stream.RowByRow != nil && stream.RowByRow.Waits()):
+			refuse(stream.Name+" gives its rows in another order", "read the source itself")
+			return
+		}
+		chain = slices.Insert(chain, 0, stream)
+		name = stream.From[0]
+	}
+	source, err := g.app.Source(name)
+	switch {
+	case err != nil || source.Table != nil || d.badPer: // reported already
+	case source.Several():
+		refuse(name+" reads several topics", "read one")
+	case len(source.PartitionedBy) == 0:
+		refuse(name+" does not say how it is partitioned", "give it `partitioned_by` with the fields of per")
+	default:
+		for _, part := range source.PartitionedBy {
+			if cause, fix := losesOrder(chain, part); cause != "" {
+				refuse(cause, fix)
+			}
+		}
+	}
+}
+
+// losesOrder follows one part of a source's partitioned_by through a chain of streams.
+func losesOrder(chain []*draft, part *expr.Node) (cause, fix string) {
+	if part == nil {
+		return "", ""
+	}
+	has := func(key []*expr.Node) bool {
+		return slices.ContainsFunc(key, func(n *expr.Node) bool { return n != nil && n.String() == part.String() })
+	}
+	written := part.Text()
+	for i, stream := range chain {
+		switch {
+		case stream.Dedup != nil && !has(stream.Dedup.By):
+			return fmt.Sprintf("the dedup of %s goes by another key", stream.Name), "add " + written + " to its by"
+		case stream.Unnest != nil && usesAny(part, stream.Unnest.Names()):
+			return fmt.Sprintf("the unnest of %s replaces %s", stream.Name, written), "give the element another name"
+		case stream.RowByRow != nil && !has(stream.RowByRow.Per):
+			return fmt.Sprintf("per lacks %s, by which the source is partitioned", written), "add it"
+		}
+		if i < len(chain)-1 {
+			if part = stream.selects(part); part == nil {
+				return fmt.Sprintf("%s does not pass %s on", stream.Name, written), "select it there"
+			}
+		}
+	}
+	return "", ""
+}
+
+// selects returns what an expression over a stream's input is called in its output, or nil.
+func (s *Stream) selects(input *expr.Node) *expr.Node {
+	var hidden []string
+	for _, c := range s.Select {
+		if c.Expr.String() == input.String() {
+			return fieldNamed(c.Name)
+		}
+		hidden = append(hidden, c.Name)
+	}
+	switch {
+	case s.Star != nil:
+		hidden = append(hidden, s.Star.Except...)
+	case len(s.Select) > 0 && len(expr.Parts([]*expr.Node{input}, isField)) > 0:
+		return nil
+	}
+	if usesAny(input, hidden) {
+		return nil
+	}
+	return input
+}
+
+func isField(n *expr.Node) bool { return n.Kind == expr.Field }
+
+func usesAny(root *expr.Node, fields []string) bool {
+	return slices.ContainsFunc(expr.Parts([]*expr.Node{root}, isField), func(n *expr.Node) bool {
+		return slices.Contains(fields, n.Name)
+	})
+}
