@@ -48,10 +48,8 @@ func (g *graph) natureOfUnion(names []string) nature {
 		input := g.natures[name]
 		union.changing = union.changing || input.changing
 		union.unstamped = union.unstamped || input.unstamped
-		union.ties = union.ties || input.ties || slices.ContainsFunc(input.topics, func(topic string) bool {
-			return topic == anyTopic || slices.Contains(union.topics, topic) || slices.Contains(union.topics, anyTopic)
-		})
-		union.topics = sortedOnce(slices.Concat(union.topics, input.topics))
+		union.ties = union.ties || input.ties
+		union.topics = append(union.topics, input.topics...)
 		identities = append(identities, input.identity)
 		if input.revisions == nil || union.revisions == nil {
 			union.revisions = nil
@@ -60,6 +58,9 @@ func (g *graph) natureOfUnion(names []string) nature {
 		union.revisions.Early = union.revisions.Early || input.revisions.Early
 		union.revisions.Grace = max(union.revisions.Grace, input.revisions.Grace)
 	}
+	listed := len(union.topics)
+	union.topics = sortedOnce(union.topics)
+	union.ties = union.ties || len(union.topics) < listed || slices.Contains(union.topics, anyTopic)
 	if len(names) > 0 {
 		union.identity = identityOfUnion(identities)
 	}

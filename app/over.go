@@ -105,8 +105,8 @@ func losesOrder(chain []*draft, part *expr.Node) (cause, fix string) {
 	has := func(key []*expr.Node) bool {
 		return slices.ContainsFunc(key, func(n *expr.Node) bool { return n != nil && n.String() == part.String() })
 	}
-	written := part.Text()
 	for i, stream := range chain {
+		written := part.Text()
 		switch {
 		case stream.Dedup != nil && !has(stream.Dedup.By):
 			return fmt.Sprintf("the dedup of %s goes by another key", stream.Name), "add " + written + " to its by"

@@ -35,11 +35,15 @@ func recordsOf(backlog workload.Backlog) (records []row.Record) {
 	return records
 }
 
-// taskTime is the median time that one task takes over records, with its changelog blocks but with no broker, which
-// would hide the differences.
 func taskTime(b *testing.B, window string, records []row.Record) float64 {
+	return appTime(b, shapeApp(window), records)
+}
+
+// appTime is the median time that one task takes for each record, with its changelog blocks but with no broker, which
+// would hide the differences.
+func appTime(b *testing.B, text string, records []row.Record) float64 {
 	const recordsPerCycle, rounds = 100_000, 5
-	a, err := app.Parse("app.yaml", []byte(strings.ReplaceAll(shapeApp(window), "@", "")))
+	a, err := app.Parse("app.yaml", []byte(strings.ReplaceAll(text, "@", "")))
 	if err != nil {
 		b.Fatal(err)
 	}

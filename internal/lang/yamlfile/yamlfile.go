@@ -146,7 +146,7 @@ func (f *File) reportSyntax(data []byte, err error) {
 	case strings.Contains(message, "UTF-8") || strings.Contains(message, "control characters"):
 		fix = "save the file as UTF-8 text"
 	case strings.Contains(message, "expected ','"):
-		fix = "close the { } or [ ], and inside it quote a value that holds ${...}, [ ] or a comma"
+		fix = "close the { } or [ ], and inside it quote a value that holds ${...}, [ ], { }, ? or a comma"
 	}
 	f.Report(at, "not valid YAML: "+message, fix)
 }
