@@ -13,7 +13,7 @@ dist:
 	set -e; for platform in $(PLATFORMS); do \
 		name=weir_$(VERSION)_$$platform; \
 		GOOS=$${platform%_*} GOARCH=$${platform#*_} go build -trimpath -ldflags='-s -w -X weir/internal/service/cli.release=$(VERSION)' -o dist/$$name/weir ./cmd/weir; \
-		git ls-files README.md docs 'configs/*.yaml' | tar -cf - -T - | tar -xf - -C dist/$$name; \
+		git ls-files README.md docs 'configs/*.yaml' 'configs/*.star' | tar -cf - -T - | tar -xf - -C dist/$$name; \
 		tar -czf dist/$$name.tar.gz -C dist $$name; \
 		rm -r dist/$$name; \
 	done

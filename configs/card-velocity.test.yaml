@@ -1,34 +1,46 @@
 app: card-velocity.yaml
 tests:
-  - name: three declines within ten minutes, ends included, flag a card
+  - name: the payment that takes a card past 1,000 is marked at once
+    flush: false
     input:
-      auths:
-        - {auth_id: a1, card: c1, at: "2026-03-02T10:05:00Z", amount: 1, approved: false, merchant: games}
-        - {auth_id: b1, card: c2, at: "2026-03-02T10:05:00Z", amount: 1, approved: false, merchant: games}
-        - {auth_id: b2, card: c2, at: "2026-03-02T10:09:00Z", amount: 1, approved: false, merchant: music}
-        - {auth_id: a2, card: c1, at: "2026-03-02T10:09:00Z", amount: 1, approved: false, merchant: music, _partition: 1}
-        - {auth_id: a3, card: c1, at: "2026-03-02T10:15:00Z", amount: 1, approved: false, merchant: books}
-        - {auth_id: b3, card: c2, at: "2026-03-02T10:15:00.001Z", amount: 1, approved: false, merchant: books}
+      payments:
+        - {id: a1, card: a, at: "2026-03-02T10:00:00Z", amount: 600.00}
+        - {id: b1, card: b, at: "2026-03-02T10:00:00Z", amount: 900.00, _partition: 1}
+        - {id: a2, card: a, at: "2026-03-02T10:01:00Z", amount: 400.00}
+        - {id: a3, card: a, at: "2026-03-02T10:02:00Z", amount: 0.01}
     expect:
-      card-alerts:
-        - {_key: c1, window_end: "2026-03-02T10:15:00Z", declines: 3, spent: 0, merchants: [games, music, books]}
+      payment-verdicts:
+        - {id: a1, spent: 600, verdict: pass}
+        - {id: b1, spent: 900, verdict: pass}
+        - {id: a2, spent: 1000, verdict: pass}
+        - {id: a3, spent: 1000.01, verdict: review}
 
-  - name: an attempt that is sent twice is spent once
+  - name: a payment counts for ten minutes, ends included
     input:
-      auths:
-        - {auth_id: a1, card: c1, at: "2026-03-02T10:00:00Z", amount: 600.00, approved: true, merchant: flights}
-        - {auth_id: a1, card: c1, at: "2026-03-02T10:00:00Z", amount: 600.00, approved: true, merchant: flights, _partition: 1}
-        - {auth_id: a2, card: c1, at: "2026-03-02T10:01:00Z", amount: 400.00, approved: true, merchant: hotel}
-        - {auth_id: a3, card: c1, at: "2026-03-02T10:02:00Z", amount: 0.01, approved: true, merchant: sweets}
+      payments:
+        - {id: a1, card: a, at: "2026-03-02T10:00:00Z", amount: 1}
+        - {id: a2, card: a, at: "2026-03-02T10:00:00Z", amount: 1}
+        - {id: a3, card: a, at: "2026-03-02T10:05:00Z", amount: 1}
+        - {id: a4, card: a, at: "2026-03-02T10:10:00Z", amount: 1}
+        - {id: a5, card: a, at: "2026-03-02T10:10:00.001Z", amount: 1}
     expect:
-      card-alerts: [{window_end: "2026-03-02T10:02:00Z", declines: 0, spent: 1000.01, merchants: [flights, hotel, sweets]}]
+      payment-verdicts:
+        - {id: a1, tries: 1, verdict: pass}
+        - {id: a2, tries: 2, verdict: pass}
+        - {id: a3, tries: 3, verdict: pass}
+        - {id: a4, tries: 4, verdict: review}
+        - {id: a5, tries: 3, verdict: pass}
 
-  - name: an attempt more than ten seconds behind is late
+  - name: a payment that was held up changes no verdict already given, and past ten seconds it is late
     input:
-      auths:
-        - {auth_id: a1, card: c1, at: "2026-03-02T10:00:30Z", amount: 5, approved: true, merchant: cafe}
-        - {auth_id: b1, card: c2, at: "2026-03-02T10:00:20Z", amount: 2000, approved: true, merchant: gold}
-        - {auth_id: c1, card: c3, at: "2026-03-02T10:00:19Z", amount: 3000, approved: true, merchant: gold}
+      payments:
+        - {id: a2, card: a, at: "2026-03-02T10:00:30Z", amount: 600}
+        - {id: a1, card: a, at: "2026-03-02T10:00:20Z", amount: 500}
+        - {id: a0, card: a, at: "2026-03-02T10:00:19Z", amount: 70}
+        - {id: a3, card: a, at: "2026-03-02T10:00:40Z", amount: 5}
     expect:
-      card-alerts: [{card: c2, spent: 2000}]
-      card-velocity.late: [{stream: alerts, row: {auth_id: c1}}]
+      payment-verdicts:
+        - {id: a2, spent: 600, verdict: pass}
+        - {id: a1, spent: 500, verdict: pass}
+        - {id: a3, spent: 1105, verdict: review}
+      card-velocity.late: [{stream: verdicts, row: {id: a0}}]

@@ -1,21 +1,20 @@
-# Flags a card at each attempt that is its third decline, or takes it past 1,000, within ten minutes.
-# A sliding window looks back from every attempt, so no burst hides across a window's edge.
+# Gives each payment a verdict from what its card has done in the ten minutes up to it.
+# A payment is answered in the commit that reads it, as the customer cannot wait for the watermark.
 name: card-velocity
 
 sources:
-  auths:
-    fields: {auth_id: string, card: string, at: timestamp, amount: number, approved: bool, merchant: string}
+  payments:
+    fields: {id: string, card: string, at: timestamp, amount: number}
     time: {from: at, delay: 10s}
+    partitioned_by: [card] # so a card's payments are read in the same order on every run
 
 streams:
-  alerts:
-    from: auths
-    dedup: {by: [auth_id], within: 1h} # terminals send again when an answer is lost
-    window: {sliding: 10m}
-    group_by: [card]
+  verdicts:
+    from: payments
+    over: {per: [card], last: 10m, wait: false}
     select:
-      declines: count(*) filter (where not approved)
-      spent: coalesce(sum(amount) filter (where approved), 0)
-      merchants: collect(merchant)
-    having: declines >= 3 or spent > 1000
-    to: card-alerts
+      id: id
+      tries: count(*)
+      spent: sum(amount)
+      verdict: if(count(*) > 3 or sum(amount) > 1000, 'review', 'pass')
+    to: payment-verdicts
