@@ -36,6 +36,14 @@ func TestChangingRowsEqualTheOracle(t *testing.T) {
 	})
 }
 
+func TestRowByRowResultsEqualTheOracle(t *testing.T) {
+	t.Parallel()
+	requireSeedsEqualTheOracle(t, func(seed uint64) (drawn.Draw, string, drawn.Input) {
+		r := drawn.NewRowByRow(seed)
+		return r.Draw, r.App(), r.Input
+	})
+}
+
 func requireSeedsEqualTheOracle(t *testing.T, draw func(seed uint64) (d drawn.Draw, app string, input drawn.Input)) {
 	var total oracle.Tally
 	faults, resumed := 0, 0

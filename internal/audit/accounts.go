@@ -55,7 +55,8 @@ func reconcile(a *app.App, expected *oracle.Expected, committed map[string]chang
 		accounts = append(accounts, account)
 		passed[s.Name] = account.passed()
 	}
-	// Unless it is on its way to a dedup or a join, or in one, a row gets its outcome in the transaction that makes it.
+	// A row gets its outcome in the transaction that makes it, unless it is on its way to a step that decides that,
+	// or waits in one.
 	balance := func(account Account, mayWait int64) {
 		got := account.Committed
 		if account.Recomputed {
@@ -72,7 +73,7 @@ func reconcile(a *app.App, expected *oracle.Expected, committed map[string]chang
 	}
 	for _, s := range a.Streams {
 		account, mayWait := open(s.Name), counts.Waiting[s.Name]+counts.Waiting[s.Name+".join"]
-		if !account.Recomputed && (s.Join != nil || s.View != nil || s.Unnest != nil) {
+		if !account.Recomputed && (s.Join != nil || s.View != nil || s.Unnest != nil || s.RowByRow != nil) {
 			mayWait = math.MaxInt64 // lost rows may be among them
 		}
 		for _, input := range s.From {
@@ -110,7 +111,10 @@ func reconcile(a *app.App, expected *oracle.Expected, committed map[string]chang
 			}
 			join.In, account.In = account.In-stopped+passed[s.Join.With], join.Committed.Emitted+stopped
 			balance(join, mayWait)
-			balance(account, 0)
+			if s.RowByRow == nil {
+				mayWait = 0
+			}
+			balance(account, mayWait)
 		case s.Join != nil && s.View != nil:
 			account.In += passed[s.Join.With]
 			fallthrough

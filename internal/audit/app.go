@@ -172,6 +172,7 @@ func (au Auditor) judgeCut(ctx context.Context, c *cut, o Options, r *Report) er
 	r.Findings = *findings
 	r.Counts = reconcile(a, expected.Expected, eos.TotalCounts(c.after))
 	r.addNotes(c, o, expected.unread)
+	r.Notes = append(r.Notes, describeUnmatchable(a, expected.Expected)...)
 	if c.seam().clock != 0 {
 		excuseCounts(r.Counts)
 	}
@@ -230,4 +231,22 @@ func (r *Report) addNotes(c *cut, o Options, unread int64) {
 	if o.ranged() {
 		r.Notes = append(r.Notes, "Results outside the time range are unchecked. The counts cover all the input.")
 	}
+}
+
+// describeUnmatchable says where the results of a match are undetermined for another reason than timing.
+func describeUnmatchable(a *app.App, expected *oracle.Expected) (notes []string) {
+	const refused = "%s refused %d rows, as their keys had too many open matches. The audit cannot check that, " +
+		"so the matches of those keys around those rows are undetermined."
+	const tooHard = "The pattern of %s has too many ways to try from %d rows, " +
+		"so the matches of their keys around those rows are undetermined."
+	for _, s := range a.Streams {
+		rows := expected.Unmatchable(s.Name)
+		if rows.Refused > 0 {
+			notes = append(notes, fmt.Sprintf(refused, s.Name, rows.Refused))
+		}
+		if rows.TooHard > 0 {
+			notes = append(notes, fmt.Sprintf(tooHard, s.Name, rows.TooHard))
+		}
+	}
+	return notes
 }

@@ -246,7 +246,12 @@ func (c *cut) completeCuts() map[string]int64 {
 // waitsForTime reports whether a step has results that only its watermark makes due.
 func waitsForTime(step *topology.Step) bool {
 	return step.Kind == topology.Group && step.Stream.Window != nil || step.Kind == topology.Interval ||
-		step.Kind == topology.Top || step.Stream.Expire > 0
+		step.Kind == topology.Top || step.Stream.Expire > 0 || ordersRows(step)
+}
+
+func ordersRows(step *topology.Step) bool {
+	rows := step.Stream.RowByRow
+	return rows != nil && rows.Waits() && step.Name == step.Stream.Name
 }
 
 func (c *cut) settled(step string, tasks []eos.Partition) []int64 {

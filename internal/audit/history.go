@@ -25,6 +25,12 @@ func (g gaps) doubt(a *app.App, accounts []Account, recomputed oracle.Counts) st
 	refusedMore := slices.ContainsFunc(accounts, func(account Account) bool {
 		return account.IsSource && account.Recomputed && account.Committed.Dead > recomputed.Sources[account.Name].Dead
 	})
+	matchRefusedMore := slices.ContainsFunc(accounts, func(account Account) bool {
+		isOfMatch := slices.ContainsFunc(a.Streams, func(s *app.Stream) bool {
+			return s.Name == account.Name && hasMatch(s)
+		})
+		return isOfMatch && account.Committed.Dead > recomputed.Least[account.Name].Dead
+	})
 	switch {
 	case g.journal:
 		return fmt.Sprintf(
@@ -34,6 +40,8 @@ func (g gaps) doubt(a *app.App, accounts []Account, recomputed oracle.Counts) st
 		)
 	case g.dead && refusedMore:
 		return fmt.Sprintf(differs, a.DeadTopic(), "said what input was too far in the future")
+	case g.dead && matchRefusedMore:
+		return fmt.Sprintf(differs, a.DeadTopic(), "said which rows had too many open matches")
 	case g.dead && slices.ContainsFunc(a.Streams, setsTimestamps):
 		return fmt.Sprintf(differs, a.DeadTopic(), "said which timestamps the outputs did not take")
 	}
@@ -52,6 +60,7 @@ func (au Auditor) replayOptions(ctx context.Context, c *cut) (o oracle.Options, 
 	err = au.readRetained(ctx, []string{deadTopic}, func(dead Ranges) error {
 		refused, err := au.readRefusals(ctx, c.plan.App, dead)
 		o.Cut.RefusedAt = refused.clock
+		o.Cut.Crowded = refused.crowded
 		lost.dead = dead.lacksStart()
 		return err
 	})

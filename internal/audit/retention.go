@@ -112,6 +112,8 @@ func describeLosses(a *app.App, losses map[eos.Partition]*oracle.Loss, expected 
 	}
 	for _, s := range a.Streams {
 		switch from := expected.WholeFrom(s.Name); {
+		case s.RowByRow != nil && expected.LostInput(s.Name):
+			notes = append(notes, describeLossByRow(s, lost))
 		case from == math.MaxInt64 && s.Running():
 			notes = append(
 				notes,
@@ -155,6 +157,22 @@ func describeLosses(a *app.App, losses map[eos.Partition]*oracle.Loss, expected 
 		}
 	}
 	return notes
+}
+
+func describeLossByRow(s *app.Stream, lost string) string {
+	if remembersForEver(s) {
+		return fmt.Sprintf("Any key of %s may remember %s input, so all its results are unchecked.", s.Name, lost)
+	}
+	return fmt.Sprintf("Results of %s that %s rows could have changed are unchecked.", s.Name, lost)
+}
+
+// remembersForEver reports whether a row of an over or a process can change all the later results of its key.
+func remembersForEver(s *app.Stream) bool {
+	if s.RowByRow == nil || s.RowByRow.Over == nil {
+		return s.RowByRow != nil && s.RowByRow.Process != nil
+	}
+	o := s.RowByRow.Over
+	return o.Expire == 0 && (o.Numbers || o.Last == 0 && o.Rows == 0 && len(o.Aggregates) > 0)
 }
 
 func spell(millis int64) string { return time.UnixMilli(millis).UTC().Format(time.RFC3339Nano) }

@@ -132,7 +132,8 @@ func (r *Report) hiddenStream(a *app.App, o Options, expected *oracle.Expected) 
 			return fmt.Sprintf(unjudged, s.Name, r.Expected, adviceOnLines)
 		case o.ranged() && hasNoTimes(s):
 			return fmt.Sprintf(unjudged, s.Name, r.Expected, adviceWithoutRange)
-		case s.Running() && expected.WholeFrom(s.Name) == math.MaxInt64:
+		case s.Running() && expected.WholeFrom(s.Name) == math.MaxInt64,
+			remembersForEver(s) && expected.LostInput(s.Name):
 			return fmt.Sprintf(unjudged, s.Name, r.Expected, adviceOnLoss+afterLoss(s, expected))
 		}
 	}
@@ -148,7 +149,7 @@ func (c *cut) mayHaveWithheldAll(s *app.Stream, topic string) bool {
 }
 
 func afterLoss(s *app.Stream, expected *oracle.Expected) string {
-	if expected.WholeFrom(s.Name) == math.MaxInt64 {
+	if expected.WholeFrom(s.Name) == math.MaxInt64 || remembersForEver(s) {
 		return "they can be judged only if you reset the app and run it with empty output, late and dead topics"
 	}
 	return "audit again once later input has given results"

@@ -32,6 +32,15 @@ type Cut struct {
 	// RefusedAt, if set, returns the wall clock at which the engine called a record `future`.
 	// The oracle believes it only if the record's time is too far ahead of that clock. The source is its NameIn.
 	RefusedAt func(source string, partition int32, offset int64) (clock int64, refused bool)
+	// Crowded has the rows that a match refused, as their keys had too many open matches.
+	Crowded map[RowName]bool
+}
+
+// RowName is what a dead record says of a row. It has only the stream if the row has no record.
+type RowName struct {
+	Stream, Topic string
+	Partition     int32
+	Offset        int64
 }
 
 // InputCut is one input partition's part of a Cut.

@@ -303,6 +303,9 @@ func (e *Expected) SureFrom(stream string) int64 {
 	return math.MinInt64
 }
 
+// Unmatchable counts the rows of a stream's match around which nothing could be judged.
+func (e *Expected) Unmatchable(stream string) Unmatchable { return e.streams[stream].unmatchable }
+
 // HidesRevisions reports whether a stream replaces its results by lines that do not say which, so that none is judged.
 func (e *Expected) HidesRevisions(stream, topic string) bool {
 	s := e.streams[stream]

@@ -111,14 +111,7 @@ func (f *expiryFolder) publishLast() {
 
 // expiryWatermarks is the watermark of the present group, as it stood before any flush.
 func (w *windowStep) expiryWatermarks() watermarks {
-	lowest := int64(endOfTime)
-	for _, s := range w.upstream.sources {
-		for i := range s.partitions {
-			if owner := w.panes.group.owner; owner < 0 || owner == int64(i) {
-				lowest = min(lowest, s.partitions[i].reachedWatermark())
-			}
-		}
-	}
+	lowest := w.reachedWatermark(w.panes.group.owner)
 	// Where several ways lead here, the source that is lowest may not be on the way that is held back most.
 	reached := watermarks{least: behind(lowest, w.upstream.mostLag), most: behind(lowest, w.upstream.leastLag)}
 	return reached.lower(w.panes.group.watermark)

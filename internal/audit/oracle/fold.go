@@ -60,6 +60,9 @@ func (w *windowStep) finish() error {
 	f := w.newFolder()
 	g := &w.panes.group
 	shared := w.finalWatermarks(-1)
+	if w.is(app.Count) && w.strangers.all && shared.least < endOfTime { // any run may be unfinished
+		w.hold.least = noWatermark
+	}
 	var c contribution
 	entries := w.sorter.sorted()
 	for entries.next() {

@@ -54,7 +54,7 @@ type lineage struct {
 	// unnests are those upstream, and added names the fields that they have put beside the sources'.
 	unnests []*unnestStep
 	added   []string
-	// The interval joins on each way from a source hold its watermark back by a time between these.
+	// The interval joins and matches on each way from a source hold its watermark back by a time between these.
 	leastLag, mostLag int64
 }
 
@@ -240,6 +240,15 @@ func (o *Oracle) addSteps(s *stream, inputs []*outlet, outlets map[string]*outle
 	}
 	if join := s.spec.Join; join != nil {
 		inputs = []*outlet{o.addJoin(s, inputs, outlets[join.With], shop)}
+	}
+	if s.spec.RowByRow != nil {
+		ordered, err := newOrderedStep(s, merged(inputs), shop)
+		if err != nil {
+			return err
+		}
+		attach(ordered, inputs...)
+		o.keyed = append(o.keyed, ordered)
+		return nil
 	}
 	if !s.spec.Grouped() {
 		attach(newRowStep(s, merged(inputs)), inputs...)

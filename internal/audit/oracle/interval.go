@@ -133,7 +133,7 @@ func (j *intervalStep) readEntrant(key []byte, d decoder) *joinEntrant {
 
 func (j *intervalStep) finish() error {
 	j.watermark = j.finalWatermarks(-1)
-	j.hold = watermarks{least: behind(j.watermark.least, j.lag), most: behind(j.watermark.most, j.lag)}
+	j.hold = j.watermark.behind(j.lag)
 	if lost := j.lostBefore(); lost > math.MinInt64 {
 		j.spoiledBefore = behind(lost, -max(j.before, j.after))
 		j.openBefore = behind(j.doubtedBefore(), -max(j.before, j.after))
@@ -292,6 +292,7 @@ func (j *intervalStep) settle(e *joinEntrant) {
 		j.count(e.counted() && e.class != mayMatchAny, counts, counts)
 		return
 	}
+	e.mayMatch = e.mayMatch || j.strangers.all
 	if j.spec.Join.Semi && e.side == app.Left && e.mayMatch {
 		j.emitAlone(e, !e.matches, e.matchDue, e.matchCounted)
 	}

@@ -28,7 +28,13 @@ type keyed struct {
 	strangers timeSet
 	serial    int64
 	// hold is the most that the step's output watermark can be, whatever that of its input.
-	hold           watermarks
+	hold watermarks
+	// ownHolds, unless it is nil, has that for each partition of a local step.
+	ownHolds []watermarks
+	// countless is set once the step may have given any number of rows where it has passed on one.
+	countless bool
+	// downstream has the keyed steps that its rows can reach.
+	downstream     []*keyed
 	lostWatermarks map[*partition]*lostWatermark
 	// spoiledBefore is a time after all the output that lost input may have changed unnoticed.
 	spoiledBefore int64
@@ -52,11 +58,18 @@ func (w watermarks) lower(other watermarks) watermarks {
 	return watermarks{least: min(w.least, other.least), most: min(w.most, other.most)}
 }
 
+func (w watermarks) behind(lag int64) watermarks {
+	return watermarks{least: behind(w.least, lag), most: behind(w.most, lag)}
+}
+
 func newKeyed(s *stream, name string, key []*expr.Node, input lineage, shop workshop) *keyed {
 	k := &keyed{
 		stream: s, name: name, upstream: input, input: &scope{}, sorter: newSorter(shop.scratch, shop.sortBudget),
 		local: isLocal(key, input), hold: watermarks{endOfTime, endOfTime},
 		lostWatermarks: map[*partition]*lostWatermark{}, spoiledBefore: math.MinInt64, openBefore: math.MinInt64,
+	}
+	for _, step := range input.steps {
+		step.downstream = append(step.downstream, k)
 	}
 	k.key = k.input.compileAll(key)
 	onePartition := !input.scattered && !slices.ContainsFunc(input.sources, func(s *source) bool {
@@ -170,18 +183,46 @@ func (k *keyed) finalWatermarks(owner int64) watermarks {
 	}
 	final := watermarks{least: lowest, most: lowest}
 	for _, step := range k.upstream.steps {
-		final = final.lower(step.hold)
+		if owner >= 0 && step.ownHolds != nil {
+			final = final.lower(step.ownHolds[owner])
+		} else {
+			final = final.lower(step.hold)
+		}
 	}
 	return final
 }
 
-// timeSet takes all its times before it is asked about any.
+// reachedWatermark is the lowest that an owner's source partitions had before any flush.
+func (k *keyed) reachedWatermark(owner int64) int64 {
+	lowest := int64(endOfTime)
+	for _, s := range k.upstream.sources {
+		for i := range s.partitions {
+			if owner < 0 || owner == int64(i) {
+				lowest = min(lowest, s.partitions[i].reachedWatermark())
+			}
+		}
+	}
+	return lowest
+}
+
+// timeSet is quick if its times come in order, or all before it is asked about any.
 type timeSet struct {
 	times  []int64
 	sorted int // how many there were when they were last put in order
+	// all says that it has every time.
+	all bool
 }
 
+func (s *timeSet) isEmpty() bool { return len(s.times) == 0 && !s.all }
+
 func (s *timeSet) add(t int64) {
+	if n := len(s.times); n == s.sorted && (n == 0 || s.times[n-1] <= t) {
+		if n == 0 || s.times[n-1] < t {
+			s.times = append(s.times, t)
+		}
+		s.sorted = len(s.times)
+		return
+	}
 	s.times = append(s.times, t)
 	if len(s.times) > 2*s.sorted {
 		s.sort()
@@ -200,5 +241,5 @@ func (s *timeSet) anyIn(from, to int64) bool {
 		s.sort()
 	}
 	i, _ := slices.BinarySearch(s.times, from)
-	return i < len(s.times) && s.times[i] <= to
+	return s.all || i < len(s.times) && s.times[i] <= to
 }

@@ -1,6 +1,10 @@
 package oracle
 
-import "errors"
+import (
+	"errors"
+
+	"weir/internal/data/row"
+)
 
 // reason is what became of a row, spelled as the late and dead topics spell it.
 type reason string
@@ -56,8 +60,18 @@ func failure(err error) outcome {
 		return outcome{reason: undecided}
 	case errors.Is(err, errTooLarge):
 		return outcome{reason: reasonTooLarge}
+	case row.ReasonOf(err) == row.TooLarge: // of the app's code
+		return outcome{reason: reasonTooLarge, cause: err}
 	}
 	return outcome{reason: reasonExpression, cause: err}
+}
+
+// asError is the reverse of failure, for an outcome that is accepted or dead.
+func (o outcome) asError() error {
+	if o.reason == reasonTooLarge {
+		return errTooLarge
+	}
+	return o.cause
 }
 
 // goesOn reports whether the row may still be used.

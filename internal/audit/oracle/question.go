@@ -11,7 +11,7 @@ import (
 // Question asks for the records behind one group's panes. Records from a Cut's Due on count as not yet read.
 type Question struct {
 	Stream string
-	// Group has the text of each group_by column. It matches any value that is spelled so, and for a
+	// Group has the text of each column of group_by or per. It matches any value that is spelled so, and for a
 	// number, time or object any that is equal to it.
 	Group []string
 	// Key, if set, asks instead for the current rows of a changing stream that have this key, as `text` writes it.
@@ -39,6 +39,8 @@ type TracedPane struct {
 	// Result is the JSON that its rows give, cut short if it is long. If there is none, Withheld says why.
 	Result, Withheld string
 	trail
+	// missedFrom is the earliest time at which a stopped row missed the result of an over, a match or a process.
+	missedFrom int64
 }
 
 // inquiry is a Question that is being answered.
@@ -58,7 +60,7 @@ func newInquiry(a *app.App, q *Question, scratch *store) (*inquiry, error) {
 	if q.Key != nil && (i < 0 || !a.Streams[i].Flow().Changes) {
 		return nil, fmt.Errorf("oracle: the app has no stream %s of changing rows", q.Stream)
 	}
-	if q.Key == nil && (i < 0 || !a.Streams[i].Grouped() || len(a.Streams[i].GroupBy) != len(q.Group)) {
+	if q.Key == nil && (i < 0 || !hasGroupsOf(a.Streams[i], len(q.Group))) {
 		return nil, fmt.Errorf("oracle: the app has no stream %s that aggregates by %d columns", q.Stream, len(q.Group))
 	}
 	concerns := map[string]bool{q.Stream: true}
@@ -71,6 +73,13 @@ func newInquiry(a *app.App, q *Question, scratch *store) (*inquiry, error) {
 		}
 	}
 	return &inquiry{Question: q, concerns: concerns, ungrouped: tape{store: scratch}}, nil
+}
+
+func hasGroupsOf(s *app.Stream, columns int) bool {
+	if s.RowByRow != nil {
+		return len(s.RowByRow.Per) == columns
+	}
+	return s.Grouped() && len(s.GroupBy) == columns
 }
 
 // Answer returns the answer to Options.Question.

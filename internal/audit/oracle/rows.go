@@ -7,13 +7,22 @@ import (
 	"weir/internal/lang/expr"
 )
 
-// rowStep is the where, select and having of a stream that does not aggregate.
+// rowStep is the where, select and having of a stream that does not aggregate. It is also the select and having of an
+// over, a match or a process.
 type rowStep struct {
 	*stream
 	input, output *scope
 	where, having expr.Func
 	selects       []expr.Func
 	names         []string // of the selects
+
+	others otherRows
+	// admit, unless it is nil, takes the place of where.
+	admit func(*item) outcome
+	// rekey, unless it is nil, gives a selected row its Kafka key.
+	rekey func(*item)
+	// countsResults is set if the rows are not those that entered the stream, and so have no outcomes.
+	countsResults bool
 
 	// Reused from choice to choice.
 	selected []*item
@@ -24,9 +33,15 @@ type rowStep struct {
 }
 
 func newRowStep(s *stream, input lineage) *rowStep {
+	r := newResultStep(s, input, nil)
+	r.where = r.input.compile(s.spec.Where)
+	return r
+}
+
+func newResultStep(s *stream, input lineage, others otherRows) *rowStep {
 	s.open(input)
-	r := &rowStep{stream: s, input: &scope{}, output: &scope{}}
-	r.where, r.having = r.input.compile(s.spec.Where), r.output.compile(s.spec.Having)
+	r := &rowStep{stream: s, input: &scope{others: others}, output: &scope{others: others}, others: others}
+	r.having = r.output.compile(s.spec.Having)
 	for i, c := range s.spec.Select {
 		value := r.input.compile(c.Expr)
 		if star := s.spec.Star; star != nil && i < star.At && !slices.Contains(star.Except, c.Name) {
@@ -78,7 +93,11 @@ func (s *rowStep) take(c choice) {
 		s.results = append(s.results, result)
 		s.written = append(s.written, records)
 	}
-	s.account(c, s.outcomes)
+	if s.countsResults {
+		s.accountResults(c, s.outcomes)
+	} else {
+		s.account(c, s.outcomes)
+	}
 	if len(s.results) > 0 {
 		s.emit(choice{rows: s.results, maybe: maybe})
 	}
@@ -88,6 +107,9 @@ func (s *rowStep) take(c choice) {
 func (s *rowStep) apply(it, selected *item) (*item, []record, outcome) {
 	r := s.input.bind(it)
 	result := test(s.where, r)
+	if s.admit != nil {
+		result = s.admit(it)
+	}
 	if (len(s.selects) > 0 || s.spec.Star != nil) && (result.goesOn() || it.trail != nil) {
 		values, o := evaluate(selected.Values[:0], s.selects, r)
 		*selected = it.withColumns(s.names, values)
@@ -98,6 +120,9 @@ func (s *rowStep) apply(it, selected *item) (*item, []record, outcome) {
 		if result.goesOn() {
 			result = result.then(o)
 		}
+	}
+	if s.rekey != nil {
+		s.rekey(it)
 	}
 	if result.goesOn() {
 		result = result.then(test(s.having, s.output.bind(it)))

@@ -2,6 +2,7 @@ package oracle
 
 import (
 	"slices"
+	"strings"
 
 	"weir/internal/data/row"
 	"weir/internal/lang/expr"
@@ -11,6 +12,27 @@ import (
 type scope struct {
 	slots      []*slot
 	bySpelling map[string]*slot
+	others     otherRows
+	// readsHeaders is set if an expression reads more of a row than the slots show.
+	readsHeaders bool
+}
+
+// otherRows has a slot for each aggregate and navigation, by its spelling. An over or a match sets their values.
+type otherRows map[string]*slot
+
+func (others otherRows) add(n *expr.Node) *slot {
+	added := &slot{node: n}
+	others[n.String()] = added
+	return added
+}
+
+func (others otherRows) hasUnknown() bool {
+	for _, slot := range others {
+		if isUnknown(slot.value) {
+			return true
+		}
+	}
+	return false
 }
 
 // slot is a name or a fact, and what it gives on the bound row.
@@ -29,6 +51,7 @@ func (s *scope) compile(n *expr.Node) expr.Func {
 	}
 	var reads []*slot
 	f := expr.CompileWith(n, func(part *expr.Node) expr.Func {
+		s.readsHeaders = s.readsHeaders || part.Kind == expr.Call && strings.HasPrefix(part.Name, "header")
 		if !isBare(part) {
 			return nil
 		}
@@ -62,12 +85,15 @@ func (s *scope) compileFields(names []string) (compiled []expr.Func) {
 	return compiled
 }
 
-func isBare(n *expr.Node) bool { return n.Kind == expr.Fact || n.Root() != nil }
+func isBare(n *expr.Node) bool { return n.Kind == expr.Fact || n.Root() != nil || n.LooksAround() }
 
 func noSlots(*expr.Node) (int, bool) { return 0, false }
 
 func (s *scope) slotOf(n *expr.Node) *slot {
 	spelling := n.String()
+	if n.LooksAround() {
+		return s.others[spelling]
+	}
 	if known := s.bySpelling[spelling]; known != nil {
 		return known
 	}

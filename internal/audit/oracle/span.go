@@ -24,7 +24,7 @@ type columnSpan struct {
 
 // newSpans starts a span for each column that is just an aggregate, and that the due rows make a number.
 func (m *paneMaker) newSpans(due *contents) (spans []columnSpan) {
-	if len(m.strangers.times) > 0 { // a stranger may be in any group
+	if !m.strangers.isEmpty() { // a stranger may be in any group
 		return nil
 	}
 	for i, c := range m.spec.Select {

@@ -41,6 +41,8 @@ type stream struct {
 	failed map[uint64]bool
 	// metUnknown is set once a result may have failed on an unknown value.
 	metUnknown bool
+	// unmatchable is for a match.
+	unmatchable Unmatchable
 
 	// Reused from choice to choice.
 	records []record
@@ -95,6 +97,20 @@ func (s *stream) account(c choice, outcomes []outcome) {
 		s.expectNotices(c, outcomes, func(why reason) bool { return why == reasonLate })
 	}
 	if most.Dead > 0 {
+		s.expectNotices(c, outcomes, reason.isDead)
+	}
+}
+
+// accountResults is account for a result, which counts only if it is dead.
+func (s *stream) accountResults(c choice, outcomes []outcome) {
+	isAlive := func(o outcome) bool { return !o.reason.isDead() }
+	switch {
+	case slices.ContainsFunc(outcomes, func(o outcome) bool { return o.reason == undecided }):
+		s.metUnknown = true
+		s.allowDeadPane()
+	case slices.ContainsFunc(outcomes, func(o outcome) bool { return o.reason.isDead() }):
+		surely := c.counted() && !slices.ContainsFunc(outcomes, isAlive)
+		s.count(surely, StreamCounts{DeadPanes: 1}, StreamCounts{DeadPanes: 1})
 		s.expectNotices(c, outcomes, reason.isDead)
 	}
 }

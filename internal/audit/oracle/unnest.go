@@ -165,9 +165,10 @@ func (u *unnestStep) trace(it *item) {
 	}
 }
 
-// boundless reports whether an unknown array upstream may have given any number of rows.
+// boundless reports whether an unknown array, match or state upstream may have given any number of rows.
 func (l *lineage) boundless() bool {
-	return slices.ContainsFunc(l.unnests, func(u *unnestStep) bool { return u.metUnknown })
+	return slices.ContainsFunc(l.unnests, func(u *unnestStep) bool { return u.metUnknown }) ||
+		slices.ContainsFunc(l.steps, func(k *keyed) bool { return k.countless })
 }
 
 // liftBounds allows a boundless stream any number of further rows, with any outcome.

@@ -35,6 +35,15 @@ func (u usage) afterUnnest(s *app.Stream) bool {
 		}
 		roots = append(roots, s.Join.On)
 	}
+	if rows := s.RowByRow; rows != nil {
+		if rows.Process != nil || s.Flow().Ties { // the code, and a tie, see the whole row
+			return true
+		}
+		roots = append(roots, rows.Per...)
+		if rows.Match != nil {
+			roots = append(roots, rows.Match.Conditions()...)
+		}
+	}
 	if slices.ContainsFunc(roots, u.isIn) {
 		return true
 	}
