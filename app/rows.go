@@ -135,8 +135,10 @@ func (l *loader) handler(n *yaml.Node, what, first string) string {
 	signature := fmt.Sprintf("`def %s(%s, state, out):`", name, first)
 	switch f := functions[name]; {
 	case !ok || l.badCode:
-	case len(functions) == 0:
+	case l.app.Functions == nil:
 		l.Report(n, "the app has no functions", "add `functions: {file: rules.star}`, with "+signature)
+	case len(functions) == 0:
+		l.Report(n, "the code has no functions", "add "+signature)
 	case f == nil:
 		fix := suggest.Fix(name, slices.Sorted(maps.Keys(functions)))
 		l.Report(n, fmt.Sprintf("the code has no function %q", name), fix)

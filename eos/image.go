@@ -100,7 +100,8 @@ func (s *session) saveImages(ctx context.Context, stopping bool) error {
 	due := slices.DeleteFunc(slices.Clone(s.tasks), func(t *task) bool {
 		tail := t.ledger.Head().Commit.Written - t.imagedTo
 		return t.changed || !t.Settled() || t.space.Bytes() == 0 || tail == 0 ||
-			!stopping && tail < t.space.Bytes()/staleShare
+			!stopping && tail < t.space.Bytes()/staleShare ||
+			len(t.ledger.NewestHashes()) == 0 // its pages are only scratch
 	})
 	if len(due) == 0 {
 		return nil

@@ -154,6 +154,15 @@ func feedPayments(w *world) (stop func() (payments int)) {
 		return records
 	}
 
+	stopFeeding := w.keepFeeding(tick)
+	return func() int {
+		stopFeeding()
+		return payments
+	}
+}
+
+// keepFeeding writes what tick gives every 20 ms, until stop is called.
+func (w *world) keepFeeding(tick func() []*kgo.Record) (stop func()) {
 	var feeder sync.WaitGroup
 	stopping := make(chan struct{})
 	feeder.Go(func() {
@@ -169,12 +178,11 @@ func feedPayments(w *world) (stop func() (payments int)) {
 			}
 		}
 	})
-	stop = sync.OnceValue(func() int {
+	stop = sync.OnceFunc(func() {
 		close(stopping)
 		feeder.Wait()
-		return payments
 	})
-	w.Cleanup(func() { stop() })
+	w.Cleanup(stop)
 	return stop
 }
 

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"slices"
 
 	"weir/app"
 	"weir/internal/operator"
@@ -36,10 +37,23 @@ func describeWatermark(s *app.Source) string {
 
 func describeStep(step *topology.Step) string { return step.Node.Operator.Describe(step.Node) }
 
+// waitsForWatermark is false for a source whose rows are all answered as they are read.
+func waitsForWatermark(plan *topology.Plan, source *app.Source) bool {
+	for _, stage := range plan.Stages {
+		for _, step := range stage.Steps {
+			atOnce := step.Name == step.Stream.Name && step.Stream.RowByRow != nil && !step.Stream.RowByRow.Waits()
+			if step.Timed() && !atOnce && slices.Contains(plan.SourcesOf(step), source) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 func latencyOf(plan *topology.Plan, stage *topology.Stage) []string {
 	waits := []string{"one commit, every " + app.FormatDuration(plan.App.CommitInterval)}
 	for _, s := range stage.Sources {
-		if s.Delay > 0 && len(plan.MergedWith(s)) > 0 {
+		if s.Delay > 0 && waitsForWatermark(plan, s) {
 			delay := app.FormatDuration(s.Delay)
 			if s.AutoDelay != nil {
 				delay = app.FormatDuration(s.AutoDelay.Min) + " to " + delay

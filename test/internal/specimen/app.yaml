@@ -1,9 +1,16 @@
 name: specimen
 parallelism: 2
 memory: 4KiB # so that a stop leaves images of the pages
+functions:
+  code: |
+    def on_click(row, state, out):
+        out.timer(row["_time"] + 9000)
+        return {"total": (state or {"total": 0})["total"] + row["v"]}
+    def on_timer(time, state, out):
+        out.emit(state)
 sources:
   events: {time: {from: t, delay: 2s, idle: never}}
-  clicks: {time: {from: t, delay: {auto: 99%, min: 2s, max: 4s}, idle: never}}
+  clicks: {time: {from: t, delay: {auto: 99%, min: 2s, max: 4s}, idle: never}, partitioned_by: [_partition]}
   pings: {time: {from: t, delay: 0s, idle: 200ms}}
 tables:
   users: {key: [k], time: {from: t}}
@@ -70,3 +77,13 @@ streams:
   slim: {from: clicks, select: {k: k, doc: doc, at: _time}}
   whole: {from: slim, join: {with: users, using: [k]}, dedup: {by: [at], within: 10s}, to: whole}
   staff: {from: users, join: {with: teams, using: [team]}, select: {k: k, team: teams.name}, to: staff}
+  by_team: {from: users, group_by: [team], select: {n: count(*), first: min(k)}, to: by_team}
+  recent: {from: events, group_by: [k], select: {n: count(*)}, expire: 20s, to: recent}
+  framed: {from: events, over: {per: [k], last: 10s}, select: {id: id, tags: count(distinct tag), before: lag(v)}, to: framed}
+  at_once: {from: clicks, over: {per: [_partition], last: 10s, wait: false}, select: {id: id, total: sum(v), tags: collect_set(tag)}, to: at_once}
+  rising:
+    from: events
+    match: {per: [k], pattern: start up+, define: {up: v > prev(v) and v > start.v}, within: 30s}
+    select: {k: k, ids: collect(id)}
+    to: rising
+  coded: {from: clicks, process: {per: [k], on_row: on_click, on_timer: on_timer}, to: coded}
