@@ -53,10 +53,12 @@ type Update struct {
 // Head returns the last commit.
 func (l *Ledger) Head() Head { return l.head }
 
-// NewestHashes returns the hash of each bucket's last block, in rising order.
+// NewestHashes returns the hash of the last block of each bucket of state, in rising order.
 func (l *Ledger) NewestHashes() (hashes []uint64) {
-	for _, blocks := range l.live {
-		hashes = append(hashes, blocks[len(blocks)-1].hash)
+	for bucket, blocks := range l.live {
+		if bucket.Step != definitionStep {
+			hashes = append(hashes, blocks[len(blocks)-1].hash)
+		}
 	}
 	slices.Sort(hashes)
 	return hashes
