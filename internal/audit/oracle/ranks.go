@@ -124,7 +124,8 @@ func (t *rankStep) sort(m *moment) (sure int) {
 		if !h.maybe && h.until == endOfTime {
 			lasting++
 		}
-		if lasting >= t.spec.Top.Limit && !tiesUnknown {
+		tiesWithNext := i+1 < len(m.current) && t.compare(h, m.current[i+1]) == 0
+		if lasting >= t.spec.Top.Limit && !tiesUnknown && !tiesWithNext {
 			clear(m.current[i+1:])
 			m.current, t.kept = m.current[:i+1], i+1
 			break
@@ -198,6 +199,7 @@ func (t *rankStep) visit(m *moment) {
 		t.identity = slices.Clip(cloneValues(per))
 	}
 	placed := t.sort(m)
+	changed := t.changedIn(m)
 	present := 0
 	for _, h := range m.current {
 		if !h.maybe {
@@ -213,7 +215,7 @@ func (t *rankStep) visit(m *moment) {
 		switch {
 		case i == len(t.ranks):
 			t.ranks = append(t.ranks, now)
-		case now.row == nil || now.row != t.ranks[i].row:
+		case now.row == nil || now.row != t.ranks[i].row || t.tiesWithAny(now.row, changed):
 			t.give(i, m.at)
 			t.ranks[i] = now
 		}
@@ -225,6 +227,24 @@ func (t *rankStep) visit(m *moment) {
 	if m.at == endOfTime {
 		t.identity = nil
 	}
+}
+
+// changedIn returns the rows that have come or gone at a moment, in order.
+func (t *rankStep) changedIn(m *moment) (changed []*held) {
+	for _, h := range slices.Concat(m.current, m.ended) {
+		if (h.from == m.at || h.until == m.at) && h.order != nil && !slices.ContainsFunc(h.order.terms, isUnknown) {
+			changed = append(changed, h)
+		}
+	}
+	slices.SortFunc(changed, t.compare)
+	return changed
+}
+
+// tiesWithAny takes what changedIn gave. A row that is equal in all that ranks it may take or leave any of its
+// equals' ranks, and differ from them in its stamp or its lineage.
+func (t *rankStep) tiesWithAny(h *held, changed []*held) bool {
+	_, found := slices.BinarySearchFunc(changed, h, t.compare)
+	return found
 }
 
 // give passes on the row that has had a rank until now.

@@ -159,7 +159,7 @@ func (t *Tiebreaker) Append(dst []byte, r *row.Row) (_ []byte, err error) {
 		dst = row.Int(int64(r.Partition)).AppendOrdered(dst, row.Direction{})
 		dst = row.Int(r.Record.Offset).AppendOrdered(dst, row.Direction{})
 	}
-	return append(append(dst, 0), r.Position...), nil
+	return row.Text(r.Position).AppendOrdered(append(dst, 0), row.Direction{}), nil
 }
 
 // asWritten takes text that is a time in UTC for that time. In JSON the two look alike,

@@ -31,7 +31,16 @@ func (p *publisher) withdraw() {
 		record.Values = append(record.Values, row.Int(from.Revision))
 	}
 	record.Values = append(record.Values, row.Text(app.Withdrawn))
-	p.fault = cmp.Or(p.fault, p.outcomes.DeadResult(p.records.Write(&record), &p.pane))
+	err := p.records.Write(&record)
+	if err != nil &&
+		row.ReasonOf(err) == row.BadKey { // a result in the key may be why the pane goes, so it is null there too
+		key, keyed, _ := p.records.Sink.AppendKey([]byte{}, &record)
+		if keyed {
+			record.Key = key
+			err = p.records.Write(&record)
+		}
+	}
+	p.fault = cmp.Or(p.fault, p.outcomes.DeadResult(err, &p.pane))
 }
 
 // kafkaKey returns the key that the pane would have had. A column that fails is null in it.

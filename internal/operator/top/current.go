@@ -52,6 +52,7 @@ type currentInlet struct {
 	ties             change.Tiebreaker
 	sender           *change.Sender
 
+	cuts              change.Cuts
 	values            []row.Value
 	place, key, order []byte
 }
@@ -59,7 +60,7 @@ type currentInlet struct {
 // NewInlet implements operator.RowReader.
 func (Current) NewInlet(h *operator.Host, side app.Side, rows *layout.Layout) operator.Inlet {
 	in := &currentInlet{
-		Outcomes: h.NewOutcomes(rows), orders: h.Node.Stream.Top.OrderBy,
+		Outcomes: h.NewOutcomes(rows), orders: h.Node.Stream.Top.OrderBy, cuts: change.CutsOf(h),
 		contest: rows.CompileAll(h.Compiler(), h.Node.State.Keys), values: make([]row.Value, len(h.Node.State.Keys)),
 		ties: change.Tiebreaker{In: rows}, sender: change.NewSender(h, rows.NewPacker(h.Node.Carries(side))),
 	}
@@ -97,6 +98,9 @@ func (in *currentInlet) send(r *row.Row) (err error) {
 	in.order, err = in.ties.Append(in.order, r)
 	if err != nil {
 		return err
+	}
+	if in.cuts > 0 && !r.Changing { // so that an equal pair of a later cut takes no rank from another
+		in.order = row.Time(in.cuts.Of(r)).AppendOrdered(in.order, row.Direction{})
 	}
 	in.place = change.AppendPlace(in.place[:0], in.values)
 	return in.sender.Send(in.place, in.key, in.order, r)
