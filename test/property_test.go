@@ -69,6 +69,9 @@ func requireSeedsEqualTheOracle(t *testing.T, draw func(seed uint64) (d drawn.Dr
 			t.Errorf("seed %d, on %v, flushed %t: %v\n%s", seed, partitions, flush, fault, text)
 			if *seeds == 1 && m != nil {
 				t.Log(drawn.Outcome{Plan: m.plan, Topics: m.topics})
+				for _, task := range m.tasks {
+					t.Logf("%s/%d: %+v", task.stage.Name, task.index, task.ledger.Head().Commit.Steps)
+				}
 			}
 			faults++
 			if faults == *mostFailures {

@@ -316,9 +316,25 @@ func (o *orderedStep) leaving(c choice) choice {
 
 // giveKey gives a result the Kafka key that the values of `per` make.
 func (o *orderedStep) giveKey(it *item) {
-	it.Key = nil
-	it.unknownKey = slices.ContainsFunc(o.current.columns, isUnknown)
-	if !it.unknownKey {
-		it.Key = kafkaKey(o.current.columns)
+	if slices.ContainsFunc(o.current.columns, isUnknown) {
+		*it = *it.withKey(nil, true)
+	} else {
+		*it = *it.withKey(kafkaKey(o.current.columns), false)
 	}
+}
+
+// withKey returns a copy of a row, which may be nil, in which all that could give it a _key has this one.
+func (it *item) withKey(key []byte, isUnknown bool) *item {
+	if it == nil {
+		return nil
+	}
+	keyed := *it
+	keyed.Key, keyed.unknownKey = key, isUnknown
+	keyed.base = it.base.withKey(key, isUnknown)
+	if s := it.sides; s != nil && s.left != nil {
+		keyed.sides = &sides{stream: s.stream, left: s.left.withKey(key, isUnknown), right: s.right}
+	} else if s != nil {
+		keyed.sides = &sides{stream: s.stream, right: s.right.withKey(key, isUnknown)}
+	}
+	return &keyed
 }

@@ -56,7 +56,7 @@ func (r RowByRow) pattern(depth int) string {
 func (r RowByRow) condition() string {
 	if r.IntN(5) < 3 {
 		return r.oneOf(
-			"v < 2", "v >= 2", "v != 0", "v % 2 = 0", "try(v > 0)", "6 / v > 1", "halved(v) < 2", "_key = 'p'",
+			"v < 2", "v >= 2", "v != 0", "v % 2 = 0", "try(v > 0)", "6 / v > 1", "halved(v) < 2", "_key = '7'",
 			"v > prev(v)", "try(v <= prev(v))", "prev(v) is null or v = 1", "prev(6 / v) > 1",
 		)
 	}

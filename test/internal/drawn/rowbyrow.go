@@ -65,7 +65,7 @@ func (r RowByRow) declarations() string {
 	}
 	return fmt.Sprintf(
 		"sources:\n  a: %s\n  b: %s\ntables:\n  c: %s\n  d: %s\n",
-		flow("time: {from: t, delay: "+r.oneOf("0s", "2#", "6#", "20#")+"}", placed),
+		flow("time: {from: t, delay: "+r.oneOf("0s", "2#", "6#", "20#")+"}", placed, r.oneOf("", "", "", "key_format: json")),
 		flow("time: {from: t, delay: 3#}", r.oneOf("", "fields: {t: timestamp, k: json, v: number, items: json}")),
 		flow("key: [k]", "format: "+r.tables["c"].format, "time: {from: t}", "keep: 6#"),
 		flow("key: [k]", "format: "+r.tables["d"].format),
@@ -192,7 +192,7 @@ func (r RowByRow) Input(partitions map[string]int, write func(topic string, part
 				r.smallValue(),
 				r.items(),
 			)
-			record := row.Record{Timestamp: WallClock, Key: []byte(r.oneOf("p", "q")), Value: value}
+			record := row.Record{Timestamp: WallClock, Key: []byte(r.oneOf("7", "8")), Value: value}
 			write(topic, int32(partition), record)
 		}
 	}
