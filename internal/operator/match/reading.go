@@ -224,6 +224,9 @@ func (s *step) give(r *reading) error {
 	}
 	if selected != nil {
 		selected.Key = s.per.KafkaKey(s.keys.Key(s.settling))
+		if decoded := selected.Decoded; decoded != nil { // or later steps would get the record's key as _key
+			selected.Decoded = &row.Decoded{Change: decoded.Change}
+		}
 		if m.set.Traced {
 			selected.Lineage = m.results[len(m.results)-1].String()
 		}

@@ -74,7 +74,10 @@ type Step struct {
 	taker   Taker
 	hold    int64
 	settled int64 // the limit when the taker last had no work
-	entry   []byte
+	// restored is set from a restore until the next piece of work. The task takes it that the watermark which it finds
+	// after a restore has been passed on, so that must be the committed one, though the work that held it may be gone.
+	restored bool
+	entry    []byte
 }
 
 // NewStep returns an empty one.
@@ -110,21 +113,28 @@ func (s *Step) Receive(head []byte, packed layout.Packed) error {
 // Advance implements operator.State.
 func (s *Step) Advance(to, _ int64) {
 	s.queue.Advance(to)
-	if limit := s.queue.Limit(); !s.taker.HasWork(limit) {
+	if limit := s.queue.Limit(); !s.restored && !s.taker.HasWork(limit) {
 		s.settled = max(s.settled, limit)
 	}
 }
 
 // Due implements operator.State.
-func (s *Step) Due() bool { return s.queue.Due() || s.taker.HasWork(s.queue.Limit()) }
+func (s *Step) Due() bool {
+	limit := s.queue.Limit()
+	return s.queue.Due() || s.taker.HasWork(limit) || s.restored && s.settled < limit
+}
 
 // Work implements operator.State.
 func (s *Step) Work() error {
+	s.restored = false
 	limit := s.queue.Limit()
 	if s.taker.HasWork(limit) {
 		return s.taker.DoWork(limit)
 	}
 	s.settled = max(s.settled, limit)
+	if !s.queue.Due() {
+		return nil
+	}
 	stored := s.queue.Next()
 	if stored == nil {
 		return nil
@@ -151,6 +161,7 @@ func (s *Step) Restore(blocks []changelog.Live, at changelog.Closing) error {
 		return err
 	}
 	s.settled = at.Closed
+	s.restored = true
 	if q, is := s.queue.(*asRead); is {
 		q.restored(s.settled)
 	}
