@@ -238,6 +238,12 @@ func (m *model) raise(t *modelTask, d drawn.Draw) {
 }
 
 func (m *model) run(d drawn.Draw, flush bool) {
+	m.wander(d, flush)
+	m.finish(d, flush)
+}
+
+// wander takes random steps, and may leave anything half done.
+func (m *model) wander(d drawn.Draw, flush bool) {
 	m.hasty = d.IntN(8) == 0
 	for range d.IntN(500) {
 		switch t := m.tasks[d.IntN(len(m.tasks))]; d.IntN(30) {
@@ -254,6 +260,9 @@ func (m *model) run(d drawn.Draw, flush bool) {
 			m.step(t, 1+d.IntN(12), flush)
 		}
 	}
+}
+
+func (m *model) finish(d drawn.Draw, flush bool) {
 	for _, t := range m.tasks {
 		for m.step(t, 1+d.IntN(50), flush) {
 			if d.IntN(3) == 0 {
@@ -269,11 +278,15 @@ func (m *model) run(d drawn.Draw, flush bool) {
 	}
 }
 
-func (m *model) judge(flushed bool) (oracle.Tally, error) {
+func (m *model) outcome(flushed bool) drawn.Outcome {
 	outcome := drawn.Outcome{Plan: m.plan, Partitions: m.partitions, Topics: m.topics, Flushed: flushed}
 	for _, t := range m.tasks {
 		outcome.Commits = append(outcome.Commits, t.ledger.Head().Commit)
 	}
-	tally, err := outcome.Judge()
+	return outcome
+}
+
+func (m *model) judge(flushed bool) (oracle.Tally, error) {
+	tally, err := m.outcome(flushed).Judge()
 	return tally, errors.Join(err, drawn.CheckUpserts(m.plan.App, m.written))
 }

@@ -44,6 +44,44 @@ func TestRowByRowResultsEqualTheOracle(t *testing.T) {
 	})
 }
 
+// An audit sees an app at any commit, and may lack the start of its input. It must then blame nothing.
+func TestRowByRowResultsEqualTheOracleInMidRunAndAfterRetention(t *testing.T) {
+	t.Parallel()
+	var exact [2]int64
+	faults := 0
+	for seed := *firstSeed; seed < *firstSeed+(seedCount()+3)/4 && faults < *mostFailures; seed++ {
+		r := drawn.NewRowByRow(seed)
+		text := r.App()
+		a, err := app.Parse("drawn.yaml", []byte(text))
+		if err != nil {
+			t.Fatalf("seed %d: %v\n%s", seed, err, text)
+		}
+		m := newModel(t, a, r.Partitions(), seed)
+		flush := r.IntN(2) == 0
+		m.fill(r.Input)
+		m.wander(r.Draw, flush)
+		running := m.outcome(false)
+		running.Running = true
+		inMidRun, fault := running.Judge()
+
+		m.finish(r.Draw, flush)
+		trimmed := m.outcome(flush)
+		trimmed.Removed = 1 + r.IntN(10)
+		afterRetention, laterFault := trimmed.Judge()
+		if fault != nil || laterFault != nil {
+			const report = "seed %d, on %v, flushed %t\nin mid-run: %v\nless %d records: %v\n%s"
+			t.Errorf(report, seed, m.partitions, flush, fault, trimmed.Removed, laterFault, text)
+			faults++
+		}
+		exact[0] += inMidRun.Exact
+		exact[1] += afterRetention.Exact
+	}
+	t.Logf("%d results were exact in mid-run, and %d after retention", exact[0], exact[1])
+	if seedCount() >= 100 && min(exact[0], exact[1]) < int64(seedCount()) {
+		t.Error("too few results were judged for the test to mean much")
+	}
+}
+
 func requireSeedsEqualTheOracle(t *testing.T, draw func(seed uint64) (d drawn.Draw, app string, input drawn.Input)) {
 	var total oracle.Tally
 	faults, resumed := 0, 0
@@ -205,6 +243,23 @@ func TestDrawnAppsHaveEveryKeyOfChangingRows(t *testing.T) {
 	}
 }
 
+func TestDrawnAppsHaveEveryKeyOfRowByRowSteps(t *testing.T) {
+	t.Parallel()
+	var apps strings.Builder
+	for seed := range uint64(150) {
+		apps.WriteString(drawn.NewRowByRow(seed).App())
+	}
+	for _, key := range []string{
+		"last: ", "rows: ", "expire: ", "wait: false", "lag(", "row_number()", "collect(", "count(distinct", "median",
+		"after: next_row", "after: past_last_row", "*?", "+?", "??", "{2,}", "{1,3}", "{,2}", " | ", "prev(", "first(",
+		"on_row: total", "on_timer: repeat", "on_timer: juggle", "join:", "unnest:", "dedup:", "window:", "top:",
+	} {
+		if !strings.Contains(apps.String(), key) {
+			t.Errorf("no app has %q", key)
+		}
+	}
+}
+
 // traitsOf says what a stream does, where its text alone does not show that.
 func traitsOf(s *app.Stream) map[string]bool {
 	flow := s.Flow()
@@ -290,6 +345,46 @@ func TestAStandbyTakesOverBetweenAnyTwoPiecesOfALargeGroup(t *testing.T) {
 				)
 			}
 		})
+	}
+}
+
+// A restore drops stale alarms, so a step's watermark can rise with no work. The next stage must still hear of that.
+func TestARestoreBetweenAnyTwoPiecesOfARowByRowStepLosesNoWatermark(t *testing.T) {
+	t.Parallel()
+	const code = `"def on_row(row, state, out):\n  if state: out.cancel(state)\n  if row['v'] < 8:\n` +
+		`    out.timer(row['_time'] + 2500)\n  out.emit(row)\n  return row['_time'] + 2500\n` +
+		`def on_timer(time, state, out):\n  out.emit({'v': -1})\n"`
+	for _, keys := range []string{
+		"over: {per: [k], rows: 3, expire: 1s, wait: false}, select: {v: sum(v)}",
+		"over: {per: [k], last: 3s, expire: 2s}, select: {v: sum(v)}",
+		"match: {per: [k], pattern: p q+, define: {q: v % 3 > 0}, within: 4s}, select: {v: sum(v)}",
+		"process: {per: [k], on_row: on_row, on_timer: on_timer}",
+	} {
+		a, err := app.Parse("pieces.yaml", []byte(`{name: t, functions: {code: `+code+`},
+			sources: {a: {time: {from: t, delay: 20s}, partitioned_by: [k]}},
+			streams: {s: {from: a, to: s, `+keys+`},
+				all: {from: s, window: {sliding: 2s}, select: {v: sum(v)}, to: all}}}`))
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, flush := range []bool{false, true} {
+			m := newModel(t, a, map[string]int{"a": 2}, 0)
+			for i := range 14 {
+				m.write("a", int32(i%2), fmt.Appendf(nil, `{"t":%d,"k":%d,"v":%d}`, i+i/12*30, i%2, i))
+			}
+			for _, task := range m.tasks {
+				m.step(task, 14, false)
+				for m.step(task, 1, flush) {
+					m.commit(task)
+					m.load(task)
+					m.commit(task)
+				}
+				m.commit(task)
+			}
+			if tally, fault := m.judge(flush); fault != nil || tally.Exact < 4 {
+				t.Errorf("%s, flushed %t: %d results were exact: %v", keys, flush, tally.Exact, fault)
+			}
+		}
 	}
 }
 

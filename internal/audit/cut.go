@@ -226,6 +226,11 @@ func (c *cut) forOracle() *oracle.Cut {
 	return result
 }
 
+// CutAt says what is due of an app whose tasks stand at some commits, with these records in its shuffles.
+func CutAt(plan *topology.Plan, last map[eos.Partition]changelog.Commit, shuffles Ranges) *oracle.Cut {
+	return (&cut{plan: plan, before: last, after: last, shuffles: shuffles}).forOracle()
+}
+
 // completeCuts returns, for each stream that `consistent` cuts, the time up to which all its steps have published.
 func (c *cut) completeCuts() map[string]int64 {
 	complete := map[string]int64{}

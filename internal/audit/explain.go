@@ -8,6 +8,7 @@ import (
 	"weir/app"
 	"weir/internal/audit/oracle"
 	"weir/internal/data/row"
+	"weir/internal/operator"
 	"weir/topology"
 )
 
@@ -27,7 +28,8 @@ type Explanation struct {
 	spec *app.Stream
 }
 
-// ExplainedPane is a pane, or a running aggregate's row, which has no bounds and never closes.
+// ExplainedPane is a pane, or a running aggregate's row, which has no bounds and never closes. It is also a result of
+// an over, a match or a process, whose bounds are the times of the first row of a match and of the result.
 type ExplainedPane struct {
 	Start  string `json:"window_start,omitempty"`
 	End    string `json:"window_end,omitempty"`
@@ -158,7 +160,7 @@ func newExplanation(a *app.App, q oracle.Question, answer oracle.Answer) *Explan
 		spec:      spec,
 	}
 	for i, value := range q.Group {
-		e.Group[spec.GroupBy[i].Name] = value
+		e.Group[GroupNames(spec)[i]] = value
 	}
 	hasBounds := q.Key == nil && !spec.Running()
 	for _, p := range answer.Panes {
@@ -198,6 +200,20 @@ func newExplanation(a *app.App, q oracle.Question, answer oracle.Answer) *Explan
 		)
 	}
 	return e
+}
+
+// GroupNames names the columns of a stream's group_by, or the parts of its per.
+func GroupNames(s *app.Stream) []string {
+	if s.RowByRow == nil {
+		return s.PaneColumns()[:len(s.GroupBy)]
+	}
+	names := operator.PerNames(s)
+	for i, name := range names {
+		if slices.Contains(names[:i], name) { // as of from.id and to.id
+			names[i] = fmt.Sprint("part ", i+1)
+		}
+	}
+	return names
 }
 
 func listOf(traces oracle.Traces) RecordList {

@@ -16,6 +16,8 @@ func (e *Explanation) WriteText(w io.Writer) {
 	case len(e.Panes) > 0:
 	case e.Key != nil:
 		fmt.Fprintf(w, "%s: no current row has this key, and no input record missed it.\n", subject)
+	case e.spec.RowByRow != nil:
+		fmt.Fprintf(w, "%s: there is no result at %s, and no input record of that time missed one.\n", subject, e.Time)
 	case e.spec.Running():
 		fmt.Fprintf(w, "%s: no input record is in this group, or missed it.\n", subject)
 	default:
@@ -39,6 +41,8 @@ func (e *Explanation) WriteText(w io.Writer) {
 	}
 	if e.MorePanes && e.Key != nil {
 		fmt.Fprintln(w, "\nMore rows have this key; raise --panes to see them.")
+	} else if e.MorePanes && e.spec.RowByRow != nil {
+		fmt.Fprintln(w, "\nMore results hold this time; raise --panes to see them.")
 	} else if e.MorePanes {
 		fmt.Fprintln(w, "\nMore panes hold this time; raise --panes to see them.")
 	}
@@ -52,8 +56,8 @@ func (e *Explanation) subject() string {
 		return e.Stream + " key " + printable(*e.Key)
 	}
 	subject := e.Stream
-	for _, column := range e.spec.GroupBy {
-		subject += " " + printable(column.Name+"="+e.Group[column.Name])
+	for _, name := range GroupNames(e.spec) {
+		subject += " " + printable(name+"="+e.Group[name])
 	}
 	return subject
 }
@@ -66,6 +70,10 @@ func (e *Explanation) describe(p ExplainedPane, index int) string {
 		return "another current row with this key"
 	case e.spec.Running():
 		return "a running aggregate, which never closes"
+	case hasMatch(e.spec) && p.In.Count+p.Undetermined.Count > 0:
+		return fmt.Sprintf("a match from %s to %s", p.Start, p.End)
+	case e.spec.RowByRow != nil:
+		return "at " + p.End
 	}
 	bracket, state := ")", "open"
 	if kind := e.spec.Window.Kind; kind == app.Sliding || kind == app.Count {
@@ -117,6 +125,8 @@ func (r ListedRecord) why() string {
 		return "it had no match in " + r.At
 	case "waiting":
 		return "it may still find a match in " + r.At
+	case "held":
+		return "it waits for the watermark in " + r.At
 	case "outranked":
 		return fmt.Sprintf("top left its pane out of %s: %s", r.At, r.Detail)
 	case "expired":

@@ -27,6 +27,7 @@ var (
 	firstSeed    = flag.Uint64("first-seed", 0, "the first of them")
 	mostFailures = flag.Int("most-failures", 5, "after how many failed seeds to stop")
 	onlyChanging = flag.Bool("only-changing", false, "give every seed an app of changing rows")
+	onlyRowByRow = flag.Bool("only-row-by-row", false, "give every seed an app with an over, a match or a process")
 	traced       = flag.Bool("trace", false, "print every step")
 )
 

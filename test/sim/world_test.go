@@ -94,8 +94,12 @@ func newWorld(seed uint64, trace io.Writer) (*world, error) {
 	return w, nil
 }
 
-// drawOf gives every third seed an app of changing rows.
+// drawOf gives every third seed an app of changing rows, and every sixth one that goes row by row.
 func drawOf(seed uint64) (d drawn.Draw, app func(*scheduler) string, input drawn.Input) {
+	if seed%6 == 4 && !*onlyChanging || *onlyRowByRow {
+		r := drawn.NewRowByRow(seed)
+		return r.Draw, func(s *scheduler) string { return r.AppOf(oneOf(s, 1, 2, 2, 3)) }, r.Input
+	}
 	if seed%3 == 2 || *onlyChanging {
 		c := drawn.NewChanging(seed)
 		return c.Draw, func(s *scheduler) string { return c.AppOf(oneOf(s, 1, 2, 2, 3)) }, c.Input

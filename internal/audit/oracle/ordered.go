@@ -330,6 +330,9 @@ func (it *item) withKey(key []byte, isUnknown bool) *item {
 	}
 	keyed := *it
 	keyed.Key, keyed.unknownKey = key, isUnknown
+	if it.Decoded != nil {
+		keyed.Decoded = &row.Decoded{Change: it.Decoded.Change}
+	}
 	keyed.base = it.base.withKey(key, isUnknown)
 	if s := it.sides; s != nil && s.left != nil {
 		keyed.sides = &sides{stream: s.stream, left: s.left.withKey(key, isUnknown), right: s.right}

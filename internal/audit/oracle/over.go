@@ -245,7 +245,7 @@ func (r *overRule) answer(q *queued, f *framed) {
 	h.recent = h.recent[max(len(h.recent)-r.Reach, 0):]
 
 	c := r.leaving(q.choice)
-	if r.results.others.hasUnknown() {
+	if r.results.others.hasUnknown() || f.time < r.doubtedUpstream { // it may then have been late
 		r.giveUp(c)
 	}
 	if r.isAskedFor(f.time, f.time) {

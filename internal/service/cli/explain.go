@@ -30,11 +30,12 @@ const (
 func explainCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "explain APP --stream STREAM ([--group NAME=VALUE]... --time TIME | --key KEY)",
-		Short: "List the input records behind a pane or a changing row, and those that missed it",
+		Short: "List the input records behind a result, and those that missed it",
 		Long: `List the input records in each pane of one stream and group that holds an event time, and those
 that missed it and why: late, filtered, duplicate, unmatched, dead, or not yet read by the app. Records
 are followed through chained streams, joins and the panes in between.
 A running aggregate needs no time. With --key, list the records that a changing row now stands on.
+For over, match and process, --group gives the values of per, and the results are those of that time.
 
 It reads all of the input topics, and changes nothing. With --input it reads files instead, as
 "weir try" does, and needs no broker.`,
@@ -46,9 +47,10 @@ It reads all of the input topics, and changes nothing. With --input it reads fil
 	brokers := brokersFlag(cmd, overrideBrokers)
 	asJSON := jsonFlag(cmd)
 	var q oracle.Question
-	cmd.Flags().StringVar(&q.Stream, "stream", "", "the `name` of a stream with a window, aggregates or changing rows")
+	cmd.Flags().
+		StringVar(&q.Stream, "stream", "", "the `name` of a stream with a window, aggregates, changing rows, over, match or process")
 	groups := cmd.Flags().
-		StringArray("group", nil, "`NAME=VALUE`; give it once for each group_by column, and write null for null")
+		StringArray("group", nil, "`NAME=VALUE`; give it once for each column of group_by or per, and write null for null")
 	cmd.Flags().String("time", "", "an event `time` that the pane holds")
 	key := cmd.Flags().String("key", "", "the `text` of a changing row's key, as in a or [\"a\",1], instead of a group")
 	cmd.Flags().IntVar(&q.MaxRecords, "limit", 100, "show at most this many `records` in each list, the earliest first")
@@ -120,6 +122,9 @@ func completeQuestion(cmd *cobra.Command, a *app.App, q *oracle.Question, groups
 	at, err := eventTimeFlag(cmd, "time", a)
 	if at != nil {
 		q.Time = *at
+	} else if err == nil && stream.RowByRow != nil {
+		const fault = "the stream %s has %s; add --time with the event time of a row or a result"
+		return fmt.Errorf(fault, stream.Name, stream.RowByRow.Key())
 	} else if err == nil && !stream.Running() {
 		return fmt.Errorf("the stream %s has windows; add --time with an event time that the pane holds", stream.Name)
 	}
@@ -158,9 +163,11 @@ func checkKeyQuestion(a *app.App, name string, namesPane bool) error {
 func groupedStream(a *app.App, name string) (*app.Stream, error) {
 	var grouped []string
 	for _, s := range a.Streams {
-		if s.Grouped() && s.Name == name {
+		switch {
+		case !s.Grouped() && s.RowByRow == nil:
+		case s.Name == name:
 			return s, nil
-		} else if s.Grouped() {
+		default:
 			grouped = append(grouped, s.Name)
 		}
 	}
@@ -179,15 +186,19 @@ func groupedStream(a *app.App, name string) (*app.Stream, error) {
 	return nil, fmt.Errorf("the app has no stream %q; %s", name, suggest.Fix(name, grouped))
 }
 
-// groupValues returns the text of each group_by column, in their order.
+// groupValues returns the text of each column of group_by or per, in their order.
 func groupValues(s *app.Stream, pairs []string) ([]string, error) {
-	columns, given := s.Columns()[:len(s.GroupBy)], map[string]string{}
+	columns, given := audit.GroupNames(s), map[string]string{}
+	key := "group_by"
+	if s.RowByRow != nil {
+		key = "per"
+	}
 	for _, pair := range pairs {
 		name, value, named := strings.Cut(pair, "=")
 		_, repeated := given[name]
 		switch {
 		case len(columns) == 0:
-			return nil, fmt.Errorf("the stream %s has no group_by; remove %q", s.Name, pair)
+			return nil, fmt.Errorf("the stream %s has no %s; remove %q", s.Name, key, pair)
 		case !named:
 			return nil, fmt.Errorf("%q names no column; write --group %s=VALUE", pair, columns[0])
 		case !slices.Contains(columns, name):

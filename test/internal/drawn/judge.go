@@ -19,6 +19,10 @@ type Outcome struct {
 	Topics     map[string][][]row.Record
 	Commits    []changelog.Commit // each task's last, in the order of the stages and their tasks
 	Flushed    bool
+	// Running says that the tasks may have work in hand, and input left to read.
+	Running bool
+	// Removed is how many records the oracle lacks at the start of each partition of a source.
+	Removed int
 }
 
 // Judge returns an error if the output, the late and dead records or the counts are not the oracle's.
@@ -41,20 +45,31 @@ func (o Outcome) Judge() (oracle.Tally, error) {
 		return report.Tally, fmt.Errorf("%+v\n%+v", report.Tally, report.Examples)
 	}
 
+	if o.Removed > 0 { // the counts cannot be recomputed
+		return report.Tally, nil
+	}
+	if differences := audit.CompareCounts(expected.Counts(), o.counts()); len(differences) > 0 {
+		return report.Tally, errors.New(strings.Join(differences, "\n"))
+	}
+	return report.Tally, nil
+}
+
+func (o Outcome) counts() map[string]changelog.Counts {
 	counts := map[string]changelog.Counts{}
 	for _, c := range o.Commits {
 		changelog.AddCounts(counts, c.Counts)
 	}
-	if differences := audit.CompareCounts(expected.Counts(), counts); len(differences) > 0 {
-		return report.Tally, errors.New(strings.Join(differences, "\n"))
-	}
-	return report.Tally, nil
+	return counts
 }
 
 func (o Outcome) expect() (*oracle.Expected, error) {
 	options := oracle.Options{Partitions: o.Partitions, Flushed: o.Flushed, Now: WallClock}
 	if err := o.addHistory(&options); err != nil {
 		return nil, err
+	}
+	if o.Running || o.Removed > 0 {
+		options.Cut = o.cut()
+		o.Topics = o.withInputOf(options.Cut)
 	}
 	recomputing, err := oracle.New(o.Plan.App, options)
 	if err != nil {
@@ -81,6 +96,9 @@ func (o Outcome) addHistory(options *oracle.Options) error {
 			name := s.NameIn(stage.Input)
 			for _, c := range commits[:stage.Tasks] {
 				var h oracle.History
+				if reading, read := c.Sources[s.Name]; read {
+					h.Reached = &reading.Watermark
+				}
 				if reading := c.Sources[s.Name]; reading.Risen {
 					h.Rises = []oracle.Rise{{Offset: c.Next, Watermark: reading.Watermark}}
 				}

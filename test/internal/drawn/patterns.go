@@ -4,13 +4,15 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"weir/internal/lang/pattern"
 )
 
 // match draws that key, and the select and having that go with it. An @ stands for any name of the pattern.
 func (r RowByRow) match() []string {
-	pattern := r.pattern(2)
+	text := r.wholePattern()
 	names := slices.DeleteFunc([]string{"p", "q", "r"}, func(name string) bool {
-		return !strings.Contains(pattern, name)
+		return !strings.Contains(text, name)
 	})
 	var conditions []string
 	for _, name := range names {
@@ -20,7 +22,7 @@ func (r RowByRow) match() []string {
 	}
 	match := flow(
 		r.per(),
-		"pattern: "+quoted(pattern),
+		"pattern: "+quoted(text),
 		"define: "+flow(conditions...),
 		"within: "+r.oneOf("1#", "2#", "3#", "5#", "9#"),
 		r.oneOf("", "after: past_last_row", "after: next_row"),
@@ -38,7 +40,16 @@ func (r RowByRow) match() []string {
 	return keys
 }
 
-// pattern may draw one that matches no rows, which the loader then refuses.
+// wholePattern passes over those that the loader would refuse, as they can match no rows.
+func (r RowByRow) wholePattern() string {
+	for {
+		text := r.pattern(2) + r.oneOf("", " "+r.pattern(0))
+		if _, mistake := pattern.Parse(text); mistake == nil {
+			return text
+		}
+	}
+}
+
 func (r RowByRow) pattern(depth int) string {
 	parts := make([]string, 1+r.IntN(depth+1))
 	for i := range parts {
@@ -90,6 +101,7 @@ func (r RowByRow) matchColumns() string {
 			"6 / @.v",
 			"try(last(6 / v))",
 			"_key",
+			"first(header('trace'))", "_change.op",
 			r.aggregate(),
 			r.newAggregate(),
 		))))

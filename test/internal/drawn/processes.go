@@ -57,7 +57,10 @@ func (r RowByRow) process() []string {
 	per := r.oneOf("k", "k", "k", "k", "", "k, v > 1 as high", "6 / v > 1 as low", "k as id")
 	return []string{
 		"process: " + flow("per: ["+per+"]", handlers),
-		r.oneOf("", "", "", "select: {k: k, v: 6 / v}", "select: ['*', _time as time, _offset as o, _key as key]"),
+		r.oneOf(
+			"", "", "select: {k: k, v: 6 / v}", "select: ['*', _time as time]", "select: {k: k, v: v, "+facts+"}",
+			"select: {k: k, v: v, op: _change.op}",
+		),
 		r.oneOf("", "", "", "having: v != 1"),
 	}
 }
