@@ -111,7 +111,21 @@ func TestAnEditThatAWithdrawalCouldNotFollowIsRefused(t *testing.T) {
 
 	stricter := edited(changingOrders, "where: v > 0", "where: v > 6")
 	w.start(w.load(stricter), how{drain: true}).refuses("new names")
-	renamed := edited(stricter, "open", "open2", "sums", "sums2", "all", "all2", "lines", "lines2", "sold", "sold2", "sizes", "sizes2")
+	renamed := edited(
+		stricter,
+		"open",
+		"open2",
+		"sums",
+		"sums2",
+		"all",
+		"all2",
+		"lines",
+		"lines2",
+		"sold",
+		"sold2",
+		"sizes",
+		"sizes2",
+	)
 	w.produce(w.order(3, 3, 9), w.order(2, 4, 0))
 	w.drain(w.load(renamed), how{})
 	w.requireCurrent("sums2", `{"shop":"s1","total":9}`)

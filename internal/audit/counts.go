@@ -52,7 +52,9 @@ func changeFaults(got changelog.Counts, expected oracle.Counts, name string) (fa
 	switch {
 	case !changing:
 	case changes > got.Emitted, changes < got.Emitted && !want.MayPredate:
-		faults = []string{fmt.Sprintf("emitted: %d committed, and %d added, replaced or withdrawn", got.Emitted, changes)}
+		faults = []string{
+			fmt.Sprintf("emitted: %d committed, and %d added, replaced or withdrawn", got.Emitted, changes),
+		}
 	case changes == got.Emitted && want.Rows != nil:
 		faults = outside("added less withdrawn", got.Added-got.Withdrawn, want.Rows.Least, want.Rows.Most)
 	}

@@ -103,7 +103,7 @@ func (s *source) cutVersions(c change, it *item, versions []*version, p *partiti
 		v.cut = s.expected.cutAfter(max(time, it.Stamp))
 	}
 	hasOwnTimes := s.spec.TimeFrom != nil || s.spec.CDC
-	if hasOwnTimes && c.writes == nil && !(c.isDeleteEvent && s.spec.CDC) {
+	if hasOwnTimes && c.writes == nil && (!c.isDeleteEvent || !s.spec.CDC) {
 		return
 	}
 	if written := it.Record.Timestamp; written < 0 || time-s.spec.MaxAhead.Milliseconds() <= written {

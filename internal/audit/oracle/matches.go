@@ -60,7 +60,7 @@ func newChangingJoin(s *stream, left []*outlet, right *outlet, shop workshop) *c
 		on:      newCondition(s.spec.Join),
 	}
 	j.joined.lineage = j.scatteredOutput()
-	j.stream.lineage = j.joined.lineage
+	j.lineage = j.joined.lineage
 	attach(changingSide{j, app.Left}, left...)
 	attach(changingSide{j, app.Right}, right)
 	return j
@@ -195,14 +195,16 @@ func (j *changingJoin) become(h *held, state matchState, at int64) {
 	if state == h.state {
 		return
 	}
-	if j.givesAlone(h.side, h.state) {
+	switch {
+	case j.givesAlone(h.side, h.state):
 		sides := [2]*item{}
 		sides[h.side] = h.item
 		it := j.joinedRow(sides[app.Left], sides[app.Right])
 		j.joined.pass(j.alive(it, life{from: h.since, until: at}, h.maybe || h.state == maybeMatched))
-	} else if h.trail != nil && h.side == app.Left && h.state == unmatchedNow {
+	case h.trail == nil || h.side != app.Left:
+	case h.state == unmatchedNow:
 		j.traceAlone(h.item, unmatched)
-	} else if h.trail != nil && h.side == app.Left && h.state == matchedNow && j.spec.Join.Anti {
+	case h.state == matchedNow && j.spec.Join.Anti:
 		j.traceAlone(h.item, filtered)
 	}
 	h.state, h.since = state, at

@@ -65,7 +65,7 @@ func appendOrderedNumber(dst []byte, v Value) []byte {
 	var room [32]byte
 	text, negative := bytes.CutPrefix(v.AppendText(room[:0]), []byte("-"))
 	whole, fraction, _ := bytes.Cut(text, []byte("."))
-	all := append(whole, fraction...)
+	all := append(whole, fraction...) //nolint:gocritic // it closes up the point in room, which allocates nothing
 	digits := bytes.TrimLeft(all, "0")
 	place := len(whole) - (len(all) - len(digits))
 	digits = bytes.TrimRight(digits, "0")

@@ -157,9 +157,9 @@ func formatArguments(thread *starlark.Thread, format string, given starlark.Valu
 		d, isDecimal := args[i].(decimal)
 		switch {
 		case !isDecimal || verbs[i] == "":
-		case strings.Contains("dioxX", verbs[i][:1]):
+		case strings.ContainsAny(verbs[i][:1], "dioxX"):
 			args[i], _ = asInt(row.Round(d.number, 0, row.ToZero))
-		case strings.Contains("efgEFG", verbs[i][:1]):
+		case strings.ContainsAny(verbs[i][:1], "efgEFG"):
 			approximate, _ := strconv.ParseFloat(d.String(), 64)
 			args[i] = starlark.Float(approximate)
 		}

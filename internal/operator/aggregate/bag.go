@@ -46,7 +46,8 @@ func (t *Table) itemOf(bag int, args []row.Value, weight uint64) (name []byte, _
 	if v.IsNull() {
 		return nil, 0
 	}
-	name = append(t.scratch[:0], byte(bag))
+	name = t.scratch[:0]
+	name = append(name, byte(bag))
 	switch f := a.function; {
 	case a.sorted:
 		name = t.set.appendSorted(name, a, args)

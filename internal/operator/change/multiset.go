@@ -67,8 +67,8 @@ func (s *Multiset) setCopies(i int, copies int64) {
 	s.entries.MarkDirty(i)
 }
 
-func (s *Multiset) upsert(m Member, copy int64) int {
-	key := m.Append(binary.LittleEndian.AppendUint32(s.scratch[:0], uint32(copy)))
+func (s *Multiset) upsert(m Member, number int64) int {
+	key := m.Append(binary.LittleEndian.AppendUint32(s.scratch[:0], uint32(number)))
 	s.scratch = pool.Keep(key)
 	i, _ := s.entries.Upsert(key)
 	return i

@@ -113,7 +113,8 @@ func (s *step) plan(key int, classes []byte) error {
 	}
 	s.host.Meet(len(classes))
 	for list := wire.NewReader(classes); list.More(); {
-		class, sound := list.Uint(), false
+		class := list.Uint()
+		var sound bool
 		f.before, sound = s.machine.readThreads(f.before[:0], list.Bytes())
 		if !sound || class > math.MaxInt32 || !s.classes.Has(int(class)) {
 			return operator.ErrCorrupt

@@ -179,7 +179,7 @@ func (m *machine) try(t thread) (registers []byte, passes bool, err error) {
 	}
 	start := len(m.arena)
 	for _, r := range m.references {
-		m.arena = r.register.append(m.arena)
+		m.arena = r.append(m.arena)
 	}
 	return m.arena[start:], true, nil
 }

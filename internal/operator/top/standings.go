@@ -107,7 +107,7 @@ func (s *standings) Restore(blocks []changelog.Live, at changelog.Closing) error
 		return err
 	}
 	s.Queue.Restored()
-	s.Gate.Restored(at)
+	s.Restored(at)
 	return nil
 }
 

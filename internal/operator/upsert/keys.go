@@ -237,6 +237,6 @@ func (s *step) Restore(blocks []changelog.Live, at changelog.Closing) error {
 		}
 	}
 	s.Queue.Restored()
-	s.Gate.Restored(at)
+	s.Restored(at)
 	return nil
 }
