@@ -43,15 +43,31 @@ func TestNumbersMixByValue(t *testing.T) {
 		"sorted([3, 0.5, 2.0, 2, 1], reverse=True)":                                           "[3,2.0,2,1,0.5]",
 		"[{2.0: 'a'}[2], {2: 'a'}.get(4 / 2), dict([(1.0, 'a')])[1]]":                         `["a","a","a"]`,
 		"[len(set([1, 1.0, (2,), (2.0,), 0.5, 0.50])), [5, 2.0].index(2)]":                    "[3,1]",
-		"getattr([5, 2.0], 'index')(2)":                                                       "1",
-		"[int(-2.7), abs(-2.5), float('1.10'), sum([1, 0.5]), bool(0.0)]":                     "[-2,2.5,1.10,1.5,false]",
-		"[round(2.5), round(-2.5), round(1.005, 2), round(15, -1)]":                           "[3,-3,1.01,20]",
-		"'%d%% %s %f' % (2.9, 1.50, 0.5) + ' {}'.format(0.10)":                                `"2% 1.50 0.500000 0.10"`,
-		"12345678901234567890123 + 0.5":                                                       "12345678901234567890123.5",
+		"[1, 1.0].index(1, 1)": "1",
+		"'%.2f %f' % (2, 12345678901234567.89) + ' %(a)d %(a)s' % {'a': 1.5}": `"2.00 12345678901234567.890000 1 1.5"`,
+		"getattr([5, 2.0], 'index')(2)":                                       "1",
+		"[int(-2.7), abs(-2.5), float('1.10'), sum([1, 0.5]), bool(0.0)]":     "[-2,2.5,1.10,1.5,false]",
+		"[round(2.5), round(-2.5), round(1.005, 2), round(15, -1)]":           "[3,-3,1.01,20]",
+		"'%d%% %s %f' % (2.9, 1.50, 0.5) + ' {}'.format(0.10)":                `"2% 1.50 0.500000 0.10"`,
+		"12345678901234567890123 + 0.5":                                       "12345678901234567890123.5",
 	} {
 		if got := resultOf(t, "return "+expression, row.Null); got != want {
 			t.Errorf("%s is %s, and not %s", expression, got, want)
 		}
+	}
+}
+
+func TestAMovingAverageGoesOnForEver(t *testing.T) {
+	call := load(t, "def f(average, v):\n    return 0.9 * average + 0.1 * v").Functions()["f"].NewCall()
+	average := row.Int(0)
+	for i := range 2000 {
+		var err error
+		if average, _, err = call([]row.Value{average, row.Int(7)}); err != nil {
+			t.Fatal(i, err)
+		}
+	}
+	if got := row.Round(average, 50, row.HalfAway).Canonical(); got != row.Int(7) {
+		t.Errorf("the average is %s", got)
 	}
 }
 
@@ -136,6 +152,11 @@ func TestNoBuiltInOutrunsTheLimitOfSteps(t *testing.T) {
 		"s = 'x' * 100000\nreturn ''.join([s] * 100000)",
 		"s = 'x' * 100000\nreturn ('{0}' * 100000).format(s)",
 		"s = 'x' * 100000\nreturn ('%(s)s' * 100000) % {'s': s}",
+		"return ('é' * 1000000).strip('x' * 2000000 + 'é')",
+		"s = 'x' * 100000\nreturn s.startswith((s + 'y',) * 200000)",
+		"d = {'x' * 1000000: 1}\nfor i in range(9000):\n    dict(d)",
+		"return str([int('9' * 999)] * 100000)",
+		"return ('a,' * 12000000).split(',')",
 		doubled + "return str(a)",
 		doubled + "return a == b",
 		doubled + "return {a: 1}",
@@ -195,7 +216,9 @@ func TestMistakesAreFoundAtLoad(t *testing.T) {
 		"def f(x):\n    raise Error()":         "write fail(message)",
 		"def f():\n    return 1 // 0\nx = f()": "2:14 floored division by zero",
 		"while True:\n    pass":                "limit of 1000000 steps",
-		"x = 1e-2000":                          "1:5 the number has more than 1000 digits",
+		"def make():\n    def f():\n        f()\n    return f\ng = make()":                               "calls itself",
+		"def make():\n    t = ()\n    for i in range(60):\n        t = (t, t)\n    return t\nt = make()": "too deeply nested",
+		"x = 1e-2000": "1:5 the number has more than 1000 digits",
 	} {
 		p, mistakes := Load(Source{Text: text}, DefaultMaxSteps)
 		if p != nil {

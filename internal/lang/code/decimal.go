@@ -52,7 +52,7 @@ func (d decimal) Binary(op syntax.Token, other starlark.Value, side starlark.Sid
 var arithmetic = map[syntax.Token]func(a, b row.Value) (row.Value, error){
 	syntax.PLUS:       add,
 	syntax.MINUS:      func(a, b row.Value) (row.Value, error) { return add(a, row.Negate(b)) },
-	syntax.STAR:       row.Multiply,
+	syntax.STAR:       multiply,
 	syntax.SLASH:      row.Divide,
 	syntax.PERCENT:    modulo,
 	syntax.SLASHSLASH: floorDivide,
@@ -64,6 +64,16 @@ func add(a, b row.Value) (row.Value, error) {
 		return row.FromDecimal(sum.Decimal())
 	}
 	return sum, nil
+}
+
+// multiply keeps a moving average, which gains places with each row, from running into the limit of digits.
+func multiply(a, b row.Value) (row.Value, error) {
+	const places = row.MaxDigits / 2
+	product, err := row.Multiply(a, b)
+	if err == nil {
+		return product, nil
+	}
+	return row.Multiply(row.Round(a, places, row.HalfEven).Canonical(), row.Round(b, places, row.HalfEven).Canonical())
 }
 
 // modulo has the sign of b, as that of ints does.

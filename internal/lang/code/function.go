@@ -31,6 +31,11 @@ func (f *Function) positional() int {
 
 // Takes reports whether a call may have that many arguments.
 func (f *Function) Takes(count int) bool {
+	for i := range f.callable.NumKwonlyParams() { // no call from outside can name one
+		if f.callable.ParamDefault(f.positional()+i) == nil {
+			return false
+		}
+	}
 	if count >= f.positional() {
 		return count == f.positional() || f.callable.HasVarargs()
 	}

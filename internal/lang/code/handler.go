@@ -189,7 +189,7 @@ func (o *out) setTimer(given starlark.Value, set bool) error {
 	number, isNumber := asNumber(given)
 	at, isWhole := number.Int64()
 	if !isNumber || !isWhole {
-		return fmt.Errorf("got %s, want whole milliseconds", given.Type())
+		return fmt.Errorf("got %s, want whole milliseconds of the years 1 to 9999", given.Type())
 	}
 	_, err := timestamp.Check(at)
 	switch {

@@ -1,6 +1,7 @@
 package code
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -47,6 +48,9 @@ func callMethod(
 	case starlark.String:
 		err = prepareForText(thread, x, name, args, named)
 	case *starlark.List:
+		if name == "index" && len(args) > 1 {
+			return indexAmong(thread, x, args)
+		}
 		err = prepareForList(thread, x, name, args)
 	case *starlark.Dict:
 		err = prepareForDict(thread, x, name, args)
@@ -72,10 +76,17 @@ func callMethod(
 func prepareForText(
 	thread *starlark.Thread, x starlark.String, name string, args starlark.Tuple, named []starlark.Tuple,
 ) error {
-	if err := spendOn(thread, args...); err != nil || name == "startswith" || name == "endswith" {
+	if name == "startswith" || name == "endswith" {
+		return spendOnText(thread, args, 1, 0)
+	}
+	if err := spendOn(thread, args...); err != nil {
 		return err
 	}
 	switch {
+	case strings.HasSuffix(name, "strip") && len(args) > 0: // each character is looked for in the argument
+		return spend(thread, sizeOf(x)*(1+sizeOf(args[0])))
+	case strings.Contains(name, "split"):
+		return spend(thread, sizeOf(x)+partsOf(string(x), args))
 	case name == "format":
 		all := append(slices.Concat(named...), args...)
 		if err := spendOnText(thread, all, max(strings.Count(string(x), "{"), 1), 0); err != nil {
@@ -93,6 +104,34 @@ func prepareForText(
 		}
 	}
 	return spendOn(thread, x)
+}
+
+// partsOf is about how many a split gives.
+func partsOf(text string, args starlark.Tuple) (count int) {
+	separators := []string{" ", "\t", "\n", "\r"}
+	if len(args) > 0 {
+		if separator, isText := starlark.AsString(args[0]); isText {
+			separators = []string{separator}
+		}
+	}
+	for _, separator := range separators {
+		count += strings.Count(text, separator)
+	}
+	return count
+}
+
+// indexAmong is list.index with a start. The library finds True among what says whether each element is equal.
+func indexAmong(thread *starlark.Thread, x *starlark.List, args starlark.Tuple) (starlark.Value, error) {
+	var marks []starlark.Value
+	for element := range x.Elements() {
+		same, err := equal(thread, element, args[0], 0)
+		if err = cmp.Or(err, spend(thread, 1)); err != nil {
+			return nil, err
+		}
+		marks = append(marks, starlark.Bool(same))
+	}
+	index, _ := libraryMember(starlark.NewList(marks), "index")
+	return index.(starlark.Callable).CallInternal(thread, append(starlark.Tuple{starlark.True}, args[1:]...), nil)
 }
 
 func prepareForList(thread *starlark.Thread, x *starlark.List, name string, args starlark.Tuple) error {

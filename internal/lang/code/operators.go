@@ -1,11 +1,7 @@
 package code
 
 import (
-	"errors"
 	"math/big"
-	"slices"
-	"strconv"
-	"strings"
 
 	"go.starlark.net/starlark"
 	"go.starlark.net/syntax"
@@ -93,17 +89,21 @@ func changeInPlace(thread *starlark.Thread, x starlark.Value, method string, y s
 var maxInt = new(big.Int).Exp(big.NewInt(10), big.NewInt(row.MaxDigits), nil)
 
 func calculate(thread *starlark.Thread, op syntax.Token, x, y starlark.Value) (_ starlark.Value, err error) {
-	steps := sizeOf(x) + sizeOf(y)
-	format, isText := x.(starlark.String)
-	switch number, isNumber := asNumber(x); {
-	case op == syntax.STAR:
-		steps += repeatSteps(x, y) + repeatSteps(y, x)
-	case op == syntax.SLASH && isNumber:
-		x = decimal{number}
-	case op == syntax.PERCENT && isText:
-		y, err = formatArguments(thread, string(format), y)
+	if err := spendOn(thread, x, y); err != nil {
+		return nil, err
 	}
-	if err = errors.Join(err, spend(thread, steps)); err != nil {
+	format, isText := x.(starlark.String)
+	switch {
+	case op == syntax.STAR:
+		err = spend(thread, repeatSteps(x, y)+repeatSteps(y, x))
+	case op == syntax.SLASH:
+		if number, is := asNumber(x); is {
+			x = decimal{number}
+		}
+	case op == syntax.PERCENT && isText:
+		return interpolate(thread, string(format), y)
+	}
+	if err != nil {
 		return nil, err
 	}
 	result, err := starlark.Binary(op, x, y)
@@ -140,29 +140,4 @@ func repeatSteps(sequence, times starlark.Value) int {
 		return starlark.Len(sequence) * count
 	}
 	return 0
-}
-
-// formatArguments turns each decimal into what its verb in a format takes.
-func formatArguments(thread *starlark.Thread, format string, given starlark.Value) (starlark.Value, error) {
-	if named, is := given.(*starlark.Dict); is {
-		return named, spendOnText(thread, named, max(strings.Count(format, "%"), 1), 0)
-	}
-	args, isTuple := given.(starlark.Tuple)
-	if !isTuple {
-		args = starlark.Tuple{given}
-	}
-	args = slices.Clone(args)
-	verbs := strings.Split(strings.ReplaceAll(format, "%%", ""), "%")[1:]
-	for i := range min(len(args), len(verbs)) {
-		d, isDecimal := args[i].(decimal)
-		switch {
-		case !isDecimal || verbs[i] == "":
-		case strings.ContainsAny(verbs[i][:1], "dioxX"):
-			args[i], _ = asInt(row.Round(d.number, 0, row.ToZero))
-		case strings.ContainsAny(verbs[i][:1], "efgEFG"):
-			approximate, _ := strconv.ParseFloat(d.String(), 64)
-			args[i] = starlark.Float(approximate)
-		}
-	}
-	return args, spendOnText(thread, args, 1, 0)
 }

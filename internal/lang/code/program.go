@@ -74,6 +74,10 @@ func Load(source Source, maxSteps int) (*Program, []Mistake) {
 	if err != nil {
 		return nil, mistakesIn(err)
 	}
+	if !canFreeze(starlark.Tuple(slices.Collect(maps.Values(globals)))) {
+		const fault = "a top-level value is too deeply nested, or holds a nested function that calls itself"
+		return nil, []Mistake{{Line: 1, Column: 1, Message: fault, Fix: "define that function at the top level"}}
+	}
 	globals.Freeze()
 	for name, value := range globals {
 		if f, is := value.(*starlark.Function); is {
@@ -131,6 +135,9 @@ func describe(err error) (_ starlark.CallFrame, message string) {
 		return starlark.CallFrame{}, err.Error()
 	}
 	message = strings.TrimPrefix(failure.Msg, "Starlark computation cancelled: ")
+	if strings.Contains(message, "string") && strings.Contains(message, "iterable") {
+		message += "; write text.elems() for its bytes, or text.codepoints() for its characters"
+	}
 	for _, frame := range slices.Backward(failure.CallStack) {
 		if frame.Pos.Filename() == fileName {
 			return frame, message

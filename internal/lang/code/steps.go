@@ -106,6 +106,11 @@ func sizeOf(v starlark.Value) int {
 		return len(v) / bytesPerStep
 	case decimal:
 		return v.number.Size()
+	case starlark.Int:
+		if _, fits := v.Int64(); !fits {
+			const bitsPerDigit = 3
+			return v.BigInt().BitLen() / bitsPerDigit / bytesPerStep
+		}
 	case starlark.Sequence:
 		return min(v.Len(), mostSteps)
 	case starlark.Iterable:
@@ -125,6 +130,12 @@ func spendOn(thread *starlark.Thread, values ...starlark.Value) error {
 	steps := 0
 	for _, v := range values {
 		steps += sizeOf(v)
+		switch v.(type) {
+		case *starlark.Dict, *starlark.Set: // a copy hashes each key again
+			for key := range starlark.Elements(v.(starlark.Iterable)) {
+				steps += sizeOf(key)
+			}
+		}
 	}
 	return spend(thread, steps)
 }
@@ -145,7 +156,7 @@ func spendOnText(thread *starlark.Thread, v starlark.Value, times, depth int) er
 		parts = v
 	case starlark.Tuple:
 		parts = v
-	case starlark.String, starlark.Bytes, decimal:
+	case starlark.String, starlark.Bytes, starlark.Int, decimal:
 		return spend(thread, sizeOf(v)*times)
 	default:
 		return nil

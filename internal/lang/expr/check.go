@@ -92,7 +92,9 @@ func (s Scope) suggestFunction(name string) string {
 		}
 	}
 	known := slices.AppendSeq(slices.Collect(maps.Keys(functions)), maps.Keys(s.Functions))
-	if closest, found := suggest.Closest(name, known); found {
+	if closest, found := suggest.Closest(name, known); found && s.Functions[closest] != nil {
+		return fmt.Sprintf("did you mean %q? The code's functions go by their exact case", closest)
+	} else if found {
 		return fmt.Sprintf("did you mean %q?", closest)
 	}
 	return "look for one in docs/functions.md"

@@ -163,8 +163,11 @@ func (l *lowering) name(spelled string, offset int) *Node {
 	name := unquoteName(spelled)
 	switch outward := slices.Index(l.parameters, name); {
 	case outward >= len(l.parameters)-l.outOfReach:
-		return l.fail(offset, "an aggregate cannot use "+name+", the parameter of a lambda around it",
-			"use array_sum or the like, or put the lambda inside the aggregate")
+		return l.fail(
+			offset,
+			"an aggregate cannot use "+name+", the parameter of a lambda around it, and nor can lag or prev",
+			"use array_sum or the like, or put the lambda inside the aggregate",
+		)
 	case outward >= 0:
 		return &Node{Kind: Parameter, outward: outward, Offset: offset}
 	case IsFact(spelled):
