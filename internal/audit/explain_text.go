@@ -39,11 +39,13 @@ func (e *Explanation) WriteText(w io.Writer) {
 		}
 		p.Missed.writeText(w, "missed it")
 	}
-	if e.MorePanes && e.Key != nil {
+	switch {
+	case !e.MorePanes:
+	case e.Key != nil:
 		fmt.Fprintln(w, "\nMore rows have this key; raise --panes to see them.")
-	} else if e.MorePanes && e.spec.RowByRow != nil {
+	case e.spec.RowByRow != nil:
 		fmt.Fprintln(w, "\nMore results hold this time; raise --panes to see them.")
-	} else if e.MorePanes {
+	default:
 		fmt.Fprintln(w, "\nMore panes hold this time; raise --panes to see them.")
 	}
 	for _, note := range e.Notes {

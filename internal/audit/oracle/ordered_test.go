@@ -74,6 +74,13 @@ func TestAFlushFiresNoTimerThatItsLastRoundSets(t *testing.T) {
 	wantOutput(t, compute(t, body, flushed, input), "out - {at:3}", "out - {at:5}", "out - {at:7}")
 }
 
+func TestInAFlushARowThatMayNotBeThereMakesNoTimerDue(t *testing.T) {
+	body := repeating + delayed("1m", "dedup: {by: [t], within: 1s}, where: v > 0, "+
+		"process: {on_row: on_row, on_timer: on_timer}")
+	e := compute(t, body, twoPartitions, append(valued(0, 1, 1, 9, 1), valued(1, 9, 0)...))
+	wantOutput(t, e)
+}
+
 func TestOnlyCopiesThatDifferLeaveAFrameInDoubt(t *testing.T) {
 	body := oneStream("dedup: {by: [t], within: 1s}, over: {last: 2s}, select: {t: t, sum: sum(v)}")
 	input := valued(0, 1, 1, 2, 2, 9, 4)

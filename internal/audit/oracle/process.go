@@ -56,7 +56,11 @@ func (p *processRule) begin() {
 
 func (p *processRule) take(batch []*queued) {
 	time := batch[0].time()
-	p.fireBefore(time)
+	if slices.ContainsFunc(batch, func(q *queued) bool { return !q.maybe }) {
+		p.fireBefore(time)
+	} else { // in a flush, some timers fire only if a row comes after them
+		p.fireBefore(min(time, p.usualUntil()))
+	}
 	p.checkAt(time)
 	for _, q := range batch {
 		if p.memory.unknown {
@@ -86,13 +90,19 @@ func (p *processRule) checkAt(time int64) {
 }
 
 func (p *processRule) end() {
-	if watermark := p.current.watermark.most; watermark < endOfTime {
-		p.fireBefore(watermark)
-	} else {
-		p.fireBefore(behind(p.reachedWatermark(p.current.owner), p.upstream.mostLag))
+	p.fireBefore(p.usualUntil())
+	if p.current.watermark.most == endOfTime {
 		p.fireLastRound()
 	}
 	p.memory = memory{}
+}
+
+// usualUntil is the time before which timers fire, whatever rows come.
+func (p *processRule) usualUntil() int64 {
+	if watermark := p.current.watermark.most; watermark < endOfTime {
+		return watermark
+	}
+	return behind(p.reachedWatermark(p.current.owner), p.upstream.mostLag)
 }
 
 func (p *processRule) fireBefore(time int64) {

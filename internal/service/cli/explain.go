@@ -120,12 +120,13 @@ func completeQuestion(cmd *cobra.Command, a *app.App, q *oracle.Question, groups
 		return err
 	}
 	at, err := eventTimeFlag(cmd, "time", a)
-	if at != nil {
+	switch {
+	case at != nil:
 		q.Time = *at
-	} else if err == nil && stream.RowByRow != nil {
+	case err == nil && stream.RowByRow != nil:
 		const fault = "the stream %s has %s; add --time with the event time of a row or a result"
 		return fmt.Errorf(fault, stream.Name, stream.RowByRow.Key())
-	} else if err == nil && !stream.Running() {
+	case err == nil && !stream.Running():
 		return fmt.Errorf("the stream %s has windows; add --time with an event time that the pane holds", stream.Name)
 	}
 	return err

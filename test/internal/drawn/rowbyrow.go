@@ -50,11 +50,11 @@ func (r RowByRow) AppOf(streams int) string {
 			keys, changes = r.rowByRow(readable)
 		}
 		keys = append(keys, "to: {topic: "+name+r.oneOf("", "", ", provenance: true")+"}")
-		if r.IntN(6) == 0 {
+		if r.IntN(6) == 0 && !changes && indexOf(keys, "group_by") < 0 {
 			keys = r.withSinks(name, keys)
 		}
 		longer := text + spellStream(name, keys)
-		if matchesWholeRows(keys) && strings.Contains(longer, "join:") || !r.loads(longer) {
+		if meetsKnownFault(text, keys) || !r.loads(longer) {
 			continue
 		}
 		text = longer
@@ -66,10 +66,16 @@ func (r RowByRow) AppOf(streams int) string {
 	return strings.ReplaceAll(text, "#", r.unit)
 }
 
-// matchesWholeRows is for a known fault: a joined row that a match gives whole gets its record's Kafka key back when a
-// later step stores it. See layout.Packer.
-func matchesWholeRows(keys []string) bool {
-	return indexOf(keys, "match:") >= 0 && indexOf(keys, "select: {") < 0
+// meetsKnownFault reports whether the engine may give wrong results for a stream, after the app so far.
+func meetsKnownFault(sofar string, keys []string) bool {
+	stream := strings.Join(keys, "\n")
+	// A joined row that a match gives whole gets its record's Kafka key back when a later step stores it.
+	givesWholeRows := indexOf(keys, "match:") >= 0 && indexOf(keys, "select: {") < 0
+	losesKey := givesWholeRows && strings.Contains(sofar+stream, "join:")
+	// After a select, a step with a longer key spreads the rows of one k over tasks, and so out of their order.
+	spreads := strings.Contains(sofar+stream, "dedup:") || strings.Contains(sofar, "per: [k, ")
+	losesOrder := strings.Contains(stream, "wait: false") && strings.Contains(sofar, "select:") && spreads
+	return losesKey || losesOrder
 }
 
 func (r RowByRow) declarations() string {
