@@ -27,7 +27,8 @@ sources:
   events: {topic: @events, time: {from: t, delay: 2s}}
 streams:
   recent: {from: events, over: {per: [k], last: 4s}, select: {k: k, t: t, total: sum(v), before: lag(t)}, to: @recent}
-  three: {from: events, dedup: {by: [k, t], within: 3s}, over: {per: [k], rows: 3}, select: {t: t, n: first(t)}, to: @three}
+  once: {from: events, dedup: {by: [k, t], within: 3s}}
+  three: {from: once, over: {per: [k], rows: 3}, select: {t: t, n: first(t)}, to: @three}
   runs:
     from: events
     match: {per: [k], pattern: a+ b, define: {a: t % 5 < 3, b: t % 5 > last(a.t) % 5}, within: 6s}

@@ -194,7 +194,9 @@ const maxFactsBytes = layout.MaxPackedBytes - code.MaxEmittedBytes
 // queueRows gives each row the facts of its origin, its place among the others, and its key.
 func (s *step) queueRows(key []byte, origin row.Row, objects [][]byte) error {
 	origin.Key = s.per.KafkaKey(key)
-	origin.Decoded = nil
+	if decoded := origin.Decoded; decoded != nil { // it keeps _change, and its _key is the new one
+		origin.Decoded = &row.Decoded{Change: decoded.Change}
+	}
 	outer := origin.Position
 	for i, object := range objects {
 		s.position = binary.BigEndian.AppendUint32(append(s.position[:0], outer...), uint32(i))
