@@ -94,6 +94,9 @@ func (g *graph) checkReadingOrder(d *draft) {
 				refuse(cause, fix)
 			}
 		}
+		if cause, fix := spreadsKey(chain); cause != "" {
+			refuse(cause, fix)
+		}
 	}
 }
 
@@ -102,9 +105,7 @@ func losesOrder(chain []*draft, part *expr.Node) (cause, fix string) {
 	if part == nil {
 		return "", ""
 	}
-	has := func(key []*expr.Node) bool {
-		return slices.ContainsFunc(key, func(n *expr.Node) bool { return n != nil && n.String() == part.String() })
-	}
+	has := func(key []*expr.Node) bool { return includes(key, part) }
 	for i, stream := range chain {
 		written := part.Text()
 		switch {
@@ -122,6 +123,50 @@ func losesOrder(chain []*draft, part *expr.Node) (cause, fix string) {
 		}
 	}
 	return "", ""
+}
+
+// spreadsKey looks for a keyed step after a select. Such a step is shuffled, so the rows of one key of the chain's last
+// stream stay on one path only if they all have one key there.
+func spreadsKey(chain []*draft) (cause, fix string) {
+	selected := false
+	for i, stream := range chain {
+		var key []*expr.Node
+		if selected && stream.Dedup != nil {
+			key = append(key, stream.Dedup.By...)
+		}
+		if selected && stream.RowByRow != nil && i < len(chain)-1 {
+			key = append(key, stream.RowByRow.Per...)
+		}
+		for _, part := range key {
+			if part != nil && !reachesPer(chain[i:], part) {
+				cause = fmt.Sprintf("%s, which comes after a select, spreads them by %s", stream.Name, part.Text())
+				return cause, "put that step before the select, or add " + part.Text() + " to per"
+			}
+		}
+		selected = selected || len(stream.Select) > 0 || stream.Star != nil
+	}
+	return "", ""
+}
+
+// reachesPer reports whether an expression over a chain's input is a part of the per of its last stream.
+func reachesPer(chain []*draft, part *expr.Node) bool {
+	last := len(chain) - 1
+	for i, stream := range chain {
+		if stream.Unnest != nil && usesAny(part, stream.Unnest.Names()) {
+			return false
+		}
+		if i < last {
+			part = stream.selects(part)
+		}
+		if part == nil {
+			return false
+		}
+	}
+	return includes(chain[last].RowByRow.Per, part)
+}
+
+func includes(key []*expr.Node, part *expr.Node) bool {
+	return slices.ContainsFunc(key, func(n *expr.Node) bool { return n != nil && n.String() == part.String() })
 }
 
 // selects returns what an expression over a stream's input is called in its output, or nil.

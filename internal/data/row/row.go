@@ -42,6 +42,8 @@ type Row struct {
 	Change
 	// Partial says that large fields which no step uses have been taken out.
 	Partial bool
+	// Rekeyed says that the key and lineage are a match's, and so cannot be worked out from the sides of a joined row.
+	Rekeyed bool
 
 	// Where the row came from. Record is nil for a pane, and for rows made from one.
 	Record    *Record

@@ -74,6 +74,34 @@ func (c *Catalog) newJoined(descriptor []byte) (*joined, error) {
 	return j, nil
 }
 
+func (p *Packer) packJoined(r *row.Row) (Packed, error) {
+	j := p.layout.joined
+	if !r.Rekeyed {
+		return within(Packed{Descriptor: j.descriptor, Data: row.Bytes(r.Object)})
+	}
+	if p.whole == nil {
+		p.whole = append([]byte{rekeyedTag}, j.descriptor...)
+	}
+	p.data = append(appendFacts(p.data[:0], r), r.Object...)
+	return within(Packed{Descriptor: p.whole, Data: p.data})
+}
+
+func (u *Unpacker) unpackRekeyed(data []byte) (*row.Row, error) {
+	r := wire.NewReader(data)
+	u.readFacts(&r)
+	if r.Err() != nil {
+		return nil, corrupt(r.Err())
+	}
+	own := u.row
+	err := u.Layout.joined.unpack(r.Rest(), &u.row)
+	u.row.Key = own.Key
+	u.row.Decoded = own.Decoded
+	u.row.Lineage = own.Lineage
+	u.row.Stamp = own.Stamp
+	u.row.Rekeyed = true
+	return &u.row, err
+}
+
 func (j *joined) unpack(data []byte, out *row.Row) error {
 	r := wire.NewReader(data)
 	for side, data := range [...][]byte{r.Bytes(), r.Rest()} {
@@ -85,6 +113,7 @@ func (j *joined) unpack(data []byte, out *row.Row) error {
 	}
 	*out = cmp.Or(j.sides[app.Left], j.sides[app.Right]).row
 	out.Values = nil
+	out.Rekeyed = false // a side that was keeps its own facts
 	out.Object = row.View(data)
 	if right := j.sides[app.Right]; j.hasCuts && right != nil {
 		out.Ahead = max(out.Latest(), right.row.Latest()) - out.Time

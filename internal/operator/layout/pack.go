@@ -25,6 +25,7 @@ const (
 	fieldsTag     = 'F' // then the source and some of its fields. The row is their values
 	columnsTag    = 'C' // then the columns. The row is their values
 	joinedTag     = 'J' // see joined.go
+	rekeyedTag    = 'K' // then that of a joined row. The row begins with facts, which replace those of its sides
 	extendedTag   = 'X' // see extended.go
 	identifiedTag = 'I' // then another descriptor. The row begins with its identity
 )
@@ -111,8 +112,8 @@ func (p *Packer) pack(r *row.Row, lean bool) (Packed, error) {
 	if p.base != nil {
 		return p.packExtended(r, lean)
 	}
-	if j := p.layout.joined; j != nil {
-		return within(Packed{Descriptor: j.descriptor, Data: row.Bytes(r.Object)})
+	if p.layout.joined != nil {
+		return p.packJoined(r)
 	}
 	if p.whole == nil || p.topic != r.Topic {
 		p.describe(r.Topic)

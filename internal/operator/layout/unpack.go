@@ -37,7 +37,13 @@ func (c *Catalog) NewUnpacker(descriptor []byte) (*Unpacker, error) {
 	if u.tag == extendedTag {
 		return c.newExtendedUnpacker(&r)
 	}
-	if u.tag == joinedTag {
+	if u.tag == rekeyedTag {
+		descriptor = r.Rest()
+		if len(descriptor) == 0 {
+			return nil, corrupt(wire.ErrCorrupt)
+		}
+	}
+	if u.tag == joinedTag || u.tag == rekeyedTag {
 		j, err := c.newJoined(descriptor)
 		u.Layout = &Layout{joined: j}
 		return u, err
@@ -86,6 +92,9 @@ func (u *Unpacker) Unpack(data []byte) (*row.Row, error) {
 func (u *Unpacker) unpack(data []byte) (*row.Row, error) {
 	if u.base != nil {
 		return u.unpackExtended(data)
+	}
+	if u.tag == rekeyedTag {
+		return u.unpackRekeyed(data)
 	}
 	if u.Layout.joined != nil {
 		return &u.row, u.Layout.joined.unpack(data, &u.row)

@@ -224,6 +224,7 @@ func (s *step) give(r *reading) error {
 	}
 	if selected != nil {
 		selected.Key = s.per.KafkaKey(s.keys.Key(s.settling))
+		selected.Rekeyed = true
 		if decoded := selected.Decoded; decoded != nil { // or later steps would get the record's key as _key
 			selected.Decoded = &row.Decoded{Change: decoded.Change}
 		}

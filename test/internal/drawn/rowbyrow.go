@@ -54,7 +54,7 @@ func (r RowByRow) AppOf(streams int) string {
 			keys = r.withSinks(name, keys)
 		}
 		longer := text + spellStream(name, keys)
-		if meetsKnownFault(text, keys) || !r.loads(longer) {
+		if !r.loads(longer) {
 			continue
 		}
 		text = longer
@@ -64,18 +64,6 @@ func (r RowByRow) AppOf(streams int) string {
 		i++
 	}
 	return strings.ReplaceAll(text, "#", r.unit)
-}
-
-// meetsKnownFault reports whether the engine may give wrong results for a stream, after the app so far.
-func meetsKnownFault(sofar string, keys []string) bool {
-	stream := strings.Join(keys, "\n")
-	// A joined row that a match gives whole gets its record's Kafka key back when a later step stores it.
-	givesWholeRows := indexOf(keys, "match:") >= 0 && indexOf(keys, "select: {") < 0
-	losesKey := givesWholeRows && strings.Contains(sofar+stream, "join:")
-	// After a select, a step with a longer key spreads the rows of one k over tasks, and so out of their order.
-	spreads := strings.Contains(sofar+stream, "dedup:") || strings.Contains(sofar, "per: [k, ")
-	losesOrder := strings.Contains(stream, "wait: false") && strings.Contains(sofar, "select:") && spreads
-	return losesKey || losesOrder
 }
 
 func (r RowByRow) declarations() string {
