@@ -39,7 +39,7 @@ var parts = []part{
 		},
 	},
 	{"decoding", []string{"weir/internal/data/codec.(*Decoder)", "weir/internal/data/timestamp."}},
-	{"encoding", []string{"weir/topology.(*outlet).write"}},
+	{"encoding", []string{"weir/internal/operator/output."}},
 	{"state", []string{"weir/window.", "weir/internal/operator/aggregate.", "weir/internal/state."}},
 	{"steps", []string{"weir/"}},
 	{"runtime", []string{""}},
