@@ -229,6 +229,8 @@ func TestToTimestamp(t *testing.T) {
 func TestEachFunctionIsCompared(t *testing.T) {
 	// Neither database has these, or not with the same answers. The URL functions are held against net/url.
 	spelled := `header( url_part( url_param( round_half_even( approx_count_distinct( approx_percentile(`
+	// These look at other rows: the frames' test holds two against DuckDB, and the oracle's matcher has prev.
+	spelled += ` lag( row_number( prev(`
 	for _, f := range slices.Concat(
 		logicForms(), numberForms, textForms, timeForms, aggregateForms(),
 		mathsForms(), moreTextForms, arrayForms(), intervalForms(), duckDBForms(), duckDBAggregates(),
