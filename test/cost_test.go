@@ -28,8 +28,7 @@ func (w *world) fillWith(topic string, count int, value func(i int) []byte) {
 }
 
 func (w *world) fillKeyed(topic string, count int, key, value func(i int) []byte) {
-	_, err := w.Cluster.Admin.CreateTopic(w.ctx, costPartitions, -1, nil, w.prefix+topic)
-	w.must(err)
+	w.must(w.Cluster.CreateTopic(w.ctx, w.prefix+topic, costPartitions))
 	var records []*kgo.Record
 	for i := range count {
 		records = append(
