@@ -303,8 +303,7 @@ func (o *orderedStep) leaving(c choice) choice {
 		switch {
 		case o.clause.Waits():
 			it.Stamp, it.stampless, it.lane = noWatermark, true, o.newLane()
-		case o.inPlace:
-		case o.oneTask:
+		case o.inPlace || o.oneTask: // the step may lag behind another reader of its input
 			it.lane = it.lane.through(o.name, nil)
 		default:
 			it.lane = it.lane.through(o.name, o.current.encoded)
