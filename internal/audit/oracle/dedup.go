@@ -54,13 +54,7 @@ func (d *dedupStep) take(c choice) {
 		agree = agree && o.reason == deferred && bytes.Equal(key, keys[0]) && it.Time == rows[0].Time
 		inDoubt = o.reason != reasonLate && !d.alwaysPasses() && d.doubts(it, it.Time+d.within) || inDoubt
 	}
-	if agree {
-		d.file(keys[0], c)
-	} else {
-		for i := range rows {
-			d.file(keys[i], choice{rows: rows[i : i+1], maybe: true})
-		}
-	}
+	fileChoice(c, agree, rows, keys, d.file)
 	if inDoubt {
 		c = unjudged(c)
 	}

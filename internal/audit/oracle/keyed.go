@@ -243,3 +243,15 @@ func (s *timeSet) anyIn(from, to int64) bool {
 	i, _ := slices.BinarySearch(s.times, from)
 	return s.all || i < len(s.times) && s.times[i] <= to
 }
+
+// fileChoice files a choice whole if its rows agree on key and time. Otherwise each row that goes on is filed alone, as
+// one that may not be there.
+func fileChoice(c choice, agree bool, rows []*item, keys [][]byte, file func(key []byte, c choice)) {
+	if agree {
+		file(keys[0], c)
+		return
+	}
+	for i := range rows {
+		file(keys[i], choice{rows: rows[i : i+1], maybe: true})
+	}
+}

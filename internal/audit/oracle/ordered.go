@@ -113,13 +113,7 @@ func (o *orderedStep) take(c choice) {
 		agree = agree && result.reason == deferred && bytes.Equal(key, keys[0]) && it.Time == rows[0].Time
 		inDoubt = result.reason != reasonLate && result.reason != filtered && o.doubts(it, it.Time+1) || inDoubt
 	}
-	if agree {
-		o.file(keys[0], c)
-	} else {
-		for i := range rows {
-			o.file(keys[i], choice{rows: rows[i : i+1], maybe: true})
-		}
-	}
+	fileChoice(c, agree, rows, keys, o.file)
 	if inDoubt {
 		c = unjudged(c)
 	}
