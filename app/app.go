@@ -111,6 +111,7 @@ type Source struct {
 	KeepDeletes bool
 	NeedsChange bool // it is CDC, and the app uses _change
 
+	fieldOrder []string // of Fields, as the file has them
 	app *App // whose own topics a Pattern passes over
 }
 
@@ -241,7 +242,7 @@ func (s *Stream) Columns() []string {
 	if s.numbersRevisions() {
 		names = append(names, RevisionColumn, KindColumn)
 	} else if s.Top != nil {
-		names = append(names, RankColumn)
+		names = append(names, s.Top.RankName())
 	}
 	return names
 }

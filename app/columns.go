@@ -17,8 +17,13 @@ func (l *loader) checkColumnNames(d *draft) {
 		WindowEnd:         d.Window != nil,
 		RevisionColumn:    d.Revised(),
 		KindColumn:        d.Revised(),
-		RankColumn:        d.Top != nil,
 		clause.AsOfColumn: d.flow.Step > 0,
+	}
+	if d.Top != nil {
+		if seen[d.Top.Rank] {
+			l.Report(d.keys["top"], fmt.Sprintf("the stream already has a column %q", d.Top.Rank), "choose another rank")
+		}
+		seen[d.Top.RankName()] = true
 	}
 	for _, c := range slices.Concat(d.GroupBy, d.Select) {
 		if seen[c.Name] {
@@ -49,7 +54,7 @@ func (l *loader) checkNames(d *draft, in shape) shape {
 		if len(columns) > 0 {
 			unranked.columns = suggest.NewNames(columns[:len(columns)-1]...)
 		} else {
-			out = out.with([]string{RankColumn}, out.removed)
+			out = out.with([]string{d.Top.RankName()}, out.removed)
 		}
 		for _, root := range d.Top.expressions() {
 			l.checkFields(root, root, unranked)
@@ -105,7 +110,9 @@ func (l *loader) checkFields(root, part *expr.Node, in shape) {
 		if name == nil {
 			return true
 		}
-		l.checkName(within(l.written[root], name.Root().Offset), name, in, "there is no column %q here", rest...)
+		if at := name.Root().Offset; !l.unsure[placeIn{l.written[root], at}] {
+			l.checkName(l.within(l.written[root], at), name, in, "there is no column %q here", rest...)
+		}
 		for _, index := range indexes {
 			l.checkFields(root, index, in)
 		}
@@ -119,14 +126,14 @@ func (l *loader) checkName(at *yaml.Node, path *expr.Node, in shape, unknown str
 		switch side, inner, _ := in.join.Resolve(path); {
 		case side == Right && in.join.LeftOnly():
 			fault := fmt.Sprintf("a %s join gives only its left rows", in.join.Type())
-			l.Report(at, fault, "use "+in.join.With+" only in using and on, or make it an inner or left join")
+			l.Report(at, fault, "use "+in.join.RightName()+" only in using and on, or make it an inner or left join")
 		case side == Right:
 			l.checkName(at, inner, *in.right, unknown, rest...)
 		case side == Left && in.onlyRightHas(inner.Root().Name):
 			l.Report(
 				at,
 				fmt.Sprintf(unknown, inner.Root().Name),
-				fmt.Sprintf("a bare name is the from side's; write %s.%s", in.join.With, inner.Root().Name),
+				fmt.Sprintf("a bare name is the from side's; write %s.%s", in.join.RightName(), inner.Root().Name),
 			)
 		case side == Left:
 			l.checkName(at, inner, *in.left, unknown, rest...)
@@ -142,7 +149,7 @@ func (l *loader) checkName(at *yaml.Node, path *expr.Node, in shape, unknown str
 	case !in.open:
 		l.Report(at, fmt.Sprintf(unknown, name), in.columns.Fix(name))
 	case l.isNewGuess([]string{name}, in.sources):
-		l.app.Guesses = append(l.app.Guesses, Guess{Name: name, Sources: in.sources, At: l.spellPlace(at)})
+		l.app.Guesses = append(l.app.Guesses, Guess{Name: name, Sources: in.sources, At: l.Place(at)})
 	}
 }
 
@@ -154,10 +161,6 @@ func (l *loader) isNewGuess(path, sources []string) bool {
 	}
 	l.guessed[key] = true
 	return true
-}
-
-func (l *loader) spellPlace(at *yaml.Node) string {
-	return fmt.Sprintf("%s:%d:%d", l.Name, at.Line, at.Column)
 }
 
 // findChange makes the name _change a fact in an expression over rows of change events. Elsewhere it is a field.

@@ -20,6 +20,7 @@ type nature struct {
 	identity  identity
 	revisions *clause.Revisions // nil unless the rows are revised panes of windows on a grid
 	unstamped bool
+	timeless  bool // they come of a running aggregate, so their _time says nothing
 	// ties says that two events may share their time, record and position. If not, topics has those of their records.
 	ties   bool
 	topics []string
@@ -101,6 +102,8 @@ func (g *graph) checkFlow(d *draft) {
 		flow.RanksChanges = true
 		rows = nature{changing: true, identity: identityOfRanks(d)}
 	}
+	isTimeless := func(name string) bool { return g.natures[name].timeless }
+	rows.timeless = d.Window == nil && (d.grouped() || slices.ContainsFunc(d.From, isTimeless))
 	flow.Changes = rows.changing
 	flow.Identified = rows.identity != nil
 	flow.Identity = rows.identity.names()
@@ -109,6 +112,7 @@ func (g *graph) checkFlow(d *draft) {
 	}
 	g.natures[d.Name] = rows
 	g.findTables(d)
+	g.keyWithoutRank(d, rows.identity)
 	g.checkUpserts(d)
 	g.checkConsistent(d)
 }
@@ -226,7 +230,9 @@ func identityOfRanks(d *draft) identity {
 	if d.Window != nil {
 		id = append(id, identityOfColumns(WindowStart, WindowEnd)...)
 	}
-	return append(id, identityOfColumns(RankColumn)...)
+	rank := identityOfColumns(d.Top.RankName())[0]
+	rank.constant = d.Top.Limit == 1
+	return append(id, rank)
 }
 
 func (g *graph) findTables(d *draft) {
@@ -241,7 +247,7 @@ func (g *graph) findTables(d *draft) {
 // checkUpserts decides what writes a stream's changing rows, and checks that they have a key.
 func (g *graph) checkUpserts(d *draft) {
 	flow := &d.flow
-	if !flow.Changes || d.To == nil || d.View != nil {
+	if !flow.Changes || d.To == nil || d.View != nil || flow.Shown != nil {
 		return
 	}
 	routes := slices.IndexFunc(d.sinks, func(to *sinkDraft) bool { return to.When != nil })
@@ -269,7 +275,7 @@ func (g *graph) checkUpserts(d *draft) {
 func (g *graph) checkKeyOfRanks(d *draft) {
 	keys := d.sinks[0].keys
 	tellsApart := func(key *yaml.Node) bool {
-		return key.Value == RankColumn || !slices.Contains(d.flow.Identity, key.Value)
+		return key.Value == d.Top.RankName() || !slices.Contains(d.flow.Identity, key.Value)
 	}
 	if d.flow.RanksChanges && d.Top.Limit > 1 && len(keys) > 0 && !slices.ContainsFunc(keys, tellsApart) {
 		g.warn(keys[0], "the rows of a ranking share this key, so only one of them is written", "add rank to it")

@@ -9,6 +9,7 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"weir/internal/base/suggest"
+	"weir/internal/lang/sql"
 )
 
 // maxPaths bounds the ways by which rows can reach a stream, each of which is compiled.
@@ -23,6 +24,8 @@ type graph struct {
 	paths    map[string]int
 	read     map[string]bool
 	visiting map[string]bool
+	broken   map[string]bool // the queries that have no plan
+	times    map[string]map[string]sql.Time // see timesOf
 
 	declared *suggest.Names
 	tables   map[string]*Source
@@ -36,6 +39,7 @@ func (l *loader) connect() {
 	g := graph{
 		loader: l, byName: map[string]*draft{}, shapes: map[string]shape{}, natures: map[string]nature{},
 		paths: map[string]int{}, read: map[string]bool{}, visiting: map[string]bool{},
+		broken: map[string]bool{}, times: map[string]map[string]sql.Time{},
 		declared: suggest.NewNames(slices.Collect(maps.Keys(l.names))...),
 		tables:   map[string]*Source{}, readers: map[string][]*Source{}, writers: map[string]map[int][]*sinkDraft{},
 	}
@@ -58,6 +62,9 @@ func (l *loader) connect() {
 		if d.Join != nil {
 			g.read[d.Join.With] = true
 		}
+		for _, input := range d.query.inputs() {
+			g.read[input.Name] = true
+		}
 	}
 	for _, d := range l.drafts {
 		g.visit(d)
@@ -67,7 +74,7 @@ func (l *loader) connect() {
 			g.checkSink(to)
 		}
 		g.checkRoutes(d)
-		if d.keys["to"] == nil && !g.read[d.Name] {
+		if d.keys["to"] == nil && !g.read[d.Name] && l.shownText == nil && !l.badQuery {
 			l.Report(
 				l.names[d.Name],
 				"nothing reads the stream "+d.Name,
@@ -80,7 +87,7 @@ func (l *loader) connect() {
 	}
 	for _, s := range l.app.Sources {
 		s.NeedsChange = s.CDC && l.usesChange
-		if !g.read[s.Name] {
+		if !g.read[s.Name] && l.shownText == nil {
 			l.warn(l.names[s.Name], "no stream reads "+s.Name, "name it in a from or a join, or remove it")
 		}
 	}
@@ -91,6 +98,12 @@ func (g *graph) visit(d *draft) {
 		return
 	}
 	g.visiting[d.Name] = true
+	if d.query != nil && !g.expandQuery(d) {
+		g.visiting[d.Name] = false
+		g.shapes[d.Name] = openShape()
+		g.broken[d.Name] = true
+		return
+	}
 	var inputs []shape
 	listed := map[string]bool{}
 	paths := 0

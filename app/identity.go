@@ -13,6 +13,8 @@ type identity []identityPart
 type identityPart struct {
 	name    string       // empty if it is no name
 	shownBy []*expr.Node // the expressions over the rows that have its value
+	// constant says that all rows have one value, as the rank has under `limit: 1`.
+	constant bool
 }
 
 func fieldNamed(name string) *expr.Node { return &expr.Node{Kind: expr.Field, Name: name} }
@@ -53,7 +55,8 @@ func (id identity) names() (names []string) {
 func (id identity) isCoveredBy(expressions []*expr.Node) bool {
 	spellings := setOf(expr.Spellings(expressions))
 	return id != nil && !slices.ContainsFunc(id, func(part identityPart) bool {
-		return !slices.ContainsFunc(part.shownBy, func(n *expr.Node) bool { return spellings[n.String()] })
+		isNamed := func(n *expr.Node) bool { return spellings[n.String()] }
+		return !part.constant && !slices.ContainsFunc(part.shownBy, isNamed)
 	})
 }
 
@@ -138,7 +141,7 @@ func (id identity) onLeftOf(j *Join) identity {
 			part.shownBy = append(part.shownBy, qualified(shown, j.from[0]))
 			for _, key := range j.Using {
 				if j.Type() == "inner" && key.Left.String() == shown.String() {
-					part.shownBy = append(part.shownBy, qualified(key.Right, j.With))
+					part.shownBy = append(part.shownBy, qualified(key.Right, j.RightName()))
 				}
 			}
 		}
@@ -147,7 +150,7 @@ func (id identity) onLeftOf(j *Join) identity {
 
 func identityOfUsing(j *Join) (id identity) {
 	for _, key := range j.Using {
-		left, right := qualified(key.Left, j.from[0]), qualified(key.Right, j.With)
+		left, right := qualified(key.Left, j.from[0]), qualified(key.Right, j.RightName())
 		part := identityPart{name: nameOf(key.Left)}
 		for _, first := range [...]*expr.Node{key.Left, left} {
 			part.shownBy = append(

@@ -18,6 +18,7 @@ type Join struct {
 	from   []string        // the stream's own
 	shared map[string]bool // the names in Shared, set by the loader
 	With   string
+	As     string  // what expressions call the right side; empty for With
 	Table  *Source // that With names, in an as-of join or a view
 	// With a table, Using starts with the table's key, in its order.
 	Using []JoinKey
@@ -34,6 +35,9 @@ type Join struct {
 	// NotAsOf joins events with a table's current rows.
 	NotAsOf bool
 }
+
+// RightName is what expressions call the right side.
+func (j *Join) RightName() string { return cmp.Or(j.As, j.With) }
 
 // LeftOnly reports whether the join gives its left rows alone.
 func (j *Join) LeftOnly() bool { return j.Semi || j.Anti }
@@ -58,7 +62,7 @@ func (j *Join) Resolve(n *expr.Node) (side Side, name *expr.Node, ok bool) {
 	switch {
 	case root == nil:
 		return Left, nil, false
-	case root != n && root.Name == j.With:
+	case root != n && root.Name == j.RightName():
 		return Right, n.BelowRoot(), true
 	case root != n && slices.Contains(j.from, root.Name):
 		return Left, n.BelowRoot(), true
@@ -115,6 +119,13 @@ func (j *Join) Type() string {
 	return "inner"
 }
 
+func (j *Join) setType(kind string) {
+	j.Semi = kind == "semi"
+	j.Anti = kind == "anti"
+	j.KeepsLeft = kind == "left" || kind == "full"
+	j.KeepsRight = kind == "right" || kind == "full"
+}
+
 func (l *loader) join(d *draft, body *yaml.Node) {
 	if body.Kind != yaml.MappingNode {
 		fix := "write it like {with: clicks, using: [id]}"
@@ -137,11 +148,10 @@ func (l *loader) join(d *draft, body *yaml.Node) {
 			j.With, _ = l.text(n, "with")
 			d.with = n
 		},
+		"as":    func(n *yaml.Node) { j.As, _ = l.text(n, "as") },
 		"using": func(n *yaml.Node) { j.Using = l.using(d, n) },
 		"type": func(n *yaml.Node) {
-			kind := l.choice(n, "type", []string{"inner", "left", "right", "full", "semi", "anti"})
-			j.Semi, j.Anti = kind == "semi", kind == "anti"
-			j.KeepsLeft, j.KeepsRight = kind == "left" || kind == "full", kind == "right" || kind == "full"
+			j.setType(l.choice(n, "type", []string{"inner", "left", "right", "full", "semi", "anti"}))
 		},
 		"before": func(n *yaml.Node) { j.Before, j.BeforeForever = l.bound(n, "before") },
 		"after":  func(n *yaml.Node) { j.After, j.AfterForever = l.bound(n, "after") },
@@ -205,7 +215,7 @@ func (g *graph) checkJoin(d *draft, left, right shape) {
 	}
 	for i, key := range j.Using {
 		g.findChange(key.Right, right)
-		j.Using[i] = JoinKey{Left: g.unqualified(key.Left, j.from...), Right: g.unqualified(key.Right, j.With)}
+		j.Using[i] = JoinKey{Left: g.unqualified(key.Left, j.from...), Right: g.unqualified(key.Right, j.RightName())}
 		g.checkFields(j.Using[i].Left, j.Using[i].Left, left)
 		g.checkFields(j.Using[i].Right, j.Using[i].Right, right)
 	}

@@ -46,8 +46,10 @@ func Parse(name string, data []byte) (*App, error) {
 }
 
 // Read reads an app that stands inside another document. It is valid only if file has no mistakes afterwards.
-func Read(file *yamlfile.File, root *yaml.Node) *App {
-	l := &loader{
+func Read(file *yamlfile.File, root *yaml.Node) *App { return newLoader(file).read(root) }
+
+func newLoader(file *yamlfile.File) *loader {
+	return &loader{
 		File: file,
 		app: &App{
 			Brokers:        []string{"localhost:9092"},
@@ -57,14 +59,18 @@ func Read(file *yamlfile.File, root *yaml.Node) *App {
 		names:   map[string]*yaml.Node{},
 		written: map[*expr.Node]*yaml.Node{},
 		guessed: map[string]bool{},
+		unsure: map[placeIn]bool{},
 	}
+}
+
+func (l *loader) read(root *yaml.Node) *App {
 	l.top(root)
 	l.app.Compression = cmp.Or(l.app.Compression, defaultCompression)
 	l.app.ClientID = cmp.Or(l.app.ClientID, "weir-"+l.app.Name)
 	l.completeEncodings()
-	l.keepPositions()
 	l.connect()
-	if file.Err() == nil {
+	l.keepPositions()
+	if l.Err() == nil {
 		l.app.Meaning = l.meaningOf(root) + l.encodingsMeaning() + l.functionsMeaning()
 	}
 	return l.app
@@ -78,9 +84,12 @@ type loader struct {
 	names        map[string]*yaml.Node     // where each source and stream is declared
 	written      map[*expr.Node]*yaml.Node // where each expression stands
 	guessed      map[string]bool           // see isNewGuess
+	unsure       map[placeIn]bool          // the names of queries that any of several inputs may have
+	shownText *yaml.Node // the query whose result a person is shown, or nil
 	usesChange   bool
 	consistentAt *yaml.Node
 	scope        expr.Scope     // of the expression being read
+	badQuery bool // so it is not known which streams are read
 	badCode      bool           // so no name of a function is known to be wrong
 	unset        *yamlfile.File // takes the variables that are not set, inside whenConnecting
 }

@@ -52,7 +52,7 @@ func (l *loader) pattern(n *yaml.Node) *pattern.Node {
 	}
 	parsed, mistake := pattern.Parse(text)
 	if mistake != nil {
-		l.Report(within(n, mistake.Offset), mistake.Message, mistake.Fix)
+		l.Report(l.within(n, mistake.Offset), mistake.Message, mistake.Fix)
 	}
 	return parsed
 }

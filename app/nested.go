@@ -43,7 +43,7 @@ func (l *loader) guessNested(at *yaml.Node, name *expr.Node, rest []string, in s
 	path = slices.Insert(path, 0, name.Name)
 	_, added := slices.BinarySearch(in.added, path[0])
 	if len(path) > 1 && len(in.records) > 0 && !added && l.isNewGuess(path, in.records) {
-		guess := NestedGuess{Path: path, Sources: in.records, At: l.spellPlace(at)}
+		guess := NestedGuess{Path: path, Sources: in.records, At: l.Place(at)}
 		l.app.NestedGuesses = append(l.app.NestedGuesses, guess)
 	}
 }

@@ -17,13 +17,23 @@ const maxFrameRows = 100_000_000
 func (l *loader) over(d *draft, body *yaml.Node) {
 	o := &clause.Over{}
 	l.rowByRow(d, body, &clause.RowByRow{Over: o}, yamlfile.Keys{
-		"last":   func(n *yaml.Node) { o.Last = l.positiveDuration(n, "last") },
+		"last":   func(n *yaml.Node) {
+			if text, ok := l.text(n, "last"); text == "forever" {
+				o.Forever = true
+			} else if ok {
+				o.Last = l.positiveDuration(n, "last")
+			}
+		},
 		"rows":   func(n *yaml.Node) { o.Rows = l.count(n, "rows", maxFrameRows) },
 		"expire": func(n *yaml.Node) { o.Expire = l.expiry(n) },
 		"wait":   func(n *yaml.Node) { o.AtOnce = !l.flag(n, "wait") },
 	})
 	if d.rowKeys["last"] != nil && d.rowKeys["rows"] != nil {
 		l.Report(d.rowKeys["rows"], "a frame goes by last or by rows", "remove one, or chain two streams")
+	}
+	if o.Forever && o.AtOnce {
+		fault := "`last: forever` waits for all the rows of a time, which `wait: false` cannot"
+		l.Report(d.rowKeys["last"], fault, "remove last, for a frame of all rows read so far")
 	}
 }
 

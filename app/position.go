@@ -1,8 +1,6 @@
 package app
 
 import (
-	"fmt"
-
 	"gopkg.in/yaml.v3"
 )
 
@@ -19,7 +17,7 @@ func (a *App) Position(name, key string) string {
 
 func (l *loader) keepPositions() {
 	positions := map[place]string{}
-	keep := func(p place, n *yaml.Node) { positions[p] = fmt.Sprintf("%s:%d:%d", l.Name, n.Line, n.Column) }
+	keep := func(p place, n *yaml.Node) { positions[p] = l.Place(n) }
 	for name, n := range l.names {
 		keep(place{name: name}, n)
 	}

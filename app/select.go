@@ -132,7 +132,7 @@ func (l *loader) star(d *draft, at *yaml.Node, text string) {
 func (l *loader) checkStar(d *draft, in shape) shape {
 	for _, name := range d.Star.Except {
 		// A misspelt one would let through what was meant to be left out.
-		if d.Join == nil || name != d.Join.With {
+		if (d.Join == nil || name != d.Join.RightName()) && !slices.Contains(d.helpers, name) {
 			l.checkName(d.star, &expr.Node{Kind: expr.Field, Name: name}, in, "there is no column %q here")
 		}
 	}

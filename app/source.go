@@ -49,7 +49,7 @@ func (l *loader) input(s *Source, name, body *yaml.Node, what string, keys yamlf
 		"topic_pattern": func(n *yaml.Node) { l.topicPattern(s, n) },
 		"value_as":      func(n *yaml.Node) { s.ValueAs, _ = l.text(n, "value_as") },
 		"cdc":           func(n *yaml.Node) { s.CDC = l.choice(n, "cdc", []string{"debezium"}) != "" },
-		"fields":        func(n *yaml.Node) { s.Fields.Of = l.fields(n) },
+		"fields":        func(n *yaml.Node) { s.Fields.Of, s.fieldOrder = l.fields(n) },
 		"time":          func(n *yaml.Node) { l.sourceTime(s, n) },
 	})
 	formats := l.formatKeys(keys, &s.Encoding, &s.KeyFormat, false)
@@ -102,9 +102,10 @@ func (l *loader) start(n *yaml.Node) Start {
 	return Start{At: &at}
 }
 
-func (l *loader) fields(body *yaml.Node) map[string]string {
-	types := map[string]string{}
+func (l *loader) fields(body *yaml.Node) (types map[string]string, order []string) {
+	types = map[string]string{}
 	for _, e := range l.Entries(body, "fields") {
+		order = append(order, e.Key.Value)
 		types[e.Key.Value] = l.choice(
 			e.Value,
 			"the type of "+e.Key.Value,
@@ -114,7 +115,7 @@ func (l *loader) fields(body *yaml.Node) map[string]string {
 	if len(types) == 0 && (body.Kind == yaml.MappingNode || yamlfile.IsNull(body)) {
 		l.Report(body, "fields is empty", "write it like {amount: number}, or remove it")
 	}
-	return types
+	return types, order
 }
 
 func (l *loader) sourceTime(s *Source, body *yaml.Node) {

@@ -31,6 +31,8 @@ type draft struct {
 	rowKeys  map[string]*yaml.Node // of over, match or process
 	sinks    []*sinkDraft
 	star     *yaml.Node
+	query *query // nil unless it has sql
+	helpers []string // those in Star.Except that no user has written
 	// These are set when a column could not be read, so that its uses are not reported too.
 	badGroup, badColumn, badUsing, badPer bool
 }
@@ -54,6 +56,7 @@ func (l *loader) stream(name, body *yaml.Node) {
 				}
 			}
 		},
+		"sql": func(n *yaml.Node) { d.query = l.query(n) },
 		"where":  func(n *yaml.Node) { d.Where = l.rowExpression(n, "where") },
 		"window": func(n *yaml.Node) { d.Window = l.window(n) },
 		"group_by": func(n *yaml.Node) {
@@ -76,9 +79,19 @@ func (l *loader) stream(name, body *yaml.Node) {
 		"top":     func(n *yaml.Node) { d.Top = l.topOf(n) },
 		"expire":  func(n *yaml.Node) { d.Expire = l.expiry(n) },
 	})
+	l.drafts = append(l.drafts, d)
+	if d.query != nil {
+		l.checkBesideQuery(d)
+		return
+	}
 	if d.keys["from"] == nil {
 		l.Report(name, "the stream "+d.Name+" has no from", "name the source or stream that it reads")
 	}
+	l.checkKeys(d)
+}
+
+// checkKeys holds a stream's keys against each other.
+func (l *loader) checkKeys(d *draft) {
 	if d.RowByRow != nil {
 		l.checkRowByRow(d)
 	}
@@ -94,7 +107,6 @@ func (l *loader) stream(name, body *yaml.Node) {
 		l.checkPane(d)
 	}
 	l.checkLate(d)
-	l.drafts = append(l.drafts, d)
 }
 
 // expiry returns 0 for never.
@@ -142,6 +154,15 @@ func (d *draft) outputExpressions() []*expr.Node {
 
 // expressions lists all but those of a join's right side.
 func (d *draft) expressions() []*expr.Node {
+	roots := d.ownExpressions()
+	for _, to := range d.sinks {
+		roots = append(roots, to.expressions()...)
+	}
+	return roots
+}
+
+// ownExpressions leaves out those of `to` too.
+func (d *draft) ownExpressions() []*expr.Node {
 	roots := append(d.outputExpressions(), d.Where)
 	roots = append(roots, d.rowExpressions()...)
 	for _, g := range d.GroupBy {
@@ -158,9 +179,6 @@ func (d *draft) expressions() []*expr.Node {
 			roots = append(roots, key.Left)
 		}
 		roots = append(roots, d.Join.On)
-	}
-	for _, to := range d.sinks {
-		roots = append(roots, to.expressions()...)
 	}
 	return roots
 }

@@ -40,6 +40,9 @@ func (g *graph) viewedTable(d *draft) *Source {
 	if len(d.From) != 1 || g.tables[d.From[0]] == nil || d.To == nil || g.read[d.Name] || g.app.Consistent > 0 {
 		return nil
 	}
+	if d.flow.Shown != nil {
+		return nil
+	}
 	table := g.tables[d.From[0]]
 	needsFormerRows := func(to *sinkDraft) bool { return to.When != nil || to.CDC }
 	switch {
@@ -59,7 +62,7 @@ func (g *graph) followsForeignKey(j *Join) bool {
 	}
 	var rights []*expr.Node
 	for _, key := range j.Using {
-		rights = append(rights, g.unqualified(key.Right, j.With))
+		rights = append(rights, g.unqualified(key.Right, j.RightName()))
 	}
 	return g.natures[j.With].identity.isCoveredBy(rights)
 }

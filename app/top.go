@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -18,7 +19,11 @@ type Top struct {
 	Limit   int
 	Per     []*expr.Node
 	OrderBy []Order
+	Rank    string // the name of the column that it adds; empty for RankColumn
 }
+
+// RankName is the name of the column that it adds.
+func (t *Top) RankName() string { return cmp.Or(t.Rank, RankColumn) }
 
 // Order is one term of an ordering.
 type Order struct {
@@ -34,6 +39,7 @@ func (l *loader) topOf(body *yaml.Node) *Top {
 	}
 	found := l.Section(body, "top", yamlfile.Keys{
 		"limit": func(n *yaml.Node) { top.Limit = l.count(n, "limit", maxTopLimit) },
+		"rank":  func(n *yaml.Node) { top.Rank, _ = l.text(n, "rank") },
 		"per": func(n *yaml.Node) {
 			for _, item := range yamlfile.Items(n) {
 				top.Per = append(top.Per, l.paneExpression(l.expression(item, "per")))
@@ -74,7 +80,7 @@ func (l *loader) orders(n *yaml.Node) (orders []Order) {
 		parsed, errs := l.scope.Parse(strings.Repeat(" ", start) + words[1])
 		if parsed != nil && parsed.Kind == expr.Literal {
 			l.Report(
-				within(n, parsed.Offset),
+				l.within(n, parsed.Offset),
 				"order_by takes columns by name, and "+parsed.String()+" is a constant",
 				example,
 			)

@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	"unicode/utf8"
+	"unicode"
 
 	"github.com/dustin/go-humanize"
 	"gopkg.in/yaml.v3"
@@ -54,6 +54,9 @@ func (l *loader) expand(n *yaml.Node, what string) (string, bool) {
 	if n.Kind != yaml.ScalarNode {
 		l.Report(n, what+" must be a single value", "remove the list or mapping, or put the value in quotes")
 		return "", false
+	}
+	if n == l.shownText { // a shell has had its turn at that
+		return n.Value, true
 	}
 	ok := true
 	text := variable.ReplaceAllStringFunc(n.Value, func(use string) string {
@@ -232,7 +235,7 @@ func (l *loader) column(n *yaml.Node, what string) Column {
 func (l *loader) parsed(n *yaml.Node, parsed *expr.Node, errs []*expr.Error) *expr.Node {
 	for _, e := range errs {
 		if !l.badCode || !strings.HasPrefix(e.Message, "unknown function") {
-			l.Report(within(n, e.Offset), e.Message, e.Fix)
+			l.Report(l.within(n, e.Offset), e.Message, e.Fix)
 		}
 	}
 	if parsed != nil {
@@ -243,19 +246,27 @@ func (l *loader) parsed(n *yaml.Node, parsed *expr.Node, errs []*expr.Error) *ex
 
 // reportIn records a mistake at a part of the expression root.
 func (l *loader) reportIn(root, part *expr.Node, message, fix string) {
-	l.Report(within(l.written[root], part.Offset), message, fix)
+	l.Report(l.within(l.written[root], part.Offset), message, fix)
 }
 
-// within returns the position of a byte of a scalar, or of the scalar where that cannot be told.
-func within(n *yaml.Node, offset int) *yaml.Node {
-	if n.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0 || offset > len(n.Value) || strings.Contains(n.Value, "${") {
-		return n
+// within returns the position of a byte of what text gave for a scalar.
+func (l *loader) within(n *yaml.Node, offset int) *yaml.Node {
+	offset += len(n.Value) - len(strings.TrimLeftFunc(n.Value, unicode.IsSpace))
+	if !strings.Contains(n.Value, "${") || n == l.shownText {
+		return l.Within(n, offset)
 	}
-	at := &yaml.Node{Line: n.Line, Column: n.Column + utf8.RuneCountInString(n.Value[:offset])}
-	if n.Style&(yaml.SingleQuotedStyle|yaml.DoubleQuotedStyle) != 0 {
-		at.Column++
+	unreported := loader{File: &yamlfile.File{}}
+	for _, use := range variable.FindAllStringIndex(n.Value, -1) {
+		if offset <= use[0] {
+			break
+		}
+		value, _ := unreported.expand(&yaml.Node{Kind: yaml.ScalarNode, Value: n.Value[use[0]:use[1]]}, "")
+		if offset < use[0]+len(value) {
+			return l.Within(n, use[0])
+		}
+		offset += use[1] - use[0] - len(value)
 	}
-	return at
+	return l.Within(n, offset)
 }
 
 // rowExpression reads an expression over single rows.

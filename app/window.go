@@ -147,8 +147,12 @@ func (l *loader) calendar(w *Window, n *yaml.Node) {
 		l.Report(n, "a day is no calendar period here", "write `tumbling: 1d`, which takes a zone too")
 		return
 	}
-	w.Calendar = clause.Calendar(l.choice(n, "calendar", []string{"week", "month", "quarter", "year"}))
-	w.Size = calendarDays[w.Calendar] * 24 * time.Hour
+	w.setCalendar(clause.Calendar(l.choice(n, "calendar", []string{"week", "month", "quarter", "year"})))
+}
+
+func (w *Window) setCalendar(period clause.Calendar) {
+	w.Calendar = period
+	w.Size = calendarDays[period] * 24 * time.Hour
 }
 
 func (l *loader) checkWindow(w *Window, found map[string]*yaml.Node) {

@@ -10,6 +10,7 @@ import (
 	"weir/app"
 	"weir/changelog"
 	"weir/internal/lang/graph"
+	"weir/internal/lang/sql"
 	"weir/internal/operator"
 	"weir/watermark"
 )
@@ -230,6 +231,10 @@ func (p *Plan) obstacle(step *Step, s Stored, h changelog.History) (cause, fix s
 	if retired || parked && keyedInputOutside(step, slices.Collect(maps.Keys(shape.Steps))) != "" {
 		return step.Name + " was removed by an earlier edit, and what is left of its state has a gap", "give the stream another name"
 	}
+	if dropped := p.droppedOfQuery(step, shape); !had && dropped != "" {
+		const cause = "%s: the query of %s would now keep its state in %s, and no longer in %s"
+		return fmt.Sprintf(cause, step.Node.At, step.Stream.Flow().Query, step.Name, dropped), rename
+	}
 	if !had {
 		return p.missedInput(step, s)
 	}
@@ -254,6 +259,18 @@ func (p *Plan) obstacle(step *Step, s Stored, h changelog.History) (cause, fix s
 		return "the open windows of " + step.Name + " share their state, which early and correct cannot", rename
 	}
 	return "", ""
+}
+
+// droppedOfQuery returns a step that the query of a new step has lost, or "". The planner names a query's steps,
+// so a new name is not the user's wish to start afresh.
+func (p *Plan) droppedOfQuery(step *Step, old changelog.Shape) string {
+	query := step.Stream.Flow().Query
+	for _, name := range slices.Sorted(maps.Keys(old.Steps)) {
+		if _, kept := p.Shape.Steps[name]; !kept && query != "" && sql.IsPartOf(streamOf(name), query) {
+			return name
+		}
+	}
+	return ""
 }
 
 // missedInput finds the records that a new step cannot do without, and that were read before it.

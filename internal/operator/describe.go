@@ -125,6 +125,8 @@ func DescribeFrame(spec *clause.Over) string {
 	switch {
 	case spec.Last > 0:
 		return "the last " + app.FormatDuration(spec.Last)
+	case spec.Forever:
+		return "all rows up to its time"
 	case spec.Rows > 0:
 		return "the last " + strconv.Itoa(spec.Rows) + " rows"
 	}

@@ -49,7 +49,7 @@ func (s *sides) appendJSON(dst []byte) []byte {
 	if dst[len(dst)-1] != '{' {
 		dst = append(dst, ',')
 	}
-	dst = append(row.Text(s.stream.Join.With).AppendJSON(dst), ':')
+	dst = append(row.Text(s.stream.Join.RightName()).AppendJSON(dst), ':')
 	if s.right == nil {
 		return append(dst, "null}"...)
 	}

@@ -121,8 +121,15 @@ func (r *overRule) take(batch []*queued) {
 		}
 		r.aggregate(r.frameByTime(sure[0].rows[0]))
 	}
+	if r.Forever { // likewise
+		var at frameAt
+		for _, f := range rows {
+			at = r.frameByRows(f)
+		}
+		r.aggregate(at)
+	}
 	for i, f := range rows {
-		if r.Last == 0 {
+		if r.Last == 0 && !r.Forever {
 			r.aggregate(r.frameByRows(f))
 		}
 		r.answer(sure[i], f)

@@ -245,7 +245,7 @@ func fieldsForCode(it *item) (fields code.Fields, err error) {
 
 func typedMember(it *item, m member) (row.Value, error) {
 	switch s := it.sides; {
-	case s != nil && m.name == s.stream.Join.With && !s.stream.Join.LeftOnly():
+	case s != nil && m.name == s.stream.Join.RightName() && !s.stream.Join.LeftOnly():
 		return jsonValue(m.raw), nil
 	case s != nil && s.left == nil:
 		return typedMember(s.sharedFields(), m)

@@ -36,6 +36,31 @@ type Flow struct {
 
 	// Step is the app's `consistent`, if the stream has changing rows anywhere.
 	Step time.Duration
+
+	// Query names the stream whose sql has become this one, and perhaps others. It is empty for a stream of keys.
+	Query string
+	// Masked says that the query has variables, whose values may be secret.
+	Masked bool
+	// Shown is set if a person is shown the rows. Each change is then written as it comes, under AddedKey or WithdrawnKey.
+	Shown *Showing
+}
+
+// The Kafka keys of rows that are shown.
+const (
+	AddedKey     = "+"
+	WithdrawnKey = "-"
+)
+
+// Showing is what is left for the command that shows a query's result.
+type Showing struct {
+	SortBy []SortColumn
+	Limit  int // 0 for none
+}
+
+// SortColumn is in the rows only for their order.
+type SortColumn struct {
+	Name                   string
+	Descending, NullsFirst bool
 }
 
 // Revisions says when panes can be revised.

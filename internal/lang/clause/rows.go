@@ -36,6 +36,8 @@ func (r *RowByRow) Waits() bool { return r.Over == nil || !r.Over.AtOnce }
 type Over struct {
 	Last   time.Duration
 	Rows   int
+	// Forever is `last: forever`: all rows so far, with the later ones of the same time.
+	Forever bool
 	Expire time.Duration // 0 for never
 	AtOnce bool          // wait: false
 

@@ -50,6 +50,8 @@ func (l *lowering) cast(name string, s *callSyntax, offset int) *Node {
 			return l.fail(offset, fault, "write decimal(10, 2) for 10 digits, 2 of them after the point")
 		}
 		n.Name = "cast decimal"
+	case n.Name == "cast timestamp" && slices.Equal(sizes, []int{3}): // times have milliseconds
+		sizes = nil
 	case spelled == "varchar" && len(sizes) == 1 && sizes[0] >= 1 && sizes[0] <= math.MaxInt32:
 		n.Name = "left"
 	default:

@@ -12,6 +12,12 @@ import (
 // check finds the mistakes that do not depend on where an expression stands.
 func (s Scope) check(root *Node) (errs []*Error) {
 	root.Walk(func(n *Node) bool {
+		if n.Kind == Windowed { // its arguments may be the aggregates of a GROUP BY
+			call := n.WithoutOver()
+			if message, fix := s.checkArguments(call); message != "" {
+				errs = append(errs, &Error{Offset: n.Offset, Message: message, Fix: fix})
+			}
+		}
 		if n.Kind != Call && !n.LooksAround() || n.user != nil || n.Name == AllRows && n.Kind == Navigation {
 			return true
 		}
@@ -29,6 +35,10 @@ func (s Scope) checkCall(n *Node) (message, fix string) {
 			return message, fix
 		}
 	}
+	return s.checkArguments(n)
+}
+
+func (s Scope) checkArguments(n *Node) (message, fix string) {
 	f := n.function()
 	switch {
 	case n.Name == "interval":

@@ -36,7 +36,8 @@ type testSyntax struct {
 	Right    *chainSyntax `parser:"  @@"`
 	Is       *isSyntax    `parser:"| 'is' @@"`
 	Not      bool         `parser:"| @'not'?"`
-	In       []*orSyntax  `parser:"  ( 'in' '(' @@ (',' @@)* ')'"`
+	InQuery  *subquerySyntax `parser:"  ( 'in' ( @@"`
+	In       []*orSyntax  `parser:"         | '(' @@ (',' @@)* ')' )"`
 	Low      *chainSyntax `parser:"  | 'between' @@"`
 	High     *chainSyntax `parser:"    'and' @@"`
 	Like     string       `parser:"  | @('like' | 'ilike')"`
@@ -79,6 +80,9 @@ type primarySyntax struct {
 	Text     *string         `parser:"| @String"`
 	Constant *string         `parser:"| @('null' | 'true' | 'false')"`
 	Case     *caseSyntax     `parser:"| 'case' @@"`
+	Subquery *subquerySyntax `parser:"| @@"`
+	Exists   *subquerySyntax `parser:"| (?= 'exists' '(' ('select':Keyword | 'with':Keyword)) 'exists' @@"`
+	Time     *string `parser:"| (?= ('timestamp' | 'date') String) Ident @String"`
 	Group    *orSyntax       `parser:"| '(' @@ ')'"`
 	Interval *intervalSyntax `parser:"| (?= 'interval' String) 'interval' @@"`
 	Extract  *extractSyntax  `parser:"| (?= 'extract' '(' (Ident | String) 'from') 'extract' @@"`
@@ -127,6 +131,7 @@ type callSyntax struct {
 	Args     []*argumentSyntax `parser:"      @@ (',' @@)* )?"`
 	Type     *typeSyntax       `parser:"('as' @@)? ')'"`
 	Filter   *orSyntax         `parser:"('filter' '(' 'where' @@ ')')?"`
+	Over *overSyntax `parser:"@@?"`
 }
 
 type argumentSyntax struct {
@@ -143,17 +148,20 @@ type typeSyntax struct {
 // reserved words cannot be bare field names. The other words of the grammar can: `end - start` is fine.
 var reserved = []string{"and", "or", "not", "case", "when", "then", "else", "null", "true", "false", "distinct"}
 
-var tokens = sync.OnceValue(func() *lexer.StatefulDefinition {
+var tokens = sync.OnceValue(func() *lexer.StatefulDefinition { return newLexer("", "", "") })
+
+// newLexer takes further patterns for three kinds of token. Whatever they are, the kinds have the same numbers.
+func newLexer(space, quoted, symbol string) *lexer.StatefulDefinition {
 	return lexer.MustSimple([]lexer.SimpleRule{
-		{Name: "space", Pattern: `\s+|--[^\n]*`},
+		{Name: "space", Pattern: space + `\s+|--[^\n]*`},
 		{Name: "Number", Pattern: `(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?`},
 		{Name: "Ident", Pattern: `[\pL_][\pL\pN_]*`},
 		{Name: "String", Pattern: `'([^']|'')*'`},
-		{Name: "Quoted", Pattern: `"([^"]|"")*"`},
-		{Name: "Symbol", Pattern: `(?s)\|\||<>|!=|<=|>=|==|&&|->|.`},
+		{Name: "Quoted", Pattern: quoted + `"([^"]|"")*"`},
+		{Name: "Symbol", Pattern: symbol + `(?s)\|\||<>|!=|<=|>=|==|&&|->|.`},
 		{Name: "Keyword", Pattern: `\x00`}, // never lexed: the parser's mapper makes these from Idents
 	})
-})
+}
 
 var parser = sync.OnceValue(func() *participle.Parser[namedSyntax] {
 	keyword := tokens().Symbols()["Keyword"]

@@ -77,6 +77,8 @@ func (l *lowering) test(left *Node, s *testSyntax) *Node {
 		return negatedIf(s.Is.Not, call("is", left, constant(s.Is.Constant, left.Offset)))
 	case s.Low != nil:
 		return negatedIf(s.Not, call("between", left, l.chain(s.Low), l.chain(s.High)))
+	case s.InQuery != nil:
+		return negatedIf(s.Not, s.InQuery.node(In, left))
 	case s.Pattern != nil:
 		return negatedIf(s.Not, call(strings.ToLower(s.Like), left, l.chain(s.Pattern)))
 	}
@@ -144,6 +146,12 @@ func (l *lowering) primary(s *primarySyntax) *Node {
 		return constant(*s.Constant, offset)
 	case s.Case != nil:
 		return l.caseWhen(s.Case, offset)
+	case s.Subquery != nil:
+		return s.Subquery.node("")
+	case s.Exists != nil:
+		return s.Exists.node(Exists)
+	case s.Time != nil:
+		return l.timeLiteral(unquote(*s.Time), offset)
 	case s.Group != nil:
 		return l.or(s.Group)
 	case s.Interval != nil:
@@ -151,12 +159,21 @@ func (l *lowering) primary(s *primarySyntax) *Node {
 	case s.Extract != nil:
 		field := &Node{Value: row.Text(strings.ToLower(strings.Trim(s.Extract.Field, "'"))), Offset: offset}
 		return l.extract(field, l.or(s.Extract.From))
+	case s.Call != nil && s.Call.Over != nil:
+		return l.windowed(s)
 	case s.Call != nil && l.Functions[unquoteName(*s.Name)] != nil:
 		return l.userCall(unquoteName(*s.Name), s.Call, offset)
 	case s.Call != nil:
 		return l.function(strings.ToLower(*s.Name), s.Call, offset)
 	}
 	return l.name(*s.Name, offset)
+}
+
+func (l *lowering) timeLiteral(text string, offset int) *Node {
+	if _, err := toTime(row.Text(text)); err != nil {
+		return l.fail(offset, err.Error(), "write timestamp '2026-03-02 10:00:00'")
+	}
+	return call("cast timestamp", &Node{Value: row.Text(text), Offset: offset})
 }
 
 func (l *lowering) name(spelled string, offset int) *Node {
@@ -203,6 +220,8 @@ func (l *lowering) function(name string, s *callSyntax, offset int) *Node {
 		return l.cast(name, s, offset)
 	case s.Type != nil:
 		return l.fail(offset, "`as` and cast go together", "write cast(x as number)")
+	case name == "match_rowtime" && l.Match && len(s.Args) == 0:
+		return &Node{Kind: Fact, Name: "_time", Offset: offset}
 	case name == "interval":
 		return l.fail(offset, "interval is not a function", "write interval '90 minutes', or n * interval '1 minute'")
 	case operators[name] != nil:

@@ -27,6 +27,10 @@ const (
 	Navigation
 	// Bound is a value that an operator works out; see Bind.
 	Bound
+	// Windowed is an aggregate or a navigation with an OVER clause. It and Subquery stand only in queries.
+	Windowed
+	// Subquery is Exists, In(Args[0]), or with no Name a value.
+	Subquery
 )
 
 // Node is a parsed expression.
@@ -40,6 +44,8 @@ type Node struct {
 	Offset   int // in the expression's text, in bytes
 	// Variable confines an Aggregate or a Navigation to the rows of a match that have this name in its pattern.
 	Variable string
+	// Clause is the offset of the OVER of a Windowed, or of the parenthesis of a Subquery.
+	Clause int
 
 	user  UserFunction // of a Call of the app's own code
 	bound Func

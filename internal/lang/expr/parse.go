@@ -3,7 +3,6 @@ package expr
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/alecthomas/participle/v2"
@@ -38,9 +37,7 @@ func (s Scope) ParseNamed(text string) (n *Node, alias string, errs []*Error) {
 	if err != nil {
 		return nil, "", []*Error{syntaxError(text, err)}
 	}
-	l := lowering{Scope: s}
-	n = l.or(syntax.Expr)
-	errs = slices.Concat(l.errs, s.check(n))
+	n, errs = s.Check(Syntax{syntax.Expr})
 	if len(errs) > 0 {
 		return nil, "", errs
 	}
@@ -105,7 +102,7 @@ func unquote(s string) string {
 }
 
 func unquoteName(s string) string {
-	if s[0] == '"' {
+	if s[0] == '"' || s[0] == '`' {
 		return unquote(s)
 	}
 	return s

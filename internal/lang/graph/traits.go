@@ -83,6 +83,9 @@ func (n *Node) spellWay() string {
 		return !between.Keyed()
 	}) {
 		parts = append(parts, fmt.Sprint(origin.Name, " ", origin.State.Grace))
+		if origin.Join != nil && origin.Join.As != "" {
+			parts = append(parts, origin.Name+" as "+origin.Join.As)
+		}
 		if origin.Join != nil && origin.Traced { // its pairs then have a lineage
 			parts = append(parts, origin.Name+" traced")
 		}

@@ -97,7 +97,7 @@ func (t *Types) inOutput(s *app.Stream, name *expr.Node) Type {
 	}
 	selected := slices.IndexFunc(s.Select, func(c app.Column) bool { return c.Name == top.Name })
 	switch {
-	case s.Top != nil && name.Kind == expr.Field && name.Name == app.RankColumn:
+	case s.Top != nil && name.Kind == expr.Field && name.Name == s.Top.RankName():
 		return aWhole
 	case selected < 0 && len(s.Columns()) == 0:
 		return t.inSelected(s, name)

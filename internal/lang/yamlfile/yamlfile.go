@@ -44,6 +44,7 @@ func (ps Problems) Error() string {
 type File struct {
 	Name     string
 	problems Problems
+	source
 }
 
 // Report records a mistake at a node.
@@ -59,7 +60,8 @@ func (f *File) Include(other *File) { f.problems = append(f.problems, other.prob
 
 // Problem describes a mistake at a node without recording it.
 func (f *File) Problem(at *yaml.Node, message, fix string) Problem {
-	return Problem{File: f.Name, Line: at.Line, Column: at.Column, Message: message, Fix: fix}
+	name, line := f.origin(at.Line)
+	return Problem{File: name, Line: line, Column: at.Column, Message: message, Fix: fix}
 }
 
 // Err returns the mistakes in the file's order, or nil.
@@ -76,6 +78,7 @@ func (f *File) Err() error {
 
 // Parse returns the document's root, or nil after reporting why there is none.
 func (f *File) Parse(data []byte) *yaml.Node {
+	f.lines = splitLines(string(data))
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
 	var root *yaml.Node
 	for {

@@ -177,7 +177,7 @@ func (j *joined) appendJSON(dst []byte) ([]byte, error) {
 		return left.Layout.AppendJSON(dst, &left.row)
 	}
 	dst, leftErr := j.appendOpenLeft(dst)
-	dst = append(jsonscan.AppendQuoted(dst, j.spec.With), ':')
+	dst = append(jsonscan.AppendQuoted(dst, j.spec.RightName()), ':')
 	right := j.sides[app.Right]
 	if right == nil {
 		return append(dst, "null}"...), leftErr

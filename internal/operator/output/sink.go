@@ -9,6 +9,7 @@ import (
 	"weir/internal/data/row"
 	"weir/internal/data/schema"
 	"weir/internal/data/wire"
+	"weir/internal/lang/clause"
 	"weir/internal/lang/expr"
 	"weir/internal/operator/layout"
 )
@@ -38,6 +39,8 @@ type Sink struct {
 	routes  bool // some entry has a when
 	// byRecords says that a withdrawal is written with its values.
 	byRecords bool
+	// signed says that each change is a record, whose key tells an added row from a withdrawn one.
+	signed bool
 	former    *Former // nil unless the caller keeps track
 
 	// typed is the first entry that has a key_format, or nil. See AppendKey.
@@ -51,7 +54,7 @@ type Sink struct {
 
 // NewSink compiles the entries.
 func NewSink(s Setting, in *layout.Layout) *Sink {
-	k := &Sink{textKey: []byte{}}
+	k := &Sink{textKey: []byte{}, signed: s.Stream.Flow().Shown != nil}
 	for _, to := range s.Stream.Sinks() {
 		e := newEntry(s, to, in)
 		k.entries = append(k.entries, e)
@@ -123,6 +126,9 @@ func (k *Sink) TextKey(given []byte) []byte {
 
 // Write adds a row's messages to out: all of them, or after an error none. A withdrawal has a null value.
 func (k *Sink) Write(out *row.Output, r *row.Row, at Moment) error {
+	if k.signed {
+		return k.entries[0].write(out, &message{Row: k.withSign(r), Moment: at, hasOwnKey: true})
+	}
 	m := message{Row: r, Moment: at, hasOwnKey: k.rowKeys || r.Withdrawal}
 	if m.hasOwnKey && k.typed != nil {
 		k.rekeyed = *r
@@ -164,6 +170,16 @@ func (k *Sink) Write(out *row.Output, r *row.Row, at Moment) error {
 		}
 	}
 	return nil
+}
+
+func (k *Sink) withSign(r *row.Row) *row.Row {
+	k.rekeyed = *r
+	k.rekeyed.Change = row.Change{}
+	k.rekeyed.Key = row.Bytes(clause.AddedKey)
+	if r.Withdrawal {
+		k.rekeyed.Key = row.Bytes(clause.WithdrawnKey)
+	}
+	return &k.rekeyed
 }
 
 const everyEntry = math.MaxUint64

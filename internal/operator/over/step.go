@@ -188,7 +188,7 @@ func (s *step) MakeRoom(e rowwise.Entry, limit int64) (complete bool, _ error) {
 
 func (s *step) Take(e rowwise.Entry, lastOfKey bool) error {
 	at := s.add(e)
-	isComplete := lastOfKey || s.spec.Last == 0
+	isComplete := lastOfKey || s.spec.Last == 0 && !s.spec.Forever
 	if isComplete && s.unanswered.Empty() && s.frames.aim(e.Key, at.time) {
 		return s.answer(e.Key, at, e.Row)
 	}

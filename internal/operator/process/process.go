@@ -91,7 +91,7 @@ func namedBefore(n *graph.Node) []string {
 	}
 	for in := range seen {
 		if in.Join != nil { // that member is the right side, which no expression names whole
-			delete(names, in.Join.With)
+			delete(names, in.Join.RightName())
 		}
 	}
 	return slices.Sorted(maps.Keys(names))

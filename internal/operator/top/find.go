@@ -1,7 +1,6 @@
 package top
 
 import (
-	"weir/app"
 	"weir/internal/data/row"
 	"weir/internal/lang/graph"
 	"weir/internal/operator"
@@ -24,7 +23,8 @@ func (s *standings) show(search operator.Search, n *graph.Node, contest []byte) 
 		return err
 	}
 	shown := search.Host(n).NewArrivals(func(in *layout.Layout) operator.Inlet {
-		return rankShowing{of: s, search: search, row: in.Extend(layout.Extension{Added: []string{app.RankColumn}})}
+		ranked := in.Extend(layout.Extension{Added: []string{n.Stream.Top.RankName()}})
+		return rankShowing{of: s, search: search, row: ranked}
 	})
 	for s.rank = 1; s.rank <= min(s.limit, s.members.Of(contest).Len()) && search.More(); s.rank++ {
 		stored := s.members.Member(s.members.Of(contest).At(s.rank - 1).Entry).Row

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"slices"
 
-	"weir/app"
 	"weir/changelog"
 	"weir/internal/data/row"
 	"weir/internal/operator"
@@ -122,10 +121,11 @@ type ranker struct {
 
 func newRanker(h *operator.Host, s *standings, in *layout.Layout) *ranker {
 	k := &ranker{of: s}
-	if in.HasColumns() && !slices.Contains(in.Names(), app.RankColumn) {
-		k.outlet = h.NewOutlet(layout.OfColumns(append(slices.Clone(in.Names()), app.RankColumn)))
+	rank := h.Node.Stream.Top.RankName()
+	if in.HasColumns() && !slices.Contains(in.Names(), rank) {
+		k.outlet = h.NewOutlet(layout.OfColumns(append(slices.Clone(in.Names()), rank)))
 	} else {
-		k.extended = in.Extend(layout.Extension{Added: []string{app.RankColumn}})
+		k.extended = in.Extend(layout.Extension{Added: []string{rank}})
 		k.outlet = h.NewOutlet(k.extended.Layout)
 	}
 	return k

@@ -73,6 +73,7 @@ func (traits) Traits(n *graph.Node) []graph.Trait {
 	return []graph.Trait{
 		{Name: "`order_by`", Key: "top", Value: strings.Join(terms, ", ")},
 		{Name: "`limit`", Key: "top", Value: strconv.Itoa(n.Stream.Top.Limit)},
+		{Name: "`rank`", Key: "top", Value: n.Stream.Top.Rank},
 		{Name: "list of columns", Key: "select", Value: fmt.Sprintf("%q", n.Stream.Columns())},
 	}
 }
@@ -156,7 +157,7 @@ func (Global) NewState(h *operator.Host, store *state.Store) operator.State {
 	s := &step{rows: layout.NewDescriptors(store)}
 	var rank int64
 	out := h.NewArrivals(func(in *layout.Layout) operator.Inlet {
-		columns := append(slices.Clone(in.Names()), app.RankColumn)
+		columns := append(slices.Clone(in.Names()), h.Node.Stream.Top.RankName())
 		return &ranked{Outcomes: h.NewOutcomes(in), outlet: h.NewOutlet(layout.OfColumns(columns)), rank: &rank}
 	})
 	s.ranking = newRanking(h.Node.Stream.Top, store, func(e *entry, place int64) error {

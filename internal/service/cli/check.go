@@ -61,6 +61,8 @@ type checkReport struct {
 	Topics   []checkTopic `json:"topics"`
 	State    string       `json:"state,omitempty"` // none, kept or unusable; only with a broker
 	Conflict string       `json:"conflict,omitempty"`
+	// Queries has the streams that each query became.
+	Queries []plannedStream `json:"queries,omitempty"`
 	// Rows says what each stream gives, and how its state grows.
 	Rows []nature.Stream `json:"rows"`
 	// Streams says what running this file does to each stream's stored state.
@@ -140,7 +142,7 @@ func checkOnline(ctx context.Context, a *app.App, config kafka.Config) (checkRep
 }
 
 func describePlan(plan *topology.Plan, existing map[string]int) checkReport {
-	r := checkReport{App: plan.App.Name, Rows: nature.Describe(plan.App)}
+	r := checkReport{App: plan.App.Name, Rows: nature.Describe(plan.App), Queries: describeQueries(plan.App)}
 	for _, stage := range plan.Stages {
 		described := checkStage{
 			Name:     stage.Name,
@@ -171,6 +173,7 @@ func describePlan(plan *topology.Plan, existing map[string]int) checkReport {
 
 func (r checkReport) WriteText(w io.Writer) {
 	fmt.Fprintf(w, "The app %s is valid.\n", r.App)
+	writeQueries(w, r.Queries)
 	for i, stage := range r.Stages {
 		fmt.Fprintf(w, "\nStage %d reads %s\n", i+1, stage.Reads)
 		for _, step := range stage.Steps {

@@ -11,7 +11,7 @@ var overSection = section{name: "over", paths: []string{"streams.*.over"}, field
 	perField,
 	{
 		name:     "last",
-		value:    one(duration),
+		value:    value{scalar: duration, choices: []string{"forever"}},
 		meaning:  "the frame is the rows from this long before the row, up to its time",
 		fallback: "all rows so far",
 	},

@@ -340,12 +340,12 @@ var sections = []section{
 		{name: "max", value: one(duration), meaning: "the longest", fallback: "`1h`"},
 	}},
 	{name: "stream", paths: []string{"streams.*"}, fields: []field{
+		{name: "sql", value: one(text), meaning: "[a query](sql.md), in place of the keys from `from` to `top`"},
 		{
-			name:     "from",
-			value:    list(text),
-			required: true,
+			name:  "from",
+			value: list(text),
 			meaning: "a source, table or stream, or a list of them (a union), in which a field that one input lacks " +
-				"is null. A table gives [changing rows](changes.md)",
+				"is null. A table gives [changing rows](changes.md). Required without `sql`",
 		},
 		{name: "dedup", value: mapping("dedup"), meaning: "[drops repeats](time.md#dedup)"},
 		{
@@ -419,6 +419,7 @@ var sections = []section{
 	}},
 	{name: "join", paths: []string{"streams.*.join"}, fields: []field{
 		{name: "with", value: one(text), required: true, meaning: "a source, stream or table: the right side"},
+		{name: "as", value: one(text), meaning: "what expressions call the right side", fallback: "its name"},
 		{
 			name:     "using",
 			value:    value{scalar: expression, list: true, pairs: true},
@@ -478,6 +479,7 @@ var sections = []section{
 		{name: "limit", value: one(count), required: true, meaning: "at most 100,000"},
 		{name: "order_by", value: list(text), required: true, meaning: "as in SQL, over the pane's columns"},
 		{name: "per", value: list(expression), meaning: "ranks the panes of each value apart"},
+		{name: "rank", value: one(text), meaning: "names the column that it adds", fallback: "`rank`"},
 	}},
 	{name: "to", paths: []string{"streams.*.to"}, fields: []field{
 		{name: "topic", value: one(text), required: true, meaning: "it is created if it is missing"},
