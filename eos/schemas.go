@@ -52,34 +52,13 @@ func (f schemaFetcher) resolve(ctx context.Context, batches []Batch) error {
 // resolveFor adds the schemas that one source's values or keys need to those of a batch.
 func (f schemaFetcher) resolveFor(
 	ctx context.Context, encoding *schema.Encoding, part func(*row.Record) schema.Message, b *Batch,
-) (err error) {
-	if encoding == nil {
-		return nil
+) error {
+	find := func(id schema.ID) (schema.Answer, error) { return f.find(ctx, id) }
+	unreadable, err := b.schemas.Gather(encoding, part, b.Records, find)
+	if unreadable != nil {
+		return fmt.Errorf("cannot read offset %d of %s: %w", unreadable.Offset, b.Partition, err)
 	}
-	var last schema.Message
-	for i := range b.Records {
-		message := part(&b.Records[i])
-		if message.SharesID(last) {
-			continue
-		}
-		last = message
-		id, needed := encoding.NeededID(message)
-		if !needed {
-			continue
-		}
-		answer, asked := b.schemas[id]
-		if !asked {
-			answer, err = f.find(ctx, id)
-			if err != nil {
-				return err
-			}
-			b.schemas[id] = answer
-		}
-		if err := encoding.Check(answer); err != nil {
-			return fmt.Errorf("cannot read offset %d of %s: %w", b.Records[i].Offset, b.Partition, err)
-		}
-	}
-	return nil
+	return err
 }
 
 // guidFinder is a registry that also knows schemas by GUID.

@@ -1,6 +1,7 @@
 package nexmark
 
 import (
+	"cmp"
 	"embed"
 	"fmt"
 	"regexp"
@@ -18,13 +19,18 @@ var queryFiles embed.FS
 // Query names a file in queries/.
 type Query string
 
+// sqlSuffix ends the name of a query in SQL that has a twin in the keys.
+const sqlSuffix = "-sql"
+
 // Queries lists the queries in the order of their numbers.
 func Queries() (names []string) {
 	files, _ := queryFiles.ReadDir("queries") // embedded
 	for _, file := range files {
 		names = append(names, strings.TrimSuffix(file.Name(), ".yaml"))
 	}
-	slices.SortStableFunc(names, func(a, b string) int { return len(a) - len(b) })
+	slices.SortFunc(names, func(a, b string) int {
+		return cmp.Or(len(strings.TrimSuffix(a, sqlSuffix))-len(strings.TrimSuffix(b, sqlSuffix)), cmp.Compare(a, b))
+	})
 	return names
 }
 

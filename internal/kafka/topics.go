@@ -91,14 +91,44 @@ func (c *Cluster) Plan(ctx context.Context, a *app.App) (*topology.Plan, map[str
 	if err != nil {
 		return nil, nil, err
 	}
-	for _, s := range a.Sources {
+	if err := c.checkInputs(ctx, a.Sources, existing); err != nil {
+		return nil, nil, err
+	}
+	return topology.NewPlan(a, existing), existing, nil
+}
+
+// InputPartitions returns the partition counts of the topics of some of an app's sources. It asks about no others.
+func (c *Cluster) InputPartitions(ctx context.Context, sources []*app.Source) (map[string]int, error) {
+	ctx, cancel := context.WithTimeout(ctx, adminTimeout)
+	defer cancel()
+	names, err := c.matching(ctx, &app.App{Sources: sources})
+	if err != nil {
+		return nil, err
+	}
+	for _, s := range sources {
+		if s.Pattern == nil {
+			names = append(names, s.TopicsIn(nil)...)
+		}
+	}
+	existing := map[string]int{}
+	if len(names) > 0 { // or the broker would describe all
+		existing, err = c.Partitions(ctx, names...)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return existing, c.checkInputs(ctx, sources, existing)
+}
+
+func (c *Cluster) checkInputs(ctx context.Context, sources []*app.Source, existing map[string]int) error {
+	for _, s := range sources {
 		for _, topic := range s.TopicsIn(existing) {
 			if existing[topic] == 0 {
-				return nil, nil, c.lacksInput(ctx, s, topic)
+				return c.lacksInput(ctx, s, topic)
 			}
 		}
 	}
-	return topology.NewPlan(a, existing), existing, nil
+	return nil
 }
 
 func (c *Cluster) lacksInput(ctx context.Context, s *app.Source, topic string) error {

@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -192,3 +193,6 @@ func ParseInterval(text string) (months, millis int64, err error) {
 	length, err := parseInterval(text)
 	return length.months, length.millis, err
 }
+
+// FunctionNames lists the built-in functions.
+func FunctionNames() []string { return slices.Sorted(maps.Keys(functions)) }

@@ -63,6 +63,44 @@ func Parse(text string) (*Query, *expr.Error) {
 	return q, nil
 }
 
+// CutStatement cuts a text after its first semicolon that is in no quote or comment.
+func CutStatement(text string) (statement, rest string, found bool) {
+	tokens, _ := expr.QueryTokens(text)
+	for _, t := range tokens {
+		if isUnclosed(t) {
+			break
+		}
+		if t.Value == ";" {
+			return text[:t.Pos.Offset], text[t.Pos.Offset+1:], true
+		}
+	}
+	return text, "", false
+}
+
+// OnOneLine returns a query without its comments and line breaks.
+func OnOneLine(text string) string {
+	tokens, _ := expr.QueryTokens(text)
+	var line strings.Builder
+	end := 0
+	for _, t := range tokens {
+		if t.Pos.Offset > end && end > 0 && !t.EOF() {
+			line.WriteString(" ")
+		}
+		line.WriteString(strings.ReplaceAll(t.Value, "\n", " "))
+		end = t.Pos.Offset + len(t.Value)
+	}
+	return line.String()
+}
+
+// IsBlank reports whether a text has nothing but white space and comments.
+func IsBlank(text string) bool {
+	tokens, _ := expr.QueryTokens(text)
+	return len(tokens) == 1
+}
+
+// isUnclosed is for the start of a quote or a comment, which is a token by itself only if that has no end.
+func isUnclosed(t lexer.Token) bool { return slices.Contains([]string{"'", `"`, "`", "/*"}, t.Value) }
+
 type tokenList struct{ rest []lexer.Token }
 
 // Next implements lexer.Lexer.
@@ -85,7 +123,7 @@ func (q *Query) checkParentheses() *expr.Error {
 			return &expr.Error{Offset: t.Pos.Offset, Message: "this parenthesis closes none", Fix: "remove it"}
 		case t.Value == ")":
 			open = open[:len(open)-1]
-		case t.Value == "'" || t.Value == `"` || t.Value == "`" || t.Value == "/*":
+		case isUnclosed(t):
 			return &expr.Error{Offset: t.Pos.Offset, Message: "this " + t.Value + " is never closed", Fix: "close it"}
 		}
 	}
@@ -161,6 +199,8 @@ func (q *Query) nameAt(offset int) string {
 type Reference struct {
 	Name   string
 	Offset int
+	// Time is the column of the DESCRIPTOR, if windows read the input itself.
+	Time string
 }
 
 // Inputs lists what the query reads, in the order of its text.
@@ -199,8 +239,9 @@ func (r *references) inFrom(from *fromSyntax, given []string) {
 	}
 	for _, t := range tables {
 		named, query := t.Name, t.Query
+		time := ""
 		if t.Windows != nil {
-			named, query = t.Windows.Table, t.Windows.Query
+			named, query, time = t.Windows.Table, t.Windows.Query, t.Windows.Time.text
 		}
 		switch {
 		case query != nil:
@@ -208,7 +249,7 @@ func (r *references) inFrom(from *fromSyntax, given []string) {
 		case t.Joined != nil:
 			r.inFrom(t.Joined, given)
 		case named != nil && lastNamed(given, named.text) < 0:
-			*r = append(*r, Reference{Name: named.text, Offset: named.offset})
+			*r = append(*r, Reference{Name: named.text, Offset: named.offset, Time: time})
 		}
 	}
 }

@@ -2,8 +2,6 @@ package change
 
 import (
 	"encoding/binary"
-	"strings"
-	"time"
 
 	"weir/internal/base/pool"
 	"weir/internal/data/codec"
@@ -146,11 +144,11 @@ func (t *Tiebreaker) Append(dst []byte, r *row.Row) (_ []byte, err error) {
 	}
 	if t.In.HasColumns() {
 		for _, v := range r.Values {
-			dst = asWritten(v).AppendOrdered(dst, row.Direction{})
+			dst = v.AsWritten().AppendOrdered(dst, row.Direction{})
 		}
 	} else {
 		for _, raw := range jsonscan.Items(row.View(t.object)) {
-			dst = asWritten(row.FromJSON(raw)).AppendOrdered(dst, row.Direction{})
+			dst = row.FromJSON(raw).AsWritten().AppendOrdered(dst, row.Direction{})
 		}
 	}
 	dst = append(append(append(dst, 0), t.object...), 0)
@@ -160,16 +158,4 @@ func (t *Tiebreaker) Append(dst []byte, r *row.Row) (_ []byte, err error) {
 		dst = row.Int(r.Record.Offset).AppendOrdered(dst, row.Direction{})
 	}
 	return row.Text(r.Position).AppendOrdered(append(dst, 0), row.Direction{}), nil
-}
-
-// asWritten takes text that is a time in UTC for that time. In JSON the two look alike,
-// and as text 12:00:00.5Z would come before 12:00:00Z.
-func asWritten(v row.Value) row.Value {
-	if v.Kind() != row.KindText || !strings.HasSuffix(v.String(), "Z") {
-		return v
-	}
-	if t, err := time.Parse(time.RFC3339, v.String()); err == nil {
-		return row.Time(t.UnixMilli())
-	}
-	return v
 }

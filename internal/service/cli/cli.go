@@ -64,6 +64,7 @@ func Main() int {
 	root.AddCommand(
 		runCommand(),
 		tryCommand(),
+		sqlCommand(),
 		testCommand(),
 		checkCommand(),
 		statusCommand(),

@@ -19,6 +19,7 @@ import (
 	"weir/internal/base/suggest"
 	"weir/internal/kafka"
 	"weir/internal/service/local"
+	"weir/internal/service/trial"
 )
 
 // These keep an explanation within memory.
@@ -245,23 +246,17 @@ func explainFiles(cmd *cobra.Command, a *app.App, q oracle.Question, inputs []st
 	if err != nil {
 		return nil, err
 	}
+	files = local.TablesFirst(a, files, func(f trial.File) string { return f.Source.Topic })
 	offsets, now := map[string]int64{}, time.Now().UnixMilli()
 	return audit.ExplainRecords(a, q, func(take func(*oracle.Record) error) error {
 		for _, file := range files {
-			if err := local.ReadFile(file.source, file, func(value []byte) error {
-				offsets[file.topic]++
-				return failed(
-					take(
-						&oracle.Record{
-							Topic:     file.topic,
-							Offset:    offsets[file.topic] - 1,
-							Timestamp: now,
-							Value:     value,
-						},
-					),
-				)
+			topic := file.Source.Topic
+			if err := local.ReadFile(file.Source, file, func(value []byte) error {
+				record := &oracle.Record{Topic: topic, Offset: offsets[topic], Timestamp: now, Value: value}
+				offsets[topic]++
+				return failed(take(record))
 			}); err != nil {
-				return fmt.Errorf("%s: %w", file.name, err)
+				return fmt.Errorf("%s: %w", file.Name, err)
 			}
 		}
 		return nil

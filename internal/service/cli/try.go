@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -10,75 +11,117 @@ import (
 	"slices"
 	"strings"
 	"syscall"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"weir/app"
 	"weir/internal/data/jsonscan"
 	"weir/internal/data/row"
+	"weir/internal/kafka"
 	"weir/internal/lang/clause"
 	"weir/internal/operator/output"
 	"weir/internal/service/local"
 	"weir/internal/service/status"
+	"weir/internal/service/trial"
 	"weir/topology"
 )
 
 func tryCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "try APP --input SOURCE=FILE...",
-		Short: "Run an app on files, with no broker",
-		Long: `Run an app on files of JSON, CSV or text, close every window, and print the results, one to a line.
+		Use:   "try APP [--input SOURCE=FILE...] [--brokers BROKERS]",
+		Short: "Run an app on files or topics, and write nothing to Kafka",
+		Long: `Run an app on files of JSON, CSV or text, or on its topics, close every window, and print the results, one to a line.
 If the app has several output topics, each line is JSON that starts with its _topic.
 A row that is withdrawn by a null value is printed as {"_key":...,"_null":true}.
 Counts, late and dead records, and how far out of order the input is, go to standard error.`,
 		Example: `  weir try app.yaml --input events=events.jsonl
-  cat events.jsonl | weir try app.yaml --input events=-`,
+  cat events.jsonl | weir try app.yaml --input events=-
+  weir try app.yaml --brokers localhost:9092 --last 1000`,
 		Args: takes(1, 1<<10, "one app file"),
 	}
-	inputs := cmd.Flags().
-		StringArray("input", nil, "`SOURCE=FILE`, where - is standard input; give it once for each file")
+	flags := addInputFlags(cmd, "SOURCE", "read the topics of the sources that have no file from this Kafka")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		signal.Reset(
-			os.Interrupt,
-			syscall.SIGTERM,
-		) // there is nothing to commit, and reading a terminal cannot be cancelled
 		a, err := loadApp(cmd, args[0])
 		if err != nil {
 			return err
 		}
-		files, err := openInputs(a, slices.Concat(*inputs, args[1:]), cmd.InOrStdin())
+		in := trial.Input{Last: flags.last, Follow: flags.follow}
+		if len(*flags.brokers) > 0 {
+			in.Kafka = new(flags.brokers.or(a))
+		}
+		if err := flags.check(in.Kafka != nil); err != nil {
+			return err
+		}
+		in.Files, err = openInputs(a, slices.Concat(flags.files, args[1:]), cmd.InOrStdin())
 		if err != nil {
 			return err
 		}
-		for _, s := range a.Sources {
-			if s.Table != nil && !slices.ContainsFunc(files, func(f inputFile) bool { return f.topic == s.Topic }) {
-				fmt.Fprintf(cmd.ErrOrStderr(), "warning: the table %s is empty; add --input %[1]s=FILE\n", s.Name)
-			}
+		if len(in.Files) == 0 && in.Kafka == nil {
+			return fmt.Errorf("there is no input; add --input %s=FILE, or --brokers", a.Sources[0].Name)
 		}
-		for _, f := range files {
-			if f.source.KeyFormat.Kind != "" {
-				const fix = "a test file can give them, for `weir test`"
-				fmt.Fprintf(cmd.ErrOrStderr(), "warning: %s has no Kafka keys, so _key is null; %s\n", f.name, fix)
-			}
-		}
-		return try(a, files, cmd.OutOrStdout(), cmd.ErrOrStderr())
+		warnOfInputs(cmd.ErrOrStderr(), a, in)
+		ctx, stop := interruptible(cmd.Context(), in)
+		defer stop()
+		return try(ctx, a, in, cmd.OutOrStdout(), cmd.ErrOrStderr())
 	}
 	return cmd
 }
 
-type inputFile struct {
-	io.Reader // an open file lasts as long as the process
-	name      string
-	topic     string
-	source    *app.Source
+// inputFlags are those of the commands that run a trial.
+type inputFlags struct {
+	brokers *brokerList
+	files   []string
+	last    int
+	follow  bool
+	cmd     *cobra.Command
 }
 
-func openInputs(a *app.App, inputs []string, stdin io.Reader) ([]inputFile, error) {
-	if len(inputs) == 0 {
-		return nil, fmt.Errorf("there is no input; add --input %s=FILE", a.Sources[0].Name)
+func addInputFlags(cmd *cobra.Command, what, aboutBrokers string) *inputFlags {
+	f := &inputFlags{brokers: brokersFlag(cmd, aboutBrokers), cmd: cmd}
+	cmd.Flags().StringArrayVar(&f.files, "input", nil, "`"+what+"=FILE`, where - is standard input; give it once for each file")
+	cmd.Flags().IntVar(&f.last, "last", 0, "read only the latest `N` records of each source; tables are read whole")
+	cmd.Flags().BoolVar(&f.follow, "follow", false, "go on with new records until Ctrl-C")
+	return f
+}
+
+func (f *inputFlags) check(readsKafka bool) error {
+	hasLast := f.cmd.Flags().Changed("last")
+	switch {
+	case hasLast && (f.last < 1 || f.last > kafka.MostLast):
+		return fmt.Errorf("--last cannot be %d; use a number from 1 to %d", f.last, kafka.MostLast)
+	case (hasLast || f.follow) && !readsKafka:
+		return errors.New("--last and --follow are for topics; add --brokers, or remove them")
 	}
-	var files []inputFile
+	return nil
+}
+
+// interruptible lets a signal end the process if the trial reads standard input, as that cannot be cancelled.
+func interruptible(ctx context.Context, in trial.Input) (context.Context, context.CancelFunc) {
+	signal.Reset(os.Interrupt, syscall.SIGTERM) // there is nothing to commit
+	if slices.ContainsFunc(in.Files, func(f trial.File) bool { return f.Name == "-" }) {
+		return context.WithCancel(ctx)
+	}
+	return signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+}
+
+func warnOfInputs(w io.Writer, a *app.App, in trial.Input) {
+	for _, s := range a.Sources {
+		hasFile := slices.ContainsFunc(in.Files, func(f trial.File) bool { return f.Source.Topic == s.Topic })
+		if s.Table != nil && !hasFile && in.Kafka == nil {
+			fmt.Fprintf(w, "warning: the table %s is empty; add --input %[1]s=FILE\n", s.Name)
+		}
+	}
+	for _, f := range in.Files {
+		if f.Source.KeyFormat.Kind != "" {
+			const fix = "a test file can give them, for `weir test`"
+			fmt.Fprintf(w, "warning: %s has no Kafka keys, so _key is null; %s\n", f.Name, fix)
+		}
+	}
+}
+
+// openInputs leaves its files open for as long as the process lasts.
+func openInputs(a *app.App, inputs []string, stdin io.Reader) ([]trial.File, error) {
+	var files []trial.File
 	for _, input := range inputs {
 		name, path, named := strings.Cut(input, "=")
 		if !named {
@@ -88,32 +131,36 @@ func openInputs(a *app.App, inputs []string, stdin io.Reader) ([]inputFile, erro
 		if err != nil {
 			return nil, err
 		}
-		file := inputFile{Reader: stdin, name: path, topic: source.Topic, source: source}
+		file := trial.File{Reader: stdin, Name: path, Source: source}
 		if path != "-" {
 			file.Reader, err = os.Open(path)
 			if err != nil {
 				return nil, fmt.Errorf("cannot read the input of %s: %w", name, err)
 			}
-		} else if slices.ContainsFunc(files, func(f inputFile) bool { return f.name == "-" }) {
+		} else if slices.ContainsFunc(files, func(f trial.File) bool { return f.Name == "-" }) {
 			return nil, errors.New("standard input can be read only once; name a file for the other input")
 		}
 		files = append(files, file)
 	}
-	return local.TablesFirst(a, files, func(f inputFile) string { return f.topic }), nil
+	return files, nil
 }
 
-func try(a *app.App, files []inputFile, stdout, stderr io.Writer) error {
-	plan := topology.NewPlan(a, nil)
-	several := len(slices.DeleteFunc(slices.Clone(plan.Topics), func(t topology.Topic) bool {
-		return t.Role != topology.Output
-	})) > 1
+// trialError tells a wrong file from a failure.
+func trialError(err error) error {
+	if _, isWrong := errors.AsType[trial.BadFile](err); isWrong {
+		return err
+	}
+	return failed(err)
+}
+
+func try(ctx context.Context, a *app.App, in trial.Input, stdout, stderr io.Writer) error {
 	isLines := lineTopics(a)
+	several := len(isLines) > 1
 	results := bufio.NewWriter(stdout)
 	rejects := bufio.NewWriter(stderr)
 	defer a.Functions.PrintTo(func(line string) { fmt.Fprintln(rejects, line) })()
-	now := time.Now().UnixMilli()
 	keyKinds := local.KeyKinds(a)
-	runner := local.NewOfRecords(plan, func() int64 { return now }, func(topic topology.Topic, record row.Record) {
+	emit := func(topic topology.Topic, record row.Record) {
 		value := record.Value
 		if value == nil {
 			value = spellWithdrawal(output.ReadableKey(keyKinds[topic.Name], record.Key), local.CutOf(record.Headers))
@@ -130,46 +177,26 @@ func try(a *app.App, files []inputFile, stdout, stderr io.Writer) error {
 		default:
 			fmt.Fprintf(results, "%s\n", value)
 		}
-	})
+	}
 	show := func() error { return errors.Join(results.Flush(), rejects.Flush()) }
-
-	usually := runner.SyncEvery
-	for _, file := range files {
-		runner.SyncEvery = usually
-		if isViewed(a, file.topic) { // a commit nets a view's changes, and each is to be shown
-			runner.SyncEvery = 1
-		}
-		// Showing results before each read keeps up with a pipe that stays open.
-		in := readerFunc(func(p []byte) (int, error) {
-			if err := errors.Join(runner.Sync(), show()); err != nil {
-				return 0, failed(err)
-			}
-			defer func() { now = time.Now().UnixMilli() }()
-			return file.Read(p)
-		})
-		if err := local.ReadFile(file.source, in, func(value []byte) error {
-			return failed(runner.Feed(file.topic, 0, row.Record{Value: value, Timestamp: now}))
-		}); err != nil {
-			return errors.Join(show(), fmt.Errorf("%s: %w", file.name, err))
-		}
+	run, err := trial.Run(ctx, a, in, trial.Output{Emit: emit, Show: show})
+	if run != nil {
+		writeSummary(rejects, run)
 	}
-	err := runner.Flush()
-	for _, warning := range runner.Doubts() {
-		fmt.Fprintln(rejects, "warning:", warning)
-	}
-	status.WriteCounts(rejects, a, runner.Counts())
-	for _, s := range a.Sources {
-		if disorder := status.DescribeDisorder(s, runner.Disorder(s, 0)); disorder.Records > 0 &&
-			len(plan.MergedWith(s)) > 0 {
-			fmt.Fprintf(rejects, "source %s is %s\n", s.Name, disorder)
-		}
-	}
-	return failed(errors.Join(err, show()))
+	return trialError(errors.Join(err, show()))
 }
 
-// isViewed reports whether a topic is that of a table which a plain view is made from.
-func isViewed(a *app.App, topic string) bool {
-	return slices.ContainsFunc(a.Streams, func(s *app.Stream) bool { return s.View != nil && s.View.Reads(topic) })
+func writeSummary(w io.Writer, run *trial.Trial) {
+	a := run.Plan.App
+	for _, warning := range run.Doubts() {
+		fmt.Fprintln(w, "warning:", warning)
+	}
+	status.WriteCounts(w, a, run.Counts())
+	for _, s := range a.Sources {
+		if disorder := status.DescribeDisorder(s, run.DisorderOf(s)); disorder.Records > 0 && len(run.Plan.MergedWith(s)) > 0 {
+			fmt.Fprintf(w, "source %s is %s\n", s.Name, disorder)
+		}
+	}
 }
 
 // spellWithdrawal gives the line that stands for a null value.
@@ -197,7 +224,3 @@ func lineTopics(a *app.App) map[string]bool {
 	}
 	return topics
 }
-
-type readerFunc func([]byte) (int, error)
-
-func (f readerFunc) Read(p []byte) (int, error) { return f(p) }

@@ -8,6 +8,7 @@ import (
 	"weir/changelog"
 	"weir/internal/base/pool"
 	"weir/internal/data/row"
+	"weir/internal/data/schema"
 	"weir/internal/lang/clause"
 	"weir/internal/operator/output"
 	"weir/topology"
@@ -34,6 +35,7 @@ type task struct {
 	*topology.Task
 	unbegun []*app.Source // that start at a time which no record has reached
 	next    int64
+	schemas schema.Known
 	out     row.Output
 }
 
@@ -133,6 +135,23 @@ func (r *Runner) Feed(topic string, partition int32, record row.Record) error {
 	return nil
 }
 
+// FeedRead is Feed for records that have been read from Kafka, with the schemas that they name.
+// The caller says when the tables end.
+func (r *Runner) FeedRead(topic string, partition int32, records []row.Record, schemas schema.Known) error {
+	t := r.tasks[topic][partition]
+	t.schemas = schemas
+	for _, record := range records {
+		t.next = record.Offset
+		if err := r.deliver(t, record); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Task returns the one that reads an input partition. What is done to it takes effect at the next Sync.
+func (r *Runner) Task(topic string, partition int32) *topology.Task { return r.tasks[topic][partition].Task }
+
 func (r *Runner) deliver(t *task, record row.Record) error {
 	record.Offset, t.next = t.next, t.next+1
 	t.unbegun = slices.DeleteFunc(t.unbegun, func(s *app.Source) bool {
@@ -147,7 +166,7 @@ func (r *Runner) deliver(t *task, record row.Record) error {
 
 func (r *Runner) run(t *task, records []row.Record) error {
 	for first := true; first || len(records) > 0 || !t.Settled(); first = false {
-		taken, err := t.Step(records, r.now(), &t.out)
+		taken, err := t.Run(topology.Turn{Records: records, Now: r.now(), Schemas: t.schemas}, &t.out)
 		if err == nil {
 			err = r.route(&t.out)
 		}
@@ -199,7 +218,7 @@ func (r *Runner) Sync() error {
 func (r *Runner) Flush() error {
 	for _, stage := range r.plan.Stages {
 		for _, t := range r.tasks[stage.Input] {
-			if stage.Shuffled == nil {
+			if stage.Shuffled == nil && !t.Flushed() {
 				t.Flush()
 			}
 		}
@@ -221,6 +240,17 @@ func (r *Runner) Counts() map[string]changelog.Counts {
 // Disorder returns how far out of order a source's records have been in one partition.
 func (r *Runner) Disorder(s *app.Source, partition int32) *watermark.Disorder {
 	return r.tasks[s.Topic][partition].Disorder(s)
+}
+
+// DisorderOf is Disorder for all of a source's partitions.
+func (r *Runner) DisorderOf(s *app.Source) *watermark.Disorder {
+	all := &watermark.Disorder{}
+	for _, stage := range r.plan.StagesOf(s) {
+		for _, t := range r.tasks[stage.Input] {
+			_ = all.Merge(t.Disorder(s).Append(nil)) // it fails only on bytes that Append did not give
+		}
+	}
+	return all
 }
 
 // Doubts describes what looks like a mistake in the app, given the records so far.
