@@ -112,7 +112,7 @@ type Source struct {
 	NeedsChange bool // it is CDC, and the app uses _change
 
 	fieldOrder []string // of Fields, as the file has them
-	app *App // whose own topics a Pattern passes over
+	app        *App     // whose own topics a Pattern passes over
 }
 
 // Table says that a topic's records are versions of keyed rows.

@@ -21,7 +21,11 @@ func (l *loader) checkColumnNames(d *draft) {
 	}
 	if d.Top != nil {
 		if seen[d.Top.Rank] {
-			l.Report(d.keys["top"], fmt.Sprintf("the stream already has a column %q", d.Top.Rank), "choose another rank")
+			l.Report(
+				d.keys["top"],
+				fmt.Sprintf("the stream already has a column %q", d.Top.Rank),
+				"choose another rank",
+			)
 		}
 		seen[d.Top.RankName()] = true
 	}

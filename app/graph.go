@@ -24,7 +24,7 @@ type graph struct {
 	paths    map[string]int
 	read     map[string]bool
 	visiting map[string]bool
-	broken   map[string]bool // the queries that have no plan
+	broken   map[string]bool                // the queries that have no plan
 	times    map[string]map[string]sql.Time // see timesOf
 
 	declared *suggest.Names

@@ -59,7 +59,7 @@ func newLoader(file *yamlfile.File) *loader {
 		names:   map[string]*yaml.Node{},
 		written: map[*expr.Node]*yaml.Node{},
 		guessed: map[string]bool{},
-		unsure: map[placeIn]bool{},
+		unsure:  map[placeIn]bool{},
 	}
 }
 
@@ -85,11 +85,11 @@ type loader struct {
 	written      map[*expr.Node]*yaml.Node // where each expression stands
 	guessed      map[string]bool           // see isNewGuess
 	unsure       map[placeIn]bool          // the names of queries that any of several inputs may have
-	shownText *yaml.Node // the query whose result a person is shown, or nil
+	shownText    *yaml.Node                // the query whose result a person is shown, or nil
 	usesChange   bool
 	consistentAt *yaml.Node
 	scope        expr.Scope     // of the expression being read
-	badQuery bool // so it is not known which streams are read
+	badQuery     bool           // so it is not known which streams are read
 	badCode      bool           // so no name of a function is known to be wrong
 	unset        *yamlfile.File // takes the variables that are not set, inside whenConnecting
 }

@@ -17,7 +17,7 @@ const maxFrameRows = 100_000_000
 func (l *loader) over(d *draft, body *yaml.Node) {
 	o := &clause.Over{}
 	l.rowByRow(d, body, &clause.RowByRow{Over: o}, yamlfile.Keys{
-		"last":   func(n *yaml.Node) {
+		"last": func(n *yaml.Node) {
 			if text, ok := l.text(n, "last"); text == "forever" {
 				o.Forever = true
 			} else if ok {

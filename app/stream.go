@@ -31,8 +31,8 @@ type draft struct {
 	rowKeys  map[string]*yaml.Node // of over, match or process
 	sinks    []*sinkDraft
 	star     *yaml.Node
-	query *query // nil unless it has sql
-	helpers []string // those in Star.Except that no user has written
+	query    *query   // nil unless it has sql
+	helpers  []string // those in Star.Except that no user has written
 	// These are set when a column could not be read, so that its uses are not reported too.
 	badGroup, badColumn, badUsing, badPer bool
 }
@@ -56,7 +56,7 @@ func (l *loader) stream(name, body *yaml.Node) {
 				}
 			}
 		},
-		"sql": func(n *yaml.Node) { d.query = l.query(n) },
+		"sql":    func(n *yaml.Node) { d.query = l.query(n) },
 		"where":  func(n *yaml.Node) { d.Where = l.rowExpression(n, "where") },
 		"window": func(n *yaml.Node) { d.Window = l.window(n) },
 		"group_by": func(n *yaml.Node) {

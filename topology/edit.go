@@ -231,7 +231,7 @@ func (p *Plan) obstacle(step *Step, s Stored, h changelog.History) (cause, fix s
 	if retired || parked && keyedInputOutside(step, slices.Collect(maps.Keys(shape.Steps))) != "" {
 		return step.Name + " was removed by an earlier edit, and what is left of its state has a gap", "give the stream another name"
 	}
-	if dropped := p.droppedOfQuery(step, shape); !had && dropped != "" {
+	if dropped := p.droppedOfQuery(step, s.Commit.Shape); !had && dropped != "" {
 		const cause = "%s: the query of %s would now keep its state in %s, and no longer in %s"
 		return fmt.Sprintf(cause, step.Node.At, step.Stream.Flow().Query, step.Name, dropped), rename
 	}

@@ -49,7 +49,7 @@ func (f *feed) clock() *watermark.Source { return cmp.Or(f.ownClock, &f.watermar
 func (t *Task) newFeed(spec *app.Source) *feed {
 	f := &feed{
 		Source: spec, task: t, node: t.plan.graph.Node(spec.Name), counts: t.shared.CountsOf(spec.Name),
-		reader:   source.NewReader(t.shared, spec, t.plan.Encodings != nil),
+		reader:   source.NewReader(t.shared, spec, t.plan.readsEncoded(spec)),
 		maxAhead: spec.MaxAhead.Milliseconds(), watermark: newWatermark(spec),
 	}
 	if spec.Table != nil && t.plan.App.Consistent > 0 {

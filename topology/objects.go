@@ -53,7 +53,7 @@ func (t *Task) objectOf(s *app.Source, r *row.Row) (object string, err error) {
 
 func (t *Task) bareReader(s *app.Source) *source.Reader {
 	if t.objects[s] == nil {
-		t.objects[s] = source.NewReader(t.shared, s, t.plan.Encodings != nil)
+		t.objects[s] = source.NewReader(t.shared, s, t.plan.readsEncoded(s))
 		t.objects[s].Bind(s.Topic, t.partition)
 	}
 	return t.objects[s]

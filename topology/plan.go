@@ -84,6 +84,12 @@ type Stage struct {
 type Encodings struct {
 	Outputs map[string]*schema.Encoder // by topic
 	Keys    map[string]*schema.Encoder // of their Kafka keys
+	// AsJSON names the sources whose records are JSON all the same, as they come from files.
+	AsJSON []string
+}
+
+func (p *Plan) readsEncoded(s *app.Source) bool {
+	return p.Encodings != nil && !slices.Contains(p.Encodings.AsJSON, s.Name)
 }
 
 // NewPlan plans an app. partitions has the counts of the topics that exist; a source that

@@ -44,7 +44,11 @@ type latecomer struct {
 }
 
 // LastRecords narrows some ranges to the latest records of them all, by Kafka's timestamps.
-func (c *Cluster) LastRecords(ctx context.Context, ranges map[eos.Partition]Range, count int) (map[eos.Partition]Range, error) {
+func (c *Cluster) LastRecords(
+	ctx context.Context,
+	ranges map[eos.Partition]Range,
+	count int,
+) (map[eos.Partition]Range, error) {
 	var latest []latecomer
 	narrowed := map[eos.Partition]Range{}
 	for p, whole := range ranges {
@@ -72,16 +76,22 @@ func (c *Cluster) lastOf(ctx context.Context, p eos.Partition, whole Range, coun
 		start = max(whole.Start, whole.End-reach)
 		last = nil
 		var highest int64
-		err = c.Scan(ctx, map[eos.Partition]int64{p: start}, kgo.ReadCommitted(), ReadPatience, func(run Scanned) (bool, error) {
-			for _, r := range run.Records {
-				highest = max(highest, r.Timestamp)
-				if r.Offset < whole.End {
-					last = append(last, latecomer{Partition: p, offset: r.Offset, time: highest})
+		err = c.Scan(
+			ctx,
+			map[eos.Partition]int64{p: start},
+			kgo.ReadCommitted(),
+			ReadPatience,
+			func(run Scanned) (bool, error) {
+				for _, r := range run.Records {
+					highest = max(highest, r.Timestamp)
+					if r.Offset < whole.End {
+						last = append(last, latecomer{Partition: p, offset: r.Offset, time: highest})
+					}
 				}
-			}
-			last = last[max(0, len(last)-count):]
-			return run.Next >= whole.End, nil
-		})
+				last = last[max(0, len(last)-count):]
+				return run.Next >= whole.End, nil
+			},
+		)
 	}
 	return last, err
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"weir/internal/service/cli"
+	"weir/internal/service/query"
 )
 
 const root = "../.."
@@ -97,6 +98,9 @@ func (r *reader) follow(e example) {
 				r.Errorf("%s printed:\n%s\nand the page says:\n%s", command, got, want)
 			}
 		}
+	case "sql":
+		_, err := query.Catalog{Topics: true}.Load(e.text)
+		r.must(err)
 	case "protobuf", "text":
 	default:
 		r.Fatalf("give this example a language; docs/development.md lists them:\n%s", e.text)

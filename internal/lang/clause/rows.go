@@ -34,12 +34,12 @@ func (r *RowByRow) Waits() bool { return r.Over == nil || !r.Over.AtOnce }
 
 // Over gives each row with aggregates of its frame. With neither Last nor Rows, that is all rows up to it.
 type Over struct {
-	Last   time.Duration
-	Rows   int
+	Last time.Duration
+	Rows int
 	// Forever is `last: forever`: all rows so far, with the later ones of the same time.
 	Forever bool
-	Expire time.Duration // 0 for never
-	AtOnce bool          // wait: false
+	Expire  time.Duration // 0 for never
+	AtOnce  bool          // wait: false
 
 	// These are what select and having use, each once, in the order of their spellings.
 	Aggregates []*expr.Node

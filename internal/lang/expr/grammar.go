@@ -32,16 +32,16 @@ type notSyntax struct {
 }
 
 type testSyntax struct {
-	Operator string       `parser:"( @('=' | '!=' | '<>' | '<=' | '>=' | '<' | '>')"`
-	Right    *chainSyntax `parser:"  @@"`
-	Is       *isSyntax    `parser:"| 'is' @@"`
-	Not      bool         `parser:"| @'not'?"`
+	Operator string          `parser:"( @('=' | '!=' | '<>' | '<=' | '>=' | '<' | '>')"`
+	Right    *chainSyntax    `parser:"  @@"`
+	Is       *isSyntax       `parser:"| 'is' @@"`
+	Not      bool            `parser:"| @'not'?"`
 	InQuery  *subquerySyntax `parser:"  ( 'in' ( @@"`
-	In       []*orSyntax  `parser:"         | '(' @@ (',' @@)* ')' )"`
-	Low      *chainSyntax `parser:"  | 'between' @@"`
-	High     *chainSyntax `parser:"    'and' @@"`
-	Like     string       `parser:"  | @('like' | 'ilike')"`
-	Pattern  *chainSyntax `parser:"    @@ ) )"`
+	In       []*orSyntax     `parser:"         | '(' @@ (',' @@)* ')' )"`
+	Low      *chainSyntax    `parser:"  | 'between' @@"`
+	High     *chainSyntax    `parser:"    'and' @@"`
+	Like     string          `parser:"  | @('like' | 'ilike')"`
+	Pattern  *chainSyntax    `parser:"    @@ ) )"`
 }
 
 type isSyntax struct {
@@ -82,7 +82,7 @@ type primarySyntax struct {
 	Case     *caseSyntax     `parser:"| 'case' @@"`
 	Subquery *subquerySyntax `parser:"| @@"`
 	Exists   *subquerySyntax `parser:"| (?= 'exists' '(' ('select':Keyword | 'with':Keyword)) 'exists' @@"`
-	Time     *string `parser:"| (?= ('timestamp' | 'date') String) Ident @String"`
+	Time     *string         `parser:"| (?= ('timestamp' | 'date') String) Ident @String"`
 	Group    *orSyntax       `parser:"| '(' @@ ')'"`
 	Interval *intervalSyntax `parser:"| (?= 'interval' String) 'interval' @@"`
 	Extract  *extractSyntax  `parser:"| (?= 'extract' '(' (Ident | String) 'from') 'extract' @@"`
@@ -131,7 +131,7 @@ type callSyntax struct {
 	Args     []*argumentSyntax `parser:"      @@ (',' @@)* )?"`
 	Type     *typeSyntax       `parser:"('as' @@)? ')'"`
 	Filter   *orSyntax         `parser:"('filter' '(' 'where' @@ ')')?"`
-	Over *overSyntax `parser:"@@?"`
+	Over     *overSyntax       `parser:"@@?"`
 }
 
 type argumentSyntax struct {

@@ -41,7 +41,7 @@ type Sink struct {
 	byRecords bool
 	// signed says that each change is a record, whose key tells an added row from a withdrawn one.
 	signed bool
-	former    *Former // nil unless the caller keeps track
+	former *Former // nil unless the caller keeps track
 
 	// typed is the first entry that has a key_format, or nil. See AppendKey.
 	typed   *entry

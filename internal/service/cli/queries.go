@@ -158,7 +158,10 @@ func (k *keyWriter) rowByRow() string {
 func (k *keyWriter) top() string {
 	var terms []string
 	for _, order := range k.Top.OrderBy {
-		terms = append(terms, k.text(order.Expr)+optionIf(order.Descending, " desc")+optionIf(order.NullsFirst, " nulls first"))
+		terms = append(
+			terms,
+			k.text(order.Expr)+optionIf(order.Descending, " desc")+optionIf(order.NullsFirst, " nulls first"),
+		)
 	}
 	return options(
 		fmt.Sprint("limit ", k.Top.Limit), option("per", k.list(k.Top.Per)),

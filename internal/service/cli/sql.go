@@ -48,8 +48,10 @@ With no query it gives a prompt, or takes queries from standard input, each ende
 		Args: takes(0, 1, "one query, in quotes"),
 	}
 	k := &asking{inputFlags: addInputFlags(cmd, "NAME", "read topics from this Kafka")}
-	cmd.Flags().StringVar(&k.App, "app", "", "take the sources, tables, streams, functions and connection of this app `FILE`")
-	cmd.Flags().StringArrayVar(&k.times, "time", nil, "`[NAME=]FIELD` has the event time of an input that no app declares")
+	cmd.Flags().
+		StringVar(&k.App, "app", "", "take the sources, tables, streams, functions and connection of this app `FILE`")
+	cmd.Flags().
+		StringArrayVar(&k.times, "time", nil, "`[NAME=]FIELD` has the event time of an input that no app declares")
 	cmd.Flags().StringVar(&k.Delay, "delay", "5s", "with --follow, how far such an input may be out of order")
 	cmd.Flags().BoolVar(&k.asJSON, "json", false, "print JSON lines, also on a terminal")
 	cmd.Flags().BoolVar(&k.asTable, "table", false, "print a table, also into a pipe")
@@ -247,7 +249,10 @@ func (k *asking) prompt(stdin *os.File) error {
 		return failed(err)
 	}
 	prompt.Names = append(names, declaredColumns(k.app)...)
-	fmt.Fprintln(k.cmd.ErrOrStderr(), "End a query with a semicolon. Tab completes, SHOW TABLES; lists the inputs, and Ctrl-D leaves.")
+	fmt.Fprintln(
+		k.cmd.ErrOrStderr(),
+		"End a query with a semicolon. Tab completes, SHOW TABLES; lists the inputs, and Ctrl-D leaves.",
+	)
 	for {
 		text, err := prompt.Read()
 		if errors.Is(err, io.EOF) {

@@ -78,7 +78,8 @@ type inputFlags struct {
 
 func addInputFlags(cmd *cobra.Command, what, aboutBrokers string) *inputFlags {
 	f := &inputFlags{brokers: brokersFlag(cmd, aboutBrokers), cmd: cmd}
-	cmd.Flags().StringArrayVar(&f.files, "input", nil, "`"+what+"=FILE`, where - is standard input; give it once for each file")
+	cmd.Flags().
+		StringArrayVar(&f.files, "input", nil, "`"+what+"=FILE`, where - is standard input; give it once for each file")
 	cmd.Flags().IntVar(&f.last, "last", 0, "read only the latest `N` records of each source; tables are read whole")
 	cmd.Flags().BoolVar(&f.follow, "follow", false, "go on with new records until Ctrl-C")
 	return f
@@ -193,7 +194,11 @@ func writeSummary(w io.Writer, run *trial.Trial) {
 	}
 	status.WriteCounts(w, a, run.Counts())
 	for _, s := range a.Sources {
-		if disorder := status.DescribeDisorder(s, run.DisorderOf(s)); disorder.Records > 0 && len(run.Plan.MergedWith(s)) > 0 {
+		if disorder := status.DescribeDisorder(
+			s,
+			run.DisorderOf(s),
+		); disorder.Records > 0 &&
+			len(run.Plan.MergedWith(s)) > 0 {
 			fmt.Fprintf(w, "source %s is %s\n", s.Name, disorder)
 		}
 	}

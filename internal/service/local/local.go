@@ -150,7 +150,9 @@ func (r *Runner) FeedRead(topic string, partition int32, records []row.Record, s
 }
 
 // Task returns the one that reads an input partition. What is done to it takes effect at the next Sync.
-func (r *Runner) Task(topic string, partition int32) *topology.Task { return r.tasks[topic][partition].Task }
+func (r *Runner) Task(topic string, partition int32) *topology.Task {
+	return r.tasks[topic][partition].Task
+}
 
 func (r *Runner) deliver(t *task, record row.Record) error {
 	record.Offset, t.next = t.next, t.next+1

@@ -63,7 +63,8 @@ func (p *Prompt) Read() (string, error) {
 		if err != nil {
 			return "", err
 		}
-		if sql.IsBlank(p.typed) && slices.Contains([]string{"exit", "quit", `\q`}, strings.Trim(strings.ToLower(line), " ;")) {
+		if sql.IsBlank(p.typed) &&
+			slices.Contains([]string{"exit", "quit", `\q`}, strings.Trim(strings.ToLower(line), " ;")) {
 			return "", io.EOF
 		}
 		p.typed += line + "\n"
@@ -124,7 +125,10 @@ func (p *Prompt) complete(line string, cursor int, key rune) (newLine string, ne
 	if key != '\t' {
 		return "", 0, false
 	}
-	before := strings.TrimRightFunc(line[:cursor], func(c rune) bool { return c == '_' || unicode.IsLetter(c) || unicode.IsDigit(c) })
+	before := strings.TrimRightFunc(
+		line[:cursor],
+		func(c rune) bool { return c == '_' || unicode.IsLetter(c) || unicode.IsDigit(c) },
+	)
 	begun := line[len(before):cursor]
 	words := p.wordsBeginning(begun)
 	if begun == "" || len(words) == 0 {
@@ -155,7 +159,9 @@ func (p *Prompt) wordsBeginning(begun string) (words []string) {
 	return words
 }
 
-func hasPrefix(word, prefix string) bool { return strings.HasPrefix(strings.ToLower(word), strings.ToLower(prefix)) }
+func hasPrefix(word, prefix string) bool {
+	return strings.HasPrefix(strings.ToLower(word), strings.ToLower(prefix))
+}
 
 const historyLength = 500
 

@@ -7,6 +7,7 @@ type section struct {
 	name   string   // its heading, and its definition in the schema
 	paths  []string // where it stands in a file; a * is a name of the user's
 	fields []field
+	oneOf  []string // of the fields, at least, must be there
 }
 
 type field struct {

@@ -55,7 +55,10 @@ func Schema() []byte {
 				object.Required = append(object.Required, f.name)
 			}
 		}
-		if len(object.Required) == 0 {
+		for _, name := range s.oneOf {
+			object.AnyOf = append(object.AnyOf, &schema{Required: []string{name}})
+		}
+		if len(object.Required)+len(s.oneOf) == 0 {
 			object.Type = append(object.Type, "null")
 		}
 		definitions[s.name] = object

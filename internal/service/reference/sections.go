@@ -339,7 +339,7 @@ var sections = []section{
 		{name: "min", value: one(duration), meaning: "the shortest delay", fallback: "`1s`"},
 		{name: "max", value: one(duration), meaning: "the longest", fallback: "`1h`"},
 	}},
-	{name: "stream", paths: []string{"streams.*"}, fields: []field{
+	{name: "stream", paths: []string{"streams.*"}, oneOf: []string{"from", "sql"}, fields: []field{
 		{name: "sql", value: one(text), meaning: "[a query](sql.md), in place of the keys from `from` to `top`"},
 		{
 			name:  "from",

@@ -49,7 +49,10 @@ func (t *topics) pace(reader eos.Reader, reading map[eos.Partition]int64, follow
 	anyGoesOn := false
 	for at, p := range t.partitions {
 		if _, isOpen := reading[at]; isOpen {
-			isAhead := slices.ContainsFunc(p.sources, func(s *app.Source) bool { return t.watermarkOf(at, s) > lowest[s] })
+			isAhead := slices.ContainsFunc(
+				p.sources,
+				func(s *app.Source) bool { return t.watermarkOf(at, s) > lowest[s] },
+			)
 			held[at] = isAhead && !p.hasTable() || p.isRead() && !follow
 			anyGoesOn = anyGoesOn || !held[at] && !p.isRead()
 		}

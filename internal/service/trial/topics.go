@@ -27,7 +27,7 @@ type topics struct {
 	registry   *registry.Client
 	counts     map[string]int
 	partitions map[eos.Partition]*partition
-	surveyed time.Time
+	surveyed   time.Time
 }
 
 type partition struct {
@@ -44,9 +44,7 @@ func (p *partition) hasTable() bool {
 
 func openTopics(ctx context.Context, trial *Trial, a *app.App) (_ *topics, err error) {
 	t := &topics{Trial: trial, partitions: map[eos.Partition]*partition{}}
-	sources := slices.DeleteFunc(slices.Clone(a.Sources), func(s *app.Source) bool {
-		return slices.ContainsFunc(t.in.Files, func(f File) bool { return f.Source.Topic == s.Topic })
-	})
+	sources := slices.DeleteFunc(slices.Clone(a.Sources), t.in.hasFileFor)
 	if t.in.Kafka == nil || len(sources) == 0 {
 		return t, nil
 	}

@@ -27,6 +27,10 @@ type Input struct {
 	Follow bool
 }
 
+func (in Input) hasFileFor(s *app.Source) bool {
+	return slices.ContainsFunc(in.Files, func(f File) bool { return f.Source.Topic == s.Topic })
+}
+
 // File is the input of one source or table.
 type File struct {
 	io.Reader
@@ -67,6 +71,12 @@ func Run(ctx context.Context, a *app.App, in Input, out Output) (*Trial, error) 
 	}
 	defer topics.close()
 	t.Plan = topology.NewPlan(a, topics.counts)
+	t.Plan.Encodings = &topology.Encodings{}
+	for _, s := range a.Sources {
+		if in.Kafka == nil || in.hasFileFor(s) {
+			t.Plan.Encodings.AsJSON = append(t.Plan.Encodings.AsJSON, s.Name)
+		}
+	}
 	t.Runner = local.NewOfRecords(t.Plan, func() int64 { return t.now }, out.Emit)
 
 	err = t.feed(ctx, topics)
