@@ -105,7 +105,8 @@ var takenNames = []string{"window_start", "window_end", "_revision", "_kind", cl
 
 // columnName depends on the value alone, so that an edit of one column renames no other.
 func (p *planner) columnName(value *expr.Node) string {
-	if value.Kind == expr.Field && !expr.IsFact(value.Name) && !slices.Contains(takenNames, value.Name) {
+	isTaken := slices.Contains(takenNames, value.Name) || slices.Contains(p.rightKeys, value.Name)
+	if value.Kind == expr.Field && !expr.IsFact(value.Name) && !isTaken {
 		return value.Name
 	}
 	return fmt.Sprintf("%s_%012x", p.hintFor(value), xxh3.HashString(value.String())>>16)

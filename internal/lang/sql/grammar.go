@@ -116,13 +116,36 @@ type tableSyntax struct {
 	Pos     lexer.Position
 	Unnest  *unnestSyntax   `parser:"( (?= 'lateral'? 'unnest' '(') @@"`
 	Windows *functionSyntax `parser:"| (?= 'table' '(') 'table' '(' @@ ')' | (?= ('tumble' | 'hop' | 'cumulate' | 'session') '(') @@"`
-	Query   *querySyntax    `parser:"| (?= '('+ ('select' | 'with':Keyword)) '(' @@ ')'"`
+	Ahead   *queryAhead     `parser:"| @@"`
+	Query   *querySyntax    `parser:"  '(' @@ ')'"`
 	Joined  *fromSyntax     `parser:"| '(' @@ ')'"`
 	Name    *name           `parser:"| @@ )"`
 	AsOf    *expression     `parser:"('for' 'system_time' 'as' 'of' @@)?"`
 	Match   *matchSyntax    `parser:"@@?"`
 	Alias   *alias          `parser:"( @@"`
 	Columns []*name         `parser:"  ('(' @@ (',' @@)* ')')? )?"`
+}
+
+// queryAhead takes no token. It tells a subquery from a join in parentheses, which may begin with one.
+type queryAhead struct{}
+
+// Parse implements participle.Parseable.
+func (*queryAhead) Parse(lex *lexer.PeekingLexer) error {
+	if !enclosesQuery(*lex) {
+		return participle.NextMatch
+	}
+	return nil
+}
+
+// afterTerm has what can follow a query in parentheses within another query.
+var afterTerm = strings.Fields(") union intersect except order emit limit fetch offset")
+
+func enclosesQuery(lex lexer.PeekingLexer) bool {
+	if expr.AtSubquery(lex) {
+		return true
+	}
+	return lex.Next().Value == "(" && enclosesQuery(lex) && expr.SkipParentheses(&lex) == nil &&
+		slices.Contains(afterTerm, strings.ToLower(lex.Peek().Value))
 }
 
 type unnestSyntax struct {

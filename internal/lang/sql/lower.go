@@ -113,6 +113,9 @@ func (l *lowering) join(n *node) *block {
 	onRight := func(value *expr.Node) *expr.Node { return qualifier(rightSide)(l.export(b.right, value)) }
 	for _, key := range n.pairing.keys {
 		b.Join.Using = append(b.Join.Using, Equality{Left: l.translate(onLeft, key.Left), Right: l.translate(onRight, key.Right)})
+		if l.givesRest && key.Right.Kind == expr.Field && key.Left.String() != key.Right.String() {
+			l.rightKeys = append(l.rightKeys, key.Right.Name)
+		}
 	}
 	if len(b.Join.Using) == 0 {
 		b.Join.Using = []Equality{{Left: number(1), Right: number(1)}}

@@ -12,6 +12,7 @@ import (
 func (p *planner) lower(r relation) []*Stream {
 	l := &lowering{planner: p, readers: countReaders(r.node), shared: map[*node]*block{}}
 	checkColumns(r.heading)
+	p.givesRest = len(r.rests) > 0
 	b := l.open(r.node, atTop)
 	switch {
 	case b.stage == atGroup && l.takesGroupsPlace(b, r.columns):
@@ -25,7 +26,7 @@ func (p *planner) lower(r relation) []*Stream {
 		filterOnColumn(b)
 	}
 	b.isNeeded = true
-	if len(r.rests) > 0 {
+	if p.givesRest {
 		b.keepRest()
 		b.Star = &clause.Star{At: r.rests[0].at, Except: slices.Clone(r.rests[0].except)}
 	}
@@ -67,11 +68,27 @@ func (l *lowering) takesGroupsPlace(b *block, columns []column) bool {
 	if keys == 0 && !slices.ContainsFunc(selected, func(c Column) bool { return has(c.Expr, isAggregate) }) {
 		return false
 	}
-	for i := range b.GroupBy {
-		b.GroupBy[i].Name = columns[i].name
+	groupBy := slices.Clone(b.GroupBy)
+	for i := range groupBy {
+		groupBy[i].Name = columns[i].name
 	}
-	b.Select = selected
+	hidesKey := func(c Column) bool { return hidesField(groupBy, c.Expr) }
+	if slices.ContainsFunc(selected, hidesKey) || hidesField(slices.Concat(groupBy, selected), b.Having) {
+		return false
+	}
+	b.GroupBy, b.Select = groupBy, selected
 	return true
+}
+
+// hidesField reports whether a group's expression would take one of the columns for a field that has its name.
+func hidesField(columns []Column, root *expr.Node) (hides bool) {
+	root.Walk(func(e *expr.Node) bool {
+		hides = hides || e.Kind == expr.Field && slices.ContainsFunc(columns, func(c Column) bool {
+			return c.Name == e.Name && c.Expr.String() != e.String()
+		})
+		return e.Kind != expr.Aggregate
+	})
+	return hides
 }
 
 // filterOnColumn moves the last term of a where to having, if it only tests the one computed column.

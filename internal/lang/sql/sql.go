@@ -199,6 +199,11 @@ type planner struct {
 	overs       map[int]*overClause    // by offset
 	interned    map[string]*node
 	work        int
+
+	// givesRest says that the result has a * of unknown fields, so joined rows go on whole. In such a row the name
+	// of a right key, where the left side has a null, stands for that key. rightKeys has those names.
+	givesRest bool
+	rightKeys []string
 }
 
 // fail ends the planning, from however deep in the query.
