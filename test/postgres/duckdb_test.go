@@ -15,12 +15,16 @@ import (
 var duckDB = database{name: "DuckDB", variable: "WEIR_TEST_DUCKDB_PYTHON", target: "test-duckdb", command: askDuckDB}
 
 func askDuckDB(python string, trials []trial) *exec.Cmd {
+	return runPython(python, "ask_duckdb.py", trials)
+}
+
+func runPython(python, script string, trials []trial) *exec.Cmd {
 	var questions []string
 	for _, tr := range trials {
 		questions = append(questions, tr.sql)
 	}
 	list, _ := json.Marshal(questions)
-	command := exec.Command(python, "ask_duckdb.py")
+	command := exec.Command(python, script)
 	command.Env = append(os.Environ(), "PYTHONUTF8=1")
 	command.Stdin = bytes.NewReader(list)
 	return command

@@ -2,6 +2,7 @@
 package brokerless
 
 import (
+	"cmp"
 	"fmt"
 
 	"weir/app"
@@ -10,18 +11,21 @@ import (
 	"weir/topology"
 )
 
-// Topic is the one topic that the app reads.
+// Topic is where a record goes that names none.
 const Topic = "input"
 
 // Record is one of the input.
 type Record struct {
+	Topic     string
 	Partition int32
-	JSON      string
+	Timestamp int64  // Kafka's, or 0 for the clock's time
+	Key       string // empty for a null
+	JSON      string // empty for a null
 }
 
 // Input is what an app reads, and how many records lie between two commits.
 type Input struct {
-	Partitions  int
+	Partitions  int // of each topic
 	CommitEvery int
 	Records     []Record
 }
@@ -32,31 +36,51 @@ func Run(appFile string, input Input) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
+	var results []string
+	err = Feed(a, input, func(result row.Record) { results = append(results, string(result.Value)) })
+	return results, err
+}
 
-	var results, setAside []string
-	keep := func(topic topology.Topic, _, value []byte) {
+// Feed is Run for an app that is loaded. It calls take with each result, which is valid only during the call.
+func Feed(a *app.App, input Input, take func(result row.Record)) error {
+	var setAside []string
+	keep := func(topic topology.Topic, record row.Record) {
 		if topic.Role == topology.Output {
-			results = append(results, string(value))
+			take(record)
 		} else {
-			setAside = append(setAside, string(value))
+			setAside = append(setAside, string(record.Value))
 		}
 	}
-	plan := topology.NewPlan(a, map[string]int{Topic: input.Partitions})
-	runner := local.New(plan, func() int64 { return now }, keep)
+	partitions := map[string]int{}
+	for _, source := range a.Sources {
+		partitions[source.Topic] = input.Partitions
+	}
+	runner := local.NewOfRecords(topology.NewPlan(a, partitions), func() int64 { return now }, keep)
 	runner.SyncEvery = input.CommitEvery
 	for _, r := range input.Records {
-		record := row.Record{Timestamp: now, Value: []byte(r.JSON)}
-		if err := runner.Feed(Topic, r.Partition, record); err != nil {
-			return nil, err
+		topic := cmp.Or(r.Topic, Topic)
+		if partitions[topic] == 0 { // the app does not read it
+			continue
+		}
+		record := row.Record{Timestamp: cmp.Or(r.Timestamp, now), Key: orNull(r.Key), Value: orNull(r.JSON)}
+		if err := runner.Feed(topic, r.Partition, record); err != nil {
+			return err
 		}
 	}
 	if err := runner.Flush(); err != nil {
-		return nil, err
+		return err
 	}
 	if len(setAside) > 0 {
-		return nil, fmt.Errorf("%d records are late or dead, such as %s", len(setAside), setAside[0])
+		return fmt.Errorf("%d records are late or dead, such as %s", len(setAside), setAside[0])
 	}
-	return results, nil
+	return nil
+}
+
+func orNull(text string) []byte {
+	if text == "" {
+		return nil
+	}
+	return []byte(text)
 }
 
 // Start is a time for inputs to begin at, in milliseconds. The clock stands a year later, so no record is ahead of it.
