@@ -20,9 +20,11 @@ type App struct {
 	Name           string
 	Brokers        []string
 	CommitInterval time.Duration
-	Standby        bool  // keep copies of the tasks of other instances
-	Parallelism    int   // 0 if the file leaves it to the sources
-	Memory         int64 // for state, in bytes; 0 if the file names no budget
+	Standby        bool // keep copies of the tasks of other instances
+	// Takeover is how long an instance may be silent before the others take its tasks; 0 for the session timeout.
+	Takeover    time.Duration
+	Parallelism int   // 0 if the file leaves it to the sources
+	Memory      int64 // for state, in bytes; 0 if the file names no budget
 	// Consistent is the step at which changing rows are cut in event time; 0 if they pass at once.
 	Consistent time.Duration
 	Sources    []*Source     // and tables
@@ -65,6 +67,9 @@ func (a *App) DeadTopic() string { return a.Name + ".dead" }
 
 // JournalTopic holds what the wall clock decided, for the audit to repeat.
 func (a *App) JournalTopic() string { return a.Name + ".journal" }
+
+// HeartbeatTopic is how instances with a Takeover hear each other.
+func (a *App) HeartbeatTopic() string { return a.Name + ".heartbeats" }
 
 // ShuffleTopic carries rows to the tasks of the step that holds their keys.
 func (a *App) ShuffleTopic(step string) string { return a.Name + ".shuffle." + step }

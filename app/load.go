@@ -19,6 +19,7 @@ const (
 	maxPartitions     = 4096
 	maxCommitInterval = 5 * time.Minute // a transaction must fit the broker's 15 minutes
 	maxNameLength     = 100             // two names and a word must fit Kafka's 249
+	shortestTakeover  = 200 * time.Millisecond
 	maxTopicLength    = 249
 )
 
@@ -117,6 +118,7 @@ func (l *loader) top(root *yaml.Node) {
 		},
 		"schema_registry": l.registry,
 		"standby":         func(n *yaml.Node) { a.Standby = l.flag(n, "standby") },
+		"takeover":        l.takeover,
 		"parallelism":     func(n *yaml.Node) { a.Parallelism = l.count(n, "parallelism", maxPartitions) },
 		"memory":          func(n *yaml.Node) { a.Memory = l.size(n, "memory") },
 	})
@@ -147,6 +149,17 @@ func (l *loader) readFirst(body *yaml.Node, keys yamlfile.Keys) {
 func (l *loader) consistent(n *yaml.Node) {
 	l.consistentAt = n
 	l.app.Consistent = l.positiveDuration(n, "consistent")
+}
+
+func (l *loader) takeover(n *yaml.Node) {
+	l.app.Takeover = l.duration(n, "takeover")
+	if l.app.Takeover >= 0 && l.app.Takeover < shortestTakeover {
+		l.Report(
+			n,
+			"takeover is so short that any pause would cost a rebalance",
+			"use at least 200ms; 1s suits most apps",
+		)
+	}
 }
 
 func (l *loader) brokers(n *yaml.Node) {

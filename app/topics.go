@@ -46,7 +46,8 @@ func (s *Source) NameIn(topic string) string {
 }
 
 func (a *App) owns(topic string) bool {
-	return topic == a.LateTopic() || topic == a.DeadTopic() || a.HoldsStateIn(topic)
+	return topic == a.LateTopic() || topic == a.DeadTopic() || a.HoldsStateIn(topic) ||
+		a.Takeover > 0 && topic == a.HeartbeatTopic()
 }
 
 func (a *App) writes(topic string) bool { return a.outputs[topic] || a.owns(topic) }

@@ -32,6 +32,8 @@ const (
 	Shuffle   Role = "shuffle"
 	Changelog Role = "changelog"
 	Journal   Role = "journal"
+	// Heartbeats is in no plan, as no task writes it.
+	Heartbeats Role = "heartbeats"
 )
 
 // Topic is a topic that an app reads or writes.

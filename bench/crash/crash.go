@@ -56,6 +56,7 @@ func Benchmark(ctx context.Context, r *rig.Rig, o Options) (*Report, error) {
 	b := &benchmark{Options: o, rig: r, report: &Report{Subject: o.Subject.Name, Host: r.Host(), Config: Config{
 		Workload: o.Workload, Keys: o.Keys, Partitions: o.Partitions, Kills: o.Kills, Seeds: o.Seeds,
 		SessionTimeoutSeconds: o.SessionTimeout.Seconds(), PatienceSeconds: o.Patience.Seconds(),
+		TakeoverSeconds: o.Subject.Takeover.Seconds(),
 	}}}
 	if o.Subject.Instances > 1 {
 		b.report.Config.Instances = o.Subject.Instances

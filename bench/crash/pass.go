@@ -57,6 +57,11 @@ func runPass(
 		return nil, err
 	}
 	defer job.Remove()
+	if scenario == Takeover && p.Takeover > 0 {
+		if err := job.AddToApp(fmt.Sprintf("standby: true\ntakeover: %dms", p.Takeover.Milliseconds())); err != nil {
+			return nil, err
+		}
+	}
 	r := &pass{
 		fleet: fleet{
 			Job:       job,

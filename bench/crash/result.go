@@ -54,6 +54,7 @@ type Config struct {
 	Kills                 int      `json:"kills"`
 	Seeds                 []uint64 `json:"seeds"`
 	SessionTimeoutSeconds float64  `json:"session_timeout_seconds"`
+	TakeoverSeconds       float64  `json:"takeover_seconds,omitempty"`
 	PatienceSeconds       float64  `json:"patience_seconds"`
 }
 

@@ -46,6 +46,8 @@ type Product struct {
 	Instances int
 	// Cuts says that it publishes the bank's rows at each cut, with _as_of, and Audited that `weir audit` applies.
 	Cuts, Audited bool
+	// Takeover is what Weir's app file gets, with a standby, in the scenario of that name; 0 for neither.
+	Takeover time.Duration
 
 	// Queries are the Nexmark queries that it can run.
 	Queries []string

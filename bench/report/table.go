@@ -297,6 +297,12 @@ func facts(r *crash.Report) []fact {
 		},
 		{"host", r.Host.String()},
 	}
+	if c.TakeoverSeconds > 0 {
+		list = append(
+			list,
+			fact{"takeover", fmt.Sprintf("%g s, with a standby, in the scenario of that name", c.TakeoverSeconds)},
+		)
+	}
 	if c.Instances > 0 {
 		list = append(list, fact{"instances", fmt.Sprintf("%d of %s", c.Instances, r.Subject)})
 	}

@@ -2,6 +2,8 @@ package rig
 
 import (
 	"context"
+	"fmt"
+	"os"
 	"slices"
 	"strings"
 
@@ -28,6 +30,15 @@ func (in *Input) NewJob(ctx context.Context) (*Job, error) {
 		return in.app.Named(name, in.Topic, output)
 	})
 	return &Job{Input: in, Workspace: w}, err
+}
+
+// AddToApp appends top-level keys to the app file.
+func (j *Job) AddToApp(keys string) error {
+	text, err := os.ReadFile(j.AppFile)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(j.AppFile, fmt.Appendf(text, "\n%s\n", keys), 0o600)
 }
 
 // Frontier returns where the job's output ends.

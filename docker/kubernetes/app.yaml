@@ -2,6 +2,8 @@
 name: ${APP_NAME:-country-activity}
 kafka:
   brokers: ${KAFKA_BROKERS}
+takeover: 1s
+standby: true
 
 sources:
   events:

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -70,6 +71,8 @@ type Cluster struct {
 	warned   sync.Map // of messages
 	// strayMember is the member id of the last commit of offsets that had no answer.
 	strayMember string
+	// member is the last member id that the broker has given this instance, for its heartbeats.
+	member atomic.Pointer[string]
 }
 
 // Connect fails within seconds, and plainly, if no broker answers.

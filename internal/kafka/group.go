@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -56,6 +55,7 @@ func (l *Log) Join(ctx context.Context, flushing bool) (eos.Generation, error) {
 		case err == nil:
 			l.membership = l.keep(g)
 			l.arrived = true
+			l.last = g
 			return l.membership.Generation, nil
 		case errors.Is(err, kerr.GroupIDNotFound) && l.memberID == "":
 			return g, fmt.Errorf("joining the group %s, whose name another kind of group may have: %w", l.group, err)
@@ -112,7 +112,7 @@ func protocol(plan *topology.Plan, flushing bool) string {
 }
 
 func (l *Log) joinAndSync(ctx context.Context, protocol string) (eos.Generation, error) {
-	var subscription kmsg.ConsumerMemberMetadata
+	subscription := kmsg.ConsumerMemberMetadata{UserData: l.claim().encode()}
 	for _, stage := range l.plan.Stages {
 		subscription.Topics = append(subscription.Topics, stage.Input)
 	}
@@ -130,6 +130,7 @@ func (l *Log) joinAndSync(ctx context.Context, protocol string) (eos.Generation,
 	}
 	if joined.MemberID != "" {
 		l.memberID = joined.MemberID
+		l.member.Store(new(joined.MemberID))
 	}
 	if err := kerr.ErrorForCode(joined.ErrorCode); err != nil {
 		return eos.Generation{}, err
@@ -166,50 +167,6 @@ func (l *Log) joinAndSync(ctx context.Context, protocol string) (eos.Generation,
 		}
 	}
 	return g, nil
-}
-
-// assign deals each stage's tasks to the instances in the order of their ids. It depends on
-// nothing else, so the same instances always get the same tasks. Only the leader is given members.
-func assign(plan *topology.Plan, members []kmsg.JoinGroupResponseMember) []kmsg.SyncGroupRequestGroupAssignment {
-	if len(members) == 0 {
-		return nil
-	}
-	instance := func(m kmsg.JoinGroupResponseMember) string {
-		if m.InstanceID == nil {
-			return m.MemberID
-		}
-		return *m.InstanceID
-	}
-	slices.SortFunc(members, func(a, b kmsg.JoinGroupResponseMember) int {
-		return strings.Compare(instance(a), instance(b))
-	})
-	var instances []string
-	for _, m := range members {
-		instances = append(instances, instance(m))
-	}
-
-	shares := make([]kmsg.ConsumerMemberAssignment, len(members))
-	turn := 0
-	for _, stage := range plan.Stages {
-		for i := range shares {
-			shares[i].Topics = append(shares[i].Topics, kmsg.ConsumerMemberAssignmentTopic{Topic: stage.Input})
-		}
-		for task := range stage.Tasks {
-			topics := shares[turn%len(shares)].Topics
-			last := &topics[len(topics)-1]
-			last.Partitions = append(last.Partitions, int32(task))
-			turn++
-		}
-	}
-	assignments := make([]kmsg.SyncGroupRequestGroupAssignment, len(members))
-	for i, share := range shares {
-		share.UserData = []byte(strings.Join(instances, " "))
-		assignments[i] = kmsg.SyncGroupRequestGroupAssignment{
-			MemberID:         members[i].MemberID,
-			MemberAssignment: share.AppendTo(nil),
-		}
-	}
-	return assignments
 }
 
 // keep sends heartbeats for g. They go on after it has ended, while the last cycle commits.

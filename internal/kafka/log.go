@@ -25,8 +25,12 @@ type Log struct {
 	sessionTimeout time.Duration
 	arrived        bool // this process has claimed the instance id
 	joinCutShort   bool
-	memberID       string      // the last that the broker gave
-	membership     *membership // nil between generations
+	memberID       string         // the last that the broker gave
+	membership     *membership    // nil between generations
+	last           eos.Generation // in which it had tasks
+
+	// Copies, if it is set, lists the changelog partitions of which this instance has a local copy.
+	Copies func() ([]eos.Partition, error)
 }
 
 // NewLog returns the log of an instance. A reader that never joins may leave the instance empty.

@@ -258,6 +258,9 @@ func configsFor(t topology.Topic) []map[string]*string {
 	if t.Compact {
 		return []map[string]*string{{"cleanup.policy": new("compact")}}
 	}
+	if t.Role == topology.Heartbeats {
+		return []map[string]*string{heartbeatConfigs, nil}
+	}
 	if !t.HoldsState() {
 		return []map[string]*string{nil}
 	}

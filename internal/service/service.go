@@ -88,10 +88,16 @@ func Run(ctx context.Context, o Options) (map[string]changelog.Counts, error) {
 	if err != nil {
 		return nil, o.unlessStopped(ctx, err)
 	}
+	heartbeats, err := cluster.StartHeartbeats(ctx, o.App, o.Instance)
+	if err != nil {
+		return nil, o.unlessStopped(ctx, err)
+	}
+	defer heartbeats.Stop()
 	var log *kafka.Log
 	defer func() { log.Leave() }()
 	for {
 		log = cluster.NewLog(plan, o.Instance, o.SessionTimeout)
+		log.Copies = local.Tasks
 		engine := &eos.Engine{
 			Plan:   plan,
 			Log:    log,

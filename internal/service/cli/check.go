@@ -168,6 +168,9 @@ func describePlan(plan *topology.Plan, existing map[string]int) checkReport {
 		}
 		r.Topics = append(r.Topics, described)
 	}
+	if plan.App.Takeover > 0 {
+		r.Topics = append(r.Topics, checkTopic{Name: plan.App.HeartbeatTopic(), Role: topology.Heartbeats})
+	}
 	return r
 }
 

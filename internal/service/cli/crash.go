@@ -98,7 +98,12 @@ under Weir, while it reads a steady feed.`,
 		&f.options.SessionTimeout,
 		"session-timeout",
 		6*time.Second,
-		"Weir's, which decides how soon a takeover begins",
+		"Weir's, after which a takeover begins at the latest",
+	)
+	takeover := flags.Duration(
+		"takeover",
+		time.Second,
+		"Weir's, with a standby, in the scenario of that name; 0 for neither",
 	)
 	flags.DurationVar(&f.options.Patience, "patience", time.Minute, "how long a product's position may stand still")
 	out := flags.String("out", "", "a `directory` for report.html, report.md and report.json")
@@ -122,6 +127,7 @@ under Weir, while it reads a steady feed.`,
 		defer r.Close()
 		f.options.Subject.Product = product.Weir(r.Weir, f.options.SessionTimeout)
 		f.options.Subject.Instances = f.instances
+		f.options.Subject.Takeover = *takeover
 		f.options.FaultOptions.Weir = r.Weir
 		result, err := crash.Benchmark(cmd.Context(), r, f.options)
 		if *out != "" {

@@ -109,6 +109,12 @@ var sections = []section{
 			fallback: "`false`",
 		},
 		{
+			name:     "takeover",
+			value:    one(duration),
+			meaning:  "how long an instance may be silent before the others [take its tasks](operating.md#takeover); at least `200ms`",
+			fallback: "the session timeout",
+		},
+		{
 			name:     "parallelism",
 			value:    one(count),
 			meaning:  "partitions of the topics that Weir creates; fixed at the first run",
