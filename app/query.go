@@ -123,7 +123,11 @@ func (g *graph) noteUnsure(q *query, names []sql.Unsure) {
 // addPart returns nil if the name is taken.
 func (g *graph) addPart(of *draft, name string) *draft {
 	if other := g.names[name]; other != nil {
-		g.Report(other, fmt.Sprintf("the query of %s needs the name %s for a part of it", of.Name, name), "rename this one")
+		g.Report(
+			other,
+			fmt.Sprintf("the query of %s needs the name %s for a part of it", of.Name, name),
+			"rename this one",
+		)
 		return nil
 	}
 	part := &draft{Stream: &Stream{Name: name}, keys: map[string]*yaml.Node{}}
@@ -260,7 +264,7 @@ func spread(given Stream, keys map[string]*yaml.Node, planned []*sql.Stream, par
 }
 
 func showingOf(plan *sql.Plan) *clause.Showing {
-	showing := &clause.Showing{Limit: plan.Limit}
+	showing := &clause.Showing{Limit: plan.Limit, OfNoRows: plan.OfNoRows}
 	for _, order := range plan.SortBy {
 		column := clause.SortColumn{Name: order.Expr.Name, Descending: order.Descending, NullsFirst: order.NullsFirst}
 		showing.SortBy = append(showing.SortBy, column)

@@ -14,6 +14,8 @@ import (
 type Options struct {
 	Stream
 	Cases []Case
+	// Rounds is how often Weir is timed on each case. Only the first run is audited.
+	Rounds int
 	// Peers run those of their queries that are cases with PeerPartitions.
 	Peers          []*product.Product
 	PeerPartitions int
@@ -24,6 +26,7 @@ func Benchmark(ctx context.Context, r *rig.Rig, o Options) (*Report, error) {
 	report := &Report{Stream: o.Stream, Host: r.Host(), Runs: []Run{}, Notes: []string{}}
 	peers := installPeers(ctx, r, o, report)
 	inputs := map[int]*input{} // by partitions
+	var trials []*trial
 	for _, c := range o.Cases {
 		if inputs[c.Partitions] == nil {
 			r.Show.Say("Writing %d events; partitions: %d", o.Events, c.Partitions)
@@ -40,6 +43,14 @@ func Benchmark(ctx context.Context, r *rig.Rig, o Options) (*Report, error) {
 			slices.DeleteFunc(slices.Clone(peers), func(p *product.Product) bool { return !o.peerRuns(p, c) }),
 		); err != nil {
 			return report, err
+		}
+		trials = append(trials, t)
+	}
+	for range o.Rounds - 1 { // in turns, so that a slow minute falls on all cases alike
+		for _, t := range trials {
+			if err := t.timeAgain(ctx); err != nil {
+				return report, err
+			}
 		}
 	}
 	report.Exact = !slices.ContainsFunc(report.Runs, func(run Run) bool {

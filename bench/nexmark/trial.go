@@ -24,6 +24,9 @@ type trial struct {
 	weir     *rig.Workspace
 	app      *app.App
 	expected *oracle.Expected
+
+	place       int       // of Weir's run in the report
+	walls, cpus []float64 // of each round; empty if the first has failed
 }
 
 func (t *trial) run(ctx context.Context, peers []*product.Product) (err error) {
@@ -48,12 +51,37 @@ func (t *trial) run(ctx context.Context, peers []*product.Product) (err error) {
 	if err := t.auditWeir(ctx, &run); err != nil {
 		return err
 	}
+	t.place = len(t.report.Runs)
+	t.walls, t.cpus = []float64{run.WallSeconds}, []float64{run.CPUSeconds}
 	t.record(run)
 	for _, peer := range peers {
 		if err := t.runPeer(ctx, peer); err != nil {
 			return err
 		}
 	}
+	return nil
+}
+
+// timeAgain puts the medians of all rounds so far into the report.
+func (t *trial) timeAgain(ctx context.Context) error {
+	if len(t.walls) == 0 {
+		return nil
+	}
+	workspace, err := t.newWorkspace(ctx)
+	if err != nil {
+		return err
+	}
+	defer workspace.Remove()
+	again := t.newRun("Weir")
+	if _, err := t.time(ctx, &again, "", append(workspace.Drain(), "--flush"), nil); err != nil {
+		return fmt.Errorf("%s: %w", t.label(), err)
+	}
+	t.walls = append(t.walls, again.WallSeconds)
+	t.cpus = append(t.cpus, again.CPUSeconds)
+	run := &t.report.Runs[t.place]
+	run.WallSeconds = rig.Median(t.walls)
+	run.CPUSeconds = rig.Median(t.cpus)
+	run.EventsPerSecond = float64(t.report.Events) / run.WallSeconds
 	return nil
 }
 

@@ -1,6 +1,10 @@
 package clause
 
-import "time"
+import (
+	"time"
+
+	"weir/internal/lang/expr"
+)
 
 // Flow is what the loader has worked out of how a stream's rows change. It follows from the file, so it is not stored.
 type Flow struct {
@@ -55,6 +59,8 @@ const (
 type Showing struct {
 	SortBy []SortColumn
 	Limit  int // 0 for none
+	// OfNoRows has a constant for each column, if the result has a row even with no input.
+	OfNoRows []*expr.Node
 }
 
 // SortColumn is in the rows only for their order.

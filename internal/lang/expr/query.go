@@ -8,6 +8,8 @@ import (
 
 	"github.com/alecthomas/participle/v2"
 	"github.com/alecthomas/participle/v2/lexer"
+
+	"weir/internal/data/row"
 )
 
 // An expression in a query may hold subqueries and OVER clauses. This grammar only steps over those, and package
@@ -196,3 +198,12 @@ func ParseInterval(text string) (months, millis int64, err error) {
 
 // FunctionNames lists the built-in functions.
 func FunctionNames() []string { return slices.Sorted(maps.Keys(functions)) }
+
+// IsTimeText reports whether an expression is a constant text that spells a time, and no number.
+func IsTimeText(n *Node) bool {
+	if n.Kind != Literal || n.Value.Kind() != row.KindText || n.Value.IsNumericText() {
+		return false
+	}
+	_, err := toTime(n.Value)
+	return err == nil
+}

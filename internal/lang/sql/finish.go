@@ -52,7 +52,11 @@ func (f *finishing) nameOf(b *block) string {
 		b.Name = fmt.Sprint(f.Name, "-", b.word(), f.counts[b.word()])
 	}
 	if len(f.streams) == maxStreams {
-		fail(0, fmt.Sprintf("the query needs more than %d streams", maxStreams), "split it, or share its repeated parts")
+		fail(
+			0,
+			fmt.Sprintf("the query needs more than %d streams", maxStreams),
+			"split it, or share its repeated parts",
+		)
 	}
 	f.streams = append(f.streams, b.Stream)
 	f.names[b] = b.Name

@@ -21,7 +21,11 @@ func (p *planner) bindFrom(from *fromSyntax, with given) *scope {
 	for _, join := range from.Joins {
 		kind := strings.ToLower(join.Type)
 		if afterComma && (kind == right || kind == full) {
-			fail(join.Pos.Offset, "a RIGHT or FULL JOIN cannot follow a comma", "write JOIN ... ON in place of the comma")
+			fail(
+				join.Pos.Offset,
+				"a RIGHT or FULL JOIN cannot follow a comma",
+				"write JOIN ... ON in place of the comma",
+			)
 		}
 		afterComma = afterComma || kind == ","
 		if join.Table.Unnest != nil {
@@ -68,6 +72,9 @@ func (p *planner) named(name *name, with given) relation {
 	}
 	input := p.Input(name.text)
 	r := relation{node: p.make(node{kind: scanNode, name: name.text, input: input, offset: name.offset})}
+	for column := range input.Times {
+		p.timeFields[column] = true
+	}
 	if input.Columns == nil {
 		r.rests = []rest{{input: name.text, known: input.Known, offset: name.offset}}
 	}

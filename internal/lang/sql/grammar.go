@@ -61,7 +61,7 @@ type limitSyntax struct {
 
 type selectSyntax struct {
 	Pos      lexer.Position
-	Distinct bool              `parser:"'select' @'distinct'?"`
+	Distinct bool              `parser:"'select' (@'distinct' | (?= 'all' (Ident | Quoted | Number | String | '*')) (?! 'all' 'as') 'all')?"`
 	Items    []*itemSyntax     `parser:"@@ (',' @@)*"`
 	From     *fromSyntax       `parser:"'from' @@"`
 	Window   *ksqlWindowSyntax `parser:"((?= 'window' ('tumbling' | 'hopping' | 'session')) @@)?"`
@@ -85,8 +85,9 @@ type starSyntax struct {
 }
 
 type fromSyntax struct {
-	First *tableSyntax  `parser:"@@"`
-	Joins []*joinSyntax `parser:"@@*"`
+	Pos, EndPos lexer.Position
+	First       *tableSyntax  `parser:"@@"`
+	Joins       []*joinSyntax `parser:"@@*"`
 }
 
 type joinSyntax struct {
@@ -244,9 +245,11 @@ func (n *name) Parse(lex *lexer.PeekingLexer) error {
 }
 
 // clauseWords may be aliases only after AS, as they could begin what follows one.
-var clauseWords = strings.Fields(`cross emit except fetch for full grace group having inner intersect into join left limit
+var clauseWords = strings.Fields(
+	`cross emit except fetch for full grace group having inner intersect into join left limit
 	match_recognize natural offset on order outer partition qualify right union using window with within
-	semi anti asof lateral tablesample`)
+	semi anti asof lateral tablesample`,
+)
 
 type alias struct{ name }
 

@@ -95,7 +95,8 @@ func (p *planner) group(s *selecting, keys []*expr.Node, offset int, clause stri
 			for _, part := range append([]*expr.Node{e.Filter}, e.Args...) {
 				onSingleRows(part, "an aggregate")
 			}
-			return p.refer(definition{role: worked, level: g.level, value: e}, e.Offset)
+			value := p.extremeByEventTime(g.inputs[0], e)
+			return p.refer(definition{role: worked, level: g.level, value: value}, e.Offset)
 		case !isLeaf(e):
 			return nil
 		case g.bound(e) == nil:
@@ -164,10 +165,15 @@ func (p *planner) takeWindows(g *grouping, aggregates []*expr.Node) (taken bool)
 }
 
 func checkSessionKeys(windows *node, keys []*expr.Node) {
-	set := func(keys []*expr.Node) []string { return slices.Compact(slices.Sorted(slices.Values(expr.Spellings(keys)))) }
+	set := func(keys []*expr.Node) []string {
+		return slices.Compact(slices.Sorted(slices.Values(expr.Spellings(keys))))
+	}
 	if !slices.Equal(set(windows.keys), set(keys)) {
-		fail(windows.offset, "each group has its own sessions, so PARTITION BY must have the columns of GROUP BY",
-			"write SESSION(TABLE t PARTITION BY id, DESCRIPTOR(_time), INTERVAL '5' MINUTE) GROUP BY id, window_start, window_end")
+		fail(
+			windows.offset,
+			"each group has its own sessions, so PARTITION BY must have the columns of GROUP BY",
+			"write SESSION(TABLE t PARTITION BY id, DESCRIPTOR(_time), INTERVAL '5' MINUTE) GROUP BY id, window_start, window_end",
+		)
 	}
 }
 
@@ -201,4 +207,25 @@ func (p *planner) takeGrid(g *grouping, grid *Window) {
 		}
 	}
 	g.keys = slices.DeleteFunc(g.keys, func(key *expr.Node) bool { return g.bound(key) != nil })
+}
+
+// rowOfNoRows returns nil unless a result is just an aggregate with no keys. A stream has no row for that until
+// it has had input, but the answer to a question does.
+func (p *planner) rowOfNoRows(r relation) (values []*expr.Node) {
+	group, conditions := r.node.belowFilters()
+	if group.kind != groupNode || group.window != nil || len(group.keys) > 0 || len(conditions) > 0 {
+		return nil
+	}
+	for _, c := range r.columns {
+		values = append(values, c.value.Rewrite(func(e *expr.Node) *expr.Node {
+			switch d := p.own(group, e); {
+			case d == nil:
+				return nil
+			case d.value.Name == "count" || d.value.Name == "approx_count_distinct":
+				return number(0)
+			}
+			return &expr.Node{}
+		}))
+	}
+	return values
 }

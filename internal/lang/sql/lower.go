@@ -112,7 +112,10 @@ func (l *lowering) join(n *node) *block {
 	onLeft := func(leaf *expr.Node) *expr.Node { return l.translate(qualifier(leftSide), before(leaf)) }
 	onRight := func(value *expr.Node) *expr.Node { return qualifier(rightSide)(l.export(b.right, value)) }
 	for _, key := range n.pairing.keys {
-		b.Join.Using = append(b.Join.Using, Equality{Left: l.translate(onLeft, key.Left), Right: l.translate(onRight, key.Right)})
+		b.Join.Using = append(
+			b.Join.Using,
+			Equality{Left: l.translate(onLeft, key.Left), Right: l.translate(onRight, key.Right)},
+		)
 		if l.givesRest && key.Right.Kind == expr.Field && key.Left.String() != key.Right.String() {
 			l.rightKeys = append(l.rightKeys, key.Right.Name)
 		}
@@ -270,8 +273,11 @@ func (l *lowering) match(n *node) *block {
 func (l *lowering) top(n *node) *block {
 	if n.limit == 0 {
 		if n.changing || !l.isTimeOrder(n.inputs[0], n.orders) {
-			fail(n.offset, "any row could change the number of all others, unless only the first are kept",
-				"select ROW_NUMBER() as rn in a subquery with no other ROW_NUMBER, and add WHERE rn <= 10 just above it")
+			fail(
+				n.offset,
+				"any row could change the number of all others, unless only the first are kept",
+				"select ROW_NUMBER() as rn in a subquery with no other ROW_NUMBER, and add WHERE rn <= 10 just above it",
+			)
 		}
 		return l.over(n)
 	}
@@ -294,7 +300,7 @@ func (l *lowering) top(n *node) *block {
 	b.exported[l.rankOf(n).String()] = b.Top.Rank
 	columns := l.reader(b)
 	b.Top.Per = l.translateAll(columns, per)
-	for _, order := range n.orders {
+	for _, order := range l.byEventTime(n.inputs[0], n.orders) {
 		order.Expr = l.translate(columns.resolve, order.Expr)
 		b.Top.OrderBy = append(b.Top.OrderBy, order)
 	}

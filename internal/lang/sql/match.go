@@ -30,7 +30,11 @@ func (p *planner) bindMatch(in *scope, syntax *matchSyntax) relation {
 	for _, define := range syntax.Define {
 		i := lastNamed(variables, define.Name.text)
 		if i < 0 {
-			fail(define.Name.offset, fmt.Sprintf("the pattern has no %q", define.Name.text), suggest.Fix(define.Name.text, variables))
+			fail(
+				define.Name.offset,
+				fmt.Sprintf("the pattern has no %q", define.Name.text),
+				suggest.Fix(define.Name.text, variables),
+			)
 		}
 		if n.match.Define[variables[i]] != nil {
 			fail(define.Name.offset, define.Name.text+" is defined twice", "join the conditions with AND")

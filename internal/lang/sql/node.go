@@ -44,14 +44,14 @@ type node struct {
 
 	name      string
 	input     Input
-	condition *expr.Node     // of a filter
-	array     *expr.Node     // of an unnest
-	outer     bool           // likewise
+	condition *expr.Node // of a filter
+	array     *expr.Node // of an unnest
+	outer     bool       // likewise
 	join      joinClause
-	window    *Window        // of a group, or of windows
-	keys      []*expr.Node   // of a group; or what a session, over, match or rank is partitioned by
-	perGroup  bool // sessions are those of the group above, whatever its keys
-	frame     frame          // of an over
+	window    *Window      // of a group, or of windows
+	keys      []*expr.Node // of a group; or what a session, over, match or rank is partitioned by
+	perGroup  bool         // sessions are those of the group above, whatever its keys
+	frame     frame        // of an over
 	match     *clause.Match
 	orders    []Order        // of a rank
 	limit     int            // likewise; 0 until a filter bounds it
@@ -106,7 +106,9 @@ func (p *planner) reading(n *node, inputs ...*node) *node {
 }
 
 func (p *planner) filter(input *node, condition *expr.Node) *node {
-	return p.make(node{kind: filterNode, inputs: []*node{input}, level: input.level, offset: input.offset, condition: condition})
+	return p.make(
+		node{kind: filterNode, inputs: []*node{input}, level: input.level, offset: input.offset, condition: condition},
+	)
 }
 
 // belowFilters also returns their conditions, from the lowest.
@@ -136,7 +138,18 @@ func (p *planner) intern(n *node) *node {
 
 func (n *node) spell() string {
 	var text strings.Builder
-	fmt.Fprintf(&text, "%d %d %q %t %v %d %q %t", n.kind, n.level, n.name, n.outer, n.frame, n.limit, n.join.kind, n.join.asOf)
+	fmt.Fprintf(
+		&text,
+		"%d %d %q %t %v %d %q %t",
+		n.kind,
+		n.level,
+		n.name,
+		n.outer,
+		n.frame,
+		n.limit,
+		n.join.kind,
+		n.join.asOf,
+	)
 	for _, in := range n.inputs {
 		fmt.Fprint(&text, " #", in.id)
 	}

@@ -68,6 +68,20 @@ func (s *scope) namedWindow(name *name) *overSyntax {
 	return s.named[i].Over
 }
 
+func (p *planner) checkNamedWindows(windows []*namedSyntax) {
+	used := map[*overSyntax]bool{}
+	if len(windows) > 0 {
+		for _, clause := range p.overs {
+			used[clause.overSyntax] = true
+		}
+	}
+	for _, named := range windows {
+		if !used[named.Over] {
+			fail(named.Name.offset, "no OVER uses the window "+named.Name.text, "remove it")
+		}
+	}
+}
+
 func (p *planner) frameOf(syntax *frameSyntax) frame {
 	if syntax == nil {
 		return frame{forever: true}
@@ -115,7 +129,10 @@ func (p *planner) windowCallOf(n *expr.Node) windowCall {
 	c := windowCall{call: n.WithoutOver(), per: n.Args[perAt:orderAt], frame: clause.frame}
 	c.call.Args = n.Args[:perAt]
 	for i, order := range clause.Order {
-		c.orders = append(c.orders, Order{Expr: n.Args[orderAt+i], Descending: order.Descending, NullsFirst: order.NullsFirst})
+		c.orders = append(
+			c.orders,
+			Order{Expr: n.Args[orderAt+i], Descending: order.Descending, NullsFirst: order.NullsFirst},
+		)
 	}
 	if len(c.orders) == 0 {
 		fail(n.Offset, "OVER needs ORDER BY, as the rows of a partition never end",
@@ -145,7 +162,8 @@ func (p *planner) applyOvers(s *selecting) {
 	for _, n := range s.parts(expr.Windowed) {
 		c := p.windowCallOf(n)
 		calls = append(calls, c)
-		if other, has := frames[c.spellPer()]; c.call.Kind == expr.Aggregate && (!has || fmt.Sprint(c.frame) < fmt.Sprint(other)) {
+		if other, has := frames[c.spellPer()]; c.call.Kind == expr.Aggregate &&
+			(!has || fmt.Sprint(c.frame) < fmt.Sprint(other)) {
 			frames[c.spellPer()] = c.frame
 		}
 	}
@@ -158,6 +176,13 @@ func (p *planner) applyOvers(s *selecting) {
 			c.frame = frames[c.spellPer()]
 		}
 		byNode[c.spellNode(frames)] = c
+	}
+	if len(byNode) > maxStreams {
+		fail(
+			calls[0].call.Offset,
+			fmt.Sprintf("the query has more than %d partitions and frames", maxStreams),
+			"split it",
+		)
 	}
 	nodes := map[string]*node{}
 	for _, spelling := range slices.Sorted(maps.Keys(byNode)) {
@@ -181,7 +206,7 @@ func (p *planner) applyOvers(s *selecting) {
 		if n.kind == rankNode {
 			return at(p.rankOf(n), e.Offset)
 		}
-		return p.refer(definition{role: worked, level: n.level, value: c.call}, e.Offset)
+		return p.refer(definition{role: worked, level: n.level, value: p.extremeByEventTime(input, c.call)}, e.Offset)
 	})
 }
 

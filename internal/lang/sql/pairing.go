@@ -17,6 +17,8 @@ type pairing struct {
 	// lo and hi bound the right row's time less the left's, in milliseconds.
 	lo, hi int64
 	others []*expr.Node
+	// comparesTimes says that some of that comes from no equality.
+	comparesTimes bool
 	// allPairs says that the query asks in so many words for each row to meet all others.
 	allPairs bool
 }
@@ -94,6 +96,7 @@ func (p *planner) take(g *pairing, join *node, condition *expr.Node) (taken bool
 	byTime := a != nil && b != nil && !join.inputs[0].changing && !join.inputs[1].changing
 	if byTime {
 		g.narrow(operator, a, b)
+		g.comparesTimes = g.comparesTimes || operator != "="
 	}
 	isExact := byTime && a.isExact() && b.isExact()
 	switch {
@@ -177,8 +180,11 @@ func checkKeys(join *node) {
 	if len(g.keys) > 0 || g.allPairs || slices.ContainsFunc(join.inputs, (*node).hasOneRow) {
 		return
 	}
-	fail(join.offset, "the join has no equality between its two sides, so one task would try every row with every other",
-		"add one, with a table's name before each side as in a.id = b.id; or add `1 = 1` if that is meant")
+	fail(
+		join.offset,
+		"the join has no equality between its two sides, so one task would try every row with every other",
+		"add one, with a table's name before each side as in a.id = b.id; or add `1 = 1` if that is meant",
+	)
 }
 
 func (n *node) hasOneRow() bool {

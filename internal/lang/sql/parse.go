@@ -143,7 +143,11 @@ func (q *Query) syntaxError(err error) *expr.Error {
 		return refusal
 	}
 	t := q.tokens[at]
-	e := &expr.Error{Offset: t.Pos.Offset, Message: fmt.Sprintf("unexpected %.60s", t.Value), Fix: expr.AdviceFor(t.Value)}
+	e := &expr.Error{
+		Offset:  t.Pos.Offset,
+		Message: fmt.Sprintf("unexpected %.60s", t.Value),
+		Fix:     expr.AdviceFor(t.Value),
+	}
 	hasFrom := slices.ContainsFunc(q.tokens, func(t lexer.Token) bool { return expr.IsKeyword(t, "from") })
 	switch previous := q.word(at - 1); {
 	case at == 0:
@@ -173,7 +177,11 @@ func (q *Query) syntaxError(err error) *expr.Error {
 }
 
 func (q *Query) tokenAt(offset int) int {
-	i, _ := slices.BinarySearchFunc(q.tokens, offset, func(t lexer.Token, offset int) int { return t.Pos.Offset - offset })
+	i, _ := slices.BinarySearchFunc(
+		q.tokens,
+		offset,
+		func(t lexer.Token, offset int) int { return t.Pos.Offset - offset },
+	)
 	return min(i, len(q.tokens)-1)
 }
 

@@ -135,7 +135,8 @@ func comparesKeys(condition *expr.Node, keys []*expr.Node) bool {
 			_, isKey := places.Find(e)
 			return !isKey
 		}
-		return e.Kind != expr.Literal && !isCall(e, "=", "!=", "<", "<=", ">", ">=", "between", "in", "is", "not", "and", "or")
+		return e.Kind != expr.Literal &&
+			!isCall(e, "=", "!=", "<", "<=", ">", ">=", "between", "in", "is", "not", "and", "or")
 	})
 }
 

@@ -32,9 +32,11 @@ func (p *planner) statement(q *querySyntax) relation {
 	case q.Limit != nil:
 		s.node = p.first(s, q.Limit)
 		s.orders = []Order{{Expr: p.rankOf(s.node)}}
+	default:
+		s.orders = p.byEventTime(s.node, s.orders)
 	}
 	for i, order := range s.orders {
-		name := fmt.Sprint("_order_", i+1)
+		name := fmt.Sprint("_weir_order_", i+1)
 		s.columns = append(s.columns, column{name: name, value: order.Expr})
 		order.Expr = field(name, 0)
 		p.plan.SortBy = append(p.plan.SortBy, order)
@@ -172,9 +174,11 @@ func (p *planner) bindSelect(syntax *selectSyntax, q *querySyntax, with given) s
 	s.heading = p.bindItems(in, syntax.Items)
 	keys := append(p.bindKeys(in, syntax.GroupBy, s.heading), bounds...)
 	in.aliases = s.columns
-	s.having = p.bind(in, syntax.Having)
+	s.having = p.bind(p.overGroups(in, keys), syntax.Having)
 	s.qualify = p.bind(in, syntax.Qualify)
 	s.orders = p.bindOrders(in, q.Order, s.heading)
+
+	p.checkNamedWindows(syntax.Named)
 
 	isGrouped := len(keys) > 0 || s.having != nil || len(s.parts(expr.Aggregate)) > 0
 	if isGrouped {
@@ -192,11 +196,29 @@ func (p *planner) bindSelect(syntax *selectSyntax, q *querySyntax, with given) s
 	return s.selection
 }
 
+// overGroups returns the scope of HAVING, in which an alias comes before any column of the input but a key.
+func (p *planner) overGroups(in *scope, keys []*expr.Node) *scope {
+	groups := *in
+	groups.preferred = slices.DeleteFunc(slices.Clone(in.aliases), func(c column) bool {
+		return slices.ContainsFunc(keys, func(key *expr.Node) bool {
+			return has(
+				key,
+				func(e *expr.Node) bool { return e.Kind == expr.Field && (e.Name == c.name || p.hintFor(e) == c.name) },
+			)
+		})
+	})
+	return &groups
+}
+
 func checkEmit(emit *emitSyntax, n *node) {
 	switch {
 	case emit == nil:
 	case !emit.Changes && n.changing:
-		fail(emit.Pos.Offset, "these rows can always change, so none is final", "remove EMIT FINAL, or add a WINDOW")
+		fail(
+			emit.Pos.Offset,
+			"these rows can always change, so none is final",
+			"remove EMIT FINAL, or use a WINDOW with no `late: correct`",
+		)
 	case emit.Changes && n.kind == groupNode && !n.changing:
 		fail(emit.Pos.Offset, "this window is published once, when it closes",
 			"remove EMIT CHANGES, or write the window as WINDOW TUMBLING (SIZE 1 HOUR)")
@@ -215,6 +237,14 @@ func (p *planner) bindItems(in *scope, items []*itemSyntax) (h heading) {
 	for i, item := range items {
 		if item.Star != nil {
 			h.addStar(in, item.Star)
+			p.spendWork(len(h.columns) + len(h.rests))
+			if len(h.columns)+len(h.rests) > maxParts {
+				fail(
+					item.Star.Pos.Offset,
+					fmt.Sprintf("the select list has more than %d columns", maxParts),
+					"name those that are needed",
+				)
+			}
 			continue
 		}
 		written := p.check(item.Value, expr.Scope{})
@@ -242,7 +272,11 @@ func (h *heading) addStar(in *scope, star *starSyntax) {
 	} else if t := in.table(star.Table.text); t != nil {
 		tables = []table{*t}
 	} else {
-		fail(star.Table.offset, fmt.Sprintf("FROM has no table %q", star.Table.text), "name an object's members one by one")
+		fail(
+			star.Table.offset,
+			fmt.Sprintf("FROM has no table %q", star.Table.text),
+			"name an object's members one by one",
+		)
 	}
 	var except []string
 	for _, name := range star.Except {
@@ -255,7 +289,10 @@ func (h *heading) addStar(in *scope, star *starSyntax) {
 	add := func(columns []column) {
 		for _, c := range columns {
 			if !c.hidden && (!c.merged || star.Table != nil) && !slices.Contains(except, c.name) {
-				h.columns = append(h.columns, column{name: c.name, value: c.value, offset: star.Pos.Offset, anyCase: c.anyCase})
+				h.columns = append(
+					h.columns,
+					column{name: c.name, value: c.value, offset: star.Pos.Offset, anyCase: c.anyCase},
+				)
 			}
 		}
 	}

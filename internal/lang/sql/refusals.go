@@ -110,6 +110,21 @@ var refusals = []refusal{
 		fix:     "write out a join for each level",
 	},
 	{
+		phrases: []string{"any (", "some (", "all (", "any ( ^select", "some ( ^select", "all ( ^select"},
+		reason:  "ANY and ALL are not supported",
+		fix:     "write IN (SELECT ...), or [NOT] EXISTS with the comparison in its WHERE",
+	},
+	{
+		phrases: []string{"( ? ^,", "( ? . ? ^,", "row ("},
+		reason:  "there are no values of several parts",
+		fix:     "write each part by itself; for (a, b) IN (SELECT ...), write EXISTS; build an object with json_build_object",
+	},
+	{
+		phrases: []string{"timestampdiff (", "timestampadd ("},
+		reason:  "times are added and subtracted with operators",
+		fix:     "write timestamp(b) - timestamp(a) for milliseconds, or t + INTERVAL '1' DAY",
+	},
+	{
 		phrases: []string{"distinct on (", "distinct ^on ("},
 		reason:  "DISTINCT ON is not supported",
 		fix:     "write QUALIFY ROW_NUMBER() OVER (PARTITION BY id ORDER BY _time) = 1",
@@ -155,4 +170,26 @@ func (q *Query) reword(e *expr.Error) *expr.Error {
 		return &expr.Error{Offset: e.Offset, Message: e.Message, Fix: fix}
 	}
 	return e
+}
+
+var clockWords = strings.Fields("current_timestamp current_date current_time localtimestamp localtime")
+
+// ksqlColumns go by their exact case, as a field may well be called rowtime.
+var ksqlColumns = map[string]string{
+	"ROWTIME":      "_time",
+	"ROWKEY":       "_key",
+	"ROWPARTITION": "_partition",
+	"ROWOFFSET":    "_offset",
+}
+
+// refuseForeignName is for a word that other engines know, and that would here be a field which is always null.
+func (q *Query) refuseForeignName(name *expr.Node) {
+	const quote = "; quote it if it is a field"
+	switch {
+	case !expr.IsKind(q.tokens[q.tokenAt(name.Offset)], "Ident"):
+	case slices.Contains(clockWords, strings.ToLower(name.Name)):
+		fail(name.Offset, "nothing reads the clock, so that results are repeatable", "use _time or _timestamp"+quote)
+	case ksqlColumns[name.Name] != "":
+		fail(name.Offset, "there is no "+name.Name, "write "+ksqlColumns[name.Name]+quote)
+	}
 }

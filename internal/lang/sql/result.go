@@ -37,14 +37,21 @@ func checkColumns(h heading) {
 	seen := map[string]bool{}
 	for _, c := range h.columns {
 		if seen[c.name] {
-			fail(c.offset, fmt.Sprintf("the result already has a column %q", c.name), "give one of them another name with AS")
+			fail(
+				c.offset,
+				fmt.Sprintf("the result already has a column %q", c.name),
+				"give one of them another name with AS",
+			)
 		}
 		seen[c.name] = true
 	}
 	for i, r := range h.rests {
 		if r.lift != nil || i > 0 {
-			fail(r.offset, fmt.Sprintf("only the records can say which columns %s has, so this * cannot place them", r.input),
-				"name them, or declare its `fields`; a.* works for the first table of an inner or left join")
+			fail(
+				r.offset,
+				fmt.Sprintf("only the records can say which columns %s has, so this * cannot place them", r.input),
+				"name them, or declare its `fields`; a.* works for the first table of an inner or left join",
+			)
 		}
 	}
 }
@@ -111,7 +118,8 @@ func filterOnColumn(b *block) {
 		return nil
 	})
 	isOther := func(e *expr.Node) bool {
-		return e.Kind != expr.Literal && e.Kind != expr.Parameter && !isCall(e, "not", "is", "=", "!=", "<", "<=", ">", ">=")
+		return e.Kind != expr.Literal && e.Kind != expr.Parameter &&
+			!isCall(e, "not", "is", "=", "!=", "<", "<=", ">", ">=")
 	}
 	if has(having, isOther) || !has(test, isLeaf) {
 		return

@@ -92,12 +92,17 @@ type scope struct {
 	named  []*namedSyntax
 
 	// aliases are the select list's, which count where the input is not known to have their names.
-	aliases []column
-	used    map[string]bool // the bare names that have been taken from the input
+	aliases   []column
+	preferred []column        // those of them that count in any case
+	used      map[string]bool // the bare names that have been taken from the input
 }
 
 func scopeOf(r relation, alias string) *scope {
-	return &scope{node: r.node, tables: []table{{heading: r.heading, alias: alias, node: r.node}}, used: map[string]bool{}}
+	return &scope{
+		node:   r.node,
+		tables: []table{{heading: r.heading, alias: alias, node: r.node}},
+		used:   map[string]bool{},
+	}
 }
 
 func (c column) isCalled(name string) bool {
@@ -127,7 +132,8 @@ func surely(tables []table, name *expr.Node, qualified bool) (values []*expr.Nod
 			}
 		}
 		for _, r := range t.rests {
-			if len(values) == before && name.Kind == expr.Field && r.has(name.Name) && slices.Contains(r.known, name.Name) {
+			if len(values) == before && name.Kind == expr.Field && r.has(name.Name) &&
+				slices.Contains(r.known, name.Name) {
 				values = append(values, r.lift.of(name))
 			}
 		}
@@ -138,7 +144,8 @@ func surely(tables []table, name *expr.Node, qualified bool) (values []*expr.Nod
 // find returns nil if none of the tables can have the name.
 func (p *planner) find(tables []table, name *expr.Node, qualified bool) *expr.Node {
 	values := surely(tables, name, qualified)
-	if len(values) > 1 && slices.ContainsFunc(values, func(v *expr.Node) bool { return v.String() != values[0].String() }) {
+	if len(values) > 1 &&
+		slices.ContainsFunc(values, func(v *expr.Node) bool { return v.String() != values[0].String() }) {
 		fail(name.Offset, fmt.Sprintf("more than one column is called %q", name.Name),
 			"put its table's name before it, or give one of them another name with AS")
 	}
@@ -183,6 +190,9 @@ func (p *planner) bareName(s *scope, name *expr.Node) *expr.Node {
 		return value
 	}
 	s.used[name.Name] = true
+	if len(surely(s.tables, name, false)) == 0 {
+		p.query.refuseForeignName(name)
+	}
 	for _, tables := range [][]table{s.tables, s.outer} {
 		if value := p.find(tables, name, false); value != nil {
 			return value
@@ -196,8 +206,10 @@ func (p *planner) bareName(s *scope, name *expr.Node) *expr.Node {
 }
 
 func (s *scope) alias(name *expr.Node) *expr.Node {
-	i := slices.IndexFunc(s.aliases, func(c column) bool { return c.name == name.Name })
-	if i < 0 || s.used[name.Name] || len(surely(s.tables, name, false)) > 0 {
+	isCalled := func(c column) bool { return c.name == name.Name }
+	i := slices.IndexFunc(s.aliases, isCalled)
+	isInput := i < 0 || s.used[name.Name] || len(surely(s.tables, name, false)) > 0
+	if i < 0 || isInput && !slices.ContainsFunc(s.preferred, isCalled) {
 		return nil
 	}
 	return at(s.aliases[i].value, name.Offset)
@@ -295,7 +307,7 @@ func onSingleRows(root *expr.Node, clause string) *expr.Node {
 
 // resolve puts values in place of the names in a part of e.
 func (p *planner) resolve(s *scope, e *expression, part *expr.Node) *expr.Node {
-	return p.spend(part.Rewrite(func(n *expr.Node) *expr.Node {
+	return p.withTimeLiterals(p.spend(part.Rewrite(func(n *expr.Node) *expr.Node {
 		switch {
 		case n.Kind == expr.Member && n.Args[0].Kind == expr.Field && s.table(n.Args[0].Name) != nil:
 			return p.qualifiedName(s.table(n.Args[0].Name), n.Name, n.Offset)
@@ -312,12 +324,15 @@ func (p *planner) resolve(s *scope, e *expression, part *expr.Node) *expr.Node {
 		case n.Kind == expr.Windowed:
 			return p.bindOver(s, e, n)
 		case n.Kind == expr.Subquery && n.Name == "":
-			fail(n.Offset, "a subquery cannot be a value",
-				"join it: JOIN (SELECT k, max(x) AS m FROM t GROUP BY k) AS s ON s.k = ..., or CROSS JOIN if it has one row")
+			fail(
+				n.Offset,
+				"a subquery cannot be a value",
+				"join it: JOIN (SELECT k, max(x) AS m FROM t GROUP BY k) AS s ON s.k = ..., or LEFT JOIN it ON TRUE if it has one row",
+			)
 		case n.Kind == expr.Subquery:
 			fail(n.Offset, "EXISTS and IN (SELECT ...) stand only in WHERE, joined to the rest by AND",
 				"LEFT JOIN a SELECT DISTINCT of its keys, and test those for null")
 		}
 		return nil
-	}))
+	})))
 }

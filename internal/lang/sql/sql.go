@@ -70,6 +70,8 @@ type Plan struct {
 	// These are for a result that is shown. It is sorted by columns that are not.
 	SortBy []Order
 	Limit  int // 0 for none
+	// OfNoRows is the row of an aggregate with no GROUP BY whose input is empty, as constants; or nil.
+	OfNoRows []*expr.Node
 }
 
 // Unsure is a name that is taken from whichever input has it.
@@ -181,10 +183,13 @@ func (q *Query) Plan(o Options) (plan *Plan, mistake *expr.Error) {
 	}()
 	p := &planner{
 		Options: o, query: q, plan: &Plan{}, definitions: map[string]*definition{},
-		overs: map[int]*overClause{}, interned: map[string]*node{},
+		overs: map[int]*overClause{}, interned: map[string]*node{}, timeFields: map[string]bool{},
 	}
 	result := p.statement(q.syntax)
 	p.plan.Times = p.timesOf(result)
+	if o.Shown {
+		p.plan.OfNoRows = p.rowOfNoRows(result)
+	}
 	result.node = p.rearrange(result.node)
 	p.plan.Streams = p.lower(result)
 	return p.plan, nil
@@ -198,6 +203,7 @@ type planner struct {
 	definitions map[string]*definition // by the name of their references
 	overs       map[int]*overClause    // by offset
 	interned    map[string]*node
+	timeFields  map[string]bool // the time columns of all inputs
 	work        int
 
 	// givesRest says that the result has a * of unknown fields, so joined rows go on whole. In such a row the name

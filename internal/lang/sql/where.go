@@ -26,7 +26,10 @@ func (p *planner) splitWhere(where *expression) (plain []*expr.Node, predicates 
 			bare, negated = bare.Args[0], !negated
 		}
 		if bare.Kind == expr.Subquery && bare.Name != "" {
-			predicates = append(predicates, predicate{Node: bare, negated: negated, query: where.subqueries[bare.Clause]})
+			predicates = append(
+				predicates,
+				predicate{Node: bare, negated: negated, query: where.subqueries[bare.Clause]},
+			)
 		} else {
 			plain = append(plain, term)
 		}
@@ -86,15 +89,16 @@ func (p *planner) correlate(s *scope, test predicate, clause joinClause, with gi
 	syntax := q.First.Select
 	if !p.onlyFilters(q) {
 		r := p.subquery(q, with)
-		p.refuseOuterNames(s, q)
+		p.refuseOuterNames(s, q.Pos.Offset, len(p.query.text))
 		c.join = p.joining(s.node, r.node, clause, test.Offset)
 		c.columns = table{heading: r.heading}.lifted(p.side(c.join, fromRight)).heading
 		return c
 	}
+	p.refuseOuterNames(s, syntax.From.Pos.Offset, syntax.From.EndPos.Offset)
 	in := p.bindFrom(syntax.From, with)
 	plain, predicates := p.splitWhere(syntax.Where)
 	for _, predicate := range predicates {
-		p.refuseOuterNames(s, predicate.query, in.tables...)
+		p.refuseOuterNames(s, predicate.query.Pos.Offset, len(p.query.text), in.tables...)
 		p.bindPredicate(in, syntax.Where, predicate, with)
 	}
 	c.join = p.joining(s.node, in.node, clause, test.Offset)
@@ -117,18 +121,18 @@ func (p *planner) onlyFilters(q *querySyntax) bool {
 			return e.Kind == expr.Aggregate || e.Kind == expr.Windowed
 		})
 	}
-	return s.Window == nil && s.GroupBy == nil && s.Having == nil && s.Qualify == nil &&
+	return s.Window == nil && s.GroupBy == nil && s.Having == nil && s.Qualify == nil && s.Named == nil &&
 		!slices.ContainsFunc(s.Items, looksAround)
 }
 
-// refuseOuterNames is for a subquery that cannot see the tables around it. In an input that declares no fields,
-// a.id would silently be the member id of a field a.
-func (p *planner) refuseOuterNames(outer *scope, q *querySyntax, between ...table) {
+// refuseOuterNames is for a part of a subquery that cannot see the tables around it, and ends with the subquery at
+// the latest. In an input that declares no fields, a.id would silently be the member id of a field a.
+func (p *planner) refuseOuterNames(outer *scope, from, to int, between ...table) {
 	tokens := p.query.tokens
-	start := p.query.tokenAt(q.Pos.Offset)
+	start := p.query.tokenAt(from)
 	own := &scope{tables: slices.Clone(between)}
 	var qualifiers []int
-	for i, depth := start, 0; depth >= 0 && !tokens[i].EOF(); i++ {
+	for i, depth := start, 0; depth >= 0 && tokens[i].Pos.Offset < to; i++ {
 		switch isName := expr.IsKind(tokens[i], "Ident") || expr.IsKind(tokens[i], "Quoted"); {
 		case tokens[i].Value == "(":
 			depth++
@@ -143,8 +147,11 @@ func (p *planner) refuseOuterNames(outer *scope, q *querySyntax, between ...tabl
 	}
 	for _, i := range qualifiers {
 		if name := expr.NameOf(tokens[i]); outer.table(name) != nil && own.table(name) == nil {
-			fail(tokens[i].Pos.Offset, fmt.Sprintf("this subquery cannot use %s of the query around it", name),
-				"move the rest of it into its FROM, and compare the two in its WHERE")
+			fail(
+				tokens[i].Pos.Offset,
+				fmt.Sprintf("%s of the query around it cannot be used here", name),
+				"use it only in the WHERE of the subquery's outermost SELECT, and move any GROUP BY into a subquery of that",
+			)
 		}
 	}
 }
@@ -154,13 +161,13 @@ func (p *planner) refuseOuterNames(outer *scope, q *querySyntax, between ...tabl
 func (p *planner) withoutUnknowns(rows *node, c correlated, wanted, offered *expr.Node) *node {
 	candidates := p.withConditions(c.join, c.conditions)
 	g := candidates.pairing
-	if usesLeft, _ := p.sides(candidates, offered); usesLeft || len(g.others) > 0 || g.lo != -unbounded || g.hi != unbounded {
+	if usesLeft, _ := p.sides(candidates, offered); usesLeft || len(g.others) > 0 || g.comparesTimes {
 		fail(c.join.offset, "NOT IN takes only equalities with the query around it", "write NOT EXISTS")
 	}
 	summary := &selecting{}
 	summary.node = candidates.inputs[1]
 	summary.columns = []column{{value: isNull(p.onItsSide(candidates, offered))}}
-	for _, key := range g.keys {
+	for _, key := range g.equal {
 		summary.columns = append(summary.columns, column{value: key.Right})
 	}
 	p.distinct(summary, c.join.offset)
@@ -171,7 +178,7 @@ func (p *planner) withoutUnknowns(rows *node, c correlated, wanted, offered *exp
 		{Value: row.Bool(true)},
 		call("or", isNull(wanted), theirs(summary.columns[0].value)),
 	}
-	for i, key := range g.keys {
+	for i, key := range g.equal {
 		conditions = append(conditions, call("=", key.Left, theirs(summary.columns[i+1].value)))
 	}
 	return p.withConditions(join, conditions)

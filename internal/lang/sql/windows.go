@@ -55,7 +55,9 @@ func (p *planner) bindWindows(f *functionSyntax, with given) relation {
 
 // with adds columns, which take the place of any with their names.
 func (h heading) with(added []column) (other heading) {
-	isKept := func(c column) bool { return !slices.ContainsFunc(added, func(a column) bool { return a.name == c.name }) }
+	isKept := func(c column) bool {
+		return !slices.ContainsFunc(added, func(a column) bool { return a.name == c.name })
+	}
 	other.rests = slices.Clone(h.rests)
 	for i, c := range h.columns {
 		if isKept(c) {
@@ -77,7 +79,8 @@ func checkWindowed(n *node) {
 	case !input.changing:
 	case !input.revised:
 		fail(n.offset, "a window takes events, and these rows can change at any time",
-			"group by the period instead, as in GROUP BY date_trunc('hour', placed_at)")
+			"group by the period instead, as in GROUP BY date_trunc('hour', placed_at); "+
+				"to drop repeats first, read a stream that has `dedup`")
 	case n.window.Kind != tumbling:
 		fail(n.offset, "only TUMBLE can roll up panes that are revised", "use that")
 	}
@@ -137,7 +140,11 @@ func (w *Window) setOffset(value *expr.Node) {
 	case period > 0:
 		w.Offset = (w.Offset%period + period) % period
 	case w.Offset < 0:
-		fail(value.Offset, "the offset of a month, quarter or year cannot be negative", "give it from the period's start")
+		fail(
+			value.Offset,
+			"the offset of a month, quarter or year cannot be negative",
+			"give it from the period's start",
+		)
 	}
 }
 

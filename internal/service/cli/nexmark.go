@@ -47,6 +47,7 @@ every run of Weir is exact.`,
 		1,
 		"partitions of each input topic, unless the query names a number",
 	)
+	flags.IntVar(&f.options.Rounds, "rounds", 1, "how often to time Weir on each query; the report has the medians")
 	flags.Uint64Var(&f.options.Seed, "seed", 1, "the seed of the events")
 	flags.StringArrayVar(&f.peers, "peer", nil, "the `FILE` of a product to run too, on the queries that it lists")
 
@@ -71,6 +72,9 @@ every run of Weir is exact.`,
 // resolve checks the flags, and completes the options.
 func (f *nexmarkFlags) resolve() error {
 	o := &f.options
+	if o.Rounds < 1 {
+		return errors.New("--rounds must be at least 1")
+	}
 	if o.Events < 1 || o.Rate < 1 || o.PeerPartitions < 1 || o.PeerPartitions > nexmark.MaxPartitions {
 		return fmt.Errorf(
 			"--events and --rate must be at least 1, and --partitions from 1 to %d",

@@ -99,6 +99,9 @@ func (k *asking) prepare() (err error) {
 		if !isNamed {
 			name, field = "", given
 		}
+		if isNamed && len(*k.brokers) == 0 && k.Files[name] == nil {
+			return fmt.Errorf("--time names %q, which is no input; give it a name of --input", name)
+		}
 		k.Times[name] = field
 	}
 	k.Topics = len(*k.brokers) > 0
@@ -164,6 +167,10 @@ func (k *asking) inputOf(a *app.App) (in trial.Input, err error) {
 		for _, path := range k.Files[s.Name] {
 			inputs = append(inputs, s.Name+"="+path)
 		}
+	}
+	readsTopics := slices.ContainsFunc(a.Sources, func(s *app.Source) bool { return len(k.Files[s.Name]) == 0 })
+	if !readsTopics && (k.last > 0 || k.follow) {
+		return in, errors.New("--last and --follow are for topics, and this query reads only files; remove them")
 	}
 	in.Files, err = openInputs(a, inputs, k.cmd.InOrStdin())
 	return in, err

@@ -1,6 +1,7 @@
 package nature
 
 import (
+	"cmp"
 	"slices"
 
 	"weir/app"
@@ -189,4 +190,19 @@ func union(lists ...[]Growth) (all []Growth) {
 		}
 	}
 	return all
+}
+
+// boundsInQueries has the ways out that differ for a stream which comes from sql.
+var boundsInQueries = map[string]string{
+	"remove `as_of: false`":                        "join it FOR SYSTEM_TIME AS OF the event's time",
+	"give `before` and `after` durations":          "bound the times in ON, as in b._time BETWEEN a._time AND a._time + INTERVAL '1' HOUR",
+	"write the panes as they are, or roll them up": "write the window with the keys `window` and `group_by`, and its panes as they are",
+}
+
+func forQuery(grows []Growth) []Growth {
+	grows = slices.Clone(grows)
+	for i, g := range grows {
+		grows[i].Bound = cmp.Or(boundsInQueries[g.Bound], g.Bound)
+	}
+	return grows
 }

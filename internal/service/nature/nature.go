@@ -40,6 +40,9 @@ func Describe(a *app.App) []Stream {
 	sizes := newSizes(a)
 	for _, s := range a.Streams {
 		grows := sizes.add(s)
+		if s.Flow().Query != "" {
+			grows = forQuery(grows)
+		}
 		d := Stream{Name: s.Name, Gives: Events, Key: kafkaKey(s), Bounded: len(grows) == 0, Grows: grows, stream: s}
 		if s.Flow().Changes {
 			d.Gives = ChangingRows

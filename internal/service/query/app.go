@@ -18,6 +18,7 @@ import (
 	"weir/internal/data/textfile"
 	"weir/internal/lang/sql"
 	"weir/internal/lang/yamlfile"
+	"weir/topology"
 )
 
 // Catalog says what the names in a query stand for.
@@ -71,7 +72,24 @@ func (c Catalog) Load(query string) (*app.App, error) {
 		name += "_"
 	}
 	d.sections["streams"][name] = mapping(entries{"sql": text, "to": scalar("weir.sql.result")})
-	return app.ReadShown(file, d.root(), text), file.Err()
+	d.places[name] = text
+	a := app.ReadShown(file, d.root(), text)
+	if file.Err() == nil {
+		c.checkTimes(d, a)
+	}
+	return a, file.Err()
+}
+
+// checkTimes refuses to take the moment at which a file is read for the time of its events.
+func (c Catalog) checkTimes(d *document, a *app.App) {
+	plan := topology.NewPlan(a, nil)
+	for _, s := range a.Sources {
+		if at := d.places[s.Name]; at != nil && len(c.Files[s.Name]) > 0 && s.TimeFrom == nil &&
+			len(plan.MergedWith(s)) > 0 {
+			d.Report(at, "the query goes by event time, and a file has no timestamps",
+				fmt.Sprintf("name the field that has the time: --time %s=FIELD", s.Name))
+		}
+	}
 }
 
 // declare makes a source of a file or a topic.

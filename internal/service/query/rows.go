@@ -6,9 +6,11 @@ import (
 	"slices"
 
 	"weir/app"
+	"weir/internal/data/codec"
 	"weir/internal/data/jsonscan"
 	"weir/internal/data/row"
 	"weir/internal/lang/clause"
+	"weir/internal/lang/expr"
 )
 
 // Result follows the changes that a query's app writes.
@@ -63,6 +65,9 @@ func (r *Result) Len() int { return r.count }
 
 // Rows returns the current rows as JSON: in the order of the query, and then by their columns.
 func (r *Result) Rows() []string {
+	if r.count == 0 && r.OfNoRows != nil {
+		return r.rowOfNoRows()
+	}
 	type sorted struct {
 		object string
 		order  []byte
@@ -83,6 +88,20 @@ func (r *Result) Rows() []string {
 		return rows[:min(len(rows), r.Limit)]
 	}
 	return rows
+}
+
+// rowOfNoRows gives none if an expression fails, as for any row.
+func (r *Result) rowOfNoRows() []string {
+	values := make([]row.Value, len(r.Columns))
+	noFields := func(*expr.Node) (int, bool) { return 0, false }
+	for i := range values {
+		var err error
+		values[i], err = expr.Compile(r.OfNoRows[i], noFields)(&row.Row{})
+		if err != nil {
+			return nil
+		}
+	}
+	return []string{string(codec.NewEncoder(r.Columns).Append(nil, values))}
 }
 
 func (r *Result) orderOf(object string) (order []byte) {
