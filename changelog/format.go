@@ -230,6 +230,8 @@ type Position struct {
 	ChangelogID string `json:"changelog_id"`
 	// Recreated says that the task has also read an earlier topic of its input's name.
 	Recreated bool `json:"recreated,omitempty"`
+	// Skips is the input before Next that the task has not read.
+	Skips Skips `json:"skips,omitempty"`
 	// Edited is nil if the task has only ever run the app as it is now.
 	Edited  *Seam   `json:"edited,omitempty"`
 	History History `json:"history,omitzero"`

@@ -101,6 +101,8 @@ func (rec *recovery) rejoin(t *task, input Extent, edit *topology.Edit) {
 		t.position.Published = input.Start
 		t.position.InputID = input.TopicID
 		t.position.Recreated = true
+		t.position.Skips = nil // they were of the earlier topic
+		t.PassOver(nil)
 		t.changed = true
 		for _, s := range t.stage.Sources {
 			t.Begin(s, 0)

@@ -27,8 +27,9 @@ type instance struct {
 	budget   budget
 	warnings warnings
 	goal     *drainGoal
-	held     map[Partition]*task // by input; level with their last commit, between sessions
-	refusal  string              // the cause of the StopError that the last recovery found
+	held     map[Partition]*task       // by input; level with their last commit, between sessions
+	adjust   func(*task, Extent) error // see amendment
+	refusal  string                    // the cause of the StopError that the last recovery found
 }
 
 func newInstance(e Engine) *instance {

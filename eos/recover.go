@@ -24,6 +24,7 @@ type recovery struct {
 	warnings      *warnings
 	goal          *drainGoal // nil unless the instance drains
 	flush, revert bool
+	adjust        func(*task, Extent) error // see amendment
 
 	// held is the tasks by input: at first those of the last session, and in the end those of the next.
 	held map[Partition]*task
@@ -73,6 +74,12 @@ func (rec *recovery) run(
 	byInput := map[Partition]*task{}
 	for _, t := range tasks {
 		offset, committed := offsets[t.input]
+		if rec.adjust != nil {
+			if err := rec.adjust(t, extents[t.input]); err != nil {
+				return nil, nil, err
+			}
+			offset.At = t.position.Published // the next commit makes it so
+		}
 		if err := rec.checkPosition(t, offset, committed, extents[t.input]); err != nil {
 			return nil, nil, err
 		}
@@ -131,22 +138,23 @@ func (rec *recovery) checkPosition(t *task, offset Offset, committed bool, input
 	case fresh:
 		return nil
 	case !sameTopic(at.InputID, input.TopicID):
-		return stopf(resetFix, "the topic %s was deleted and created again", t.input.Topic)
+		return stopf(t.replacedFix(), "the topic %s was deleted and created again", t.input.Topic)
 	case committed && offset.At != at.Published && at.InputID == t.ledger.Head().Commit.InputID:
-		return stopf(fmt.Sprintf("set it back to %d, or %s", at.Published, resetFix),
+		return stopf(t.movedFix(offset.At),
 			"the group's offset for %s was moved from %d to %d, which the state does not match",
 			t.input, at.Published, offset.At)
 	case t.Flushed() && !rec.flush:
 		return stopf("finish an interrupted flush with --drain --flush, or "+resetFix,
 			"the app was flushed, so its windows are closed for good")
 	case at.Next < input.Start && !t.Flushed():
-		return stopf("raise the topic's retention, and "+resetFix,
+		return stopf(t.deletedFix(),
 			"offsets %d to %d of %s were deleted before the app had read them", at.Next, input.Start-1, t.input)
 	case t.Lacking(input.Start) != "":
 		return stopf("give the stream another name",
 			"%s no longer has the records that %s missed while it was removed", t.input, t.Lacking(input.Start))
 	case at.Next > input.End:
-		return stopf(resetFix, "%s ends at offset %d, but the app has read it up to %d", t.input, input.End, at.Next)
+		return stopf(t.replacedFix(),
+			"%s ends at offset %d, but the app has read it up to %d", t.input, input.End, at.Next)
 	}
 	return nil
 }

@@ -102,6 +102,9 @@ func (r *rereader) fetch(ctx context.Context, p Partition, offset int64) (*rerea
 		r.starts[p] = start
 		return run, nil
 	}
+	if offset >= extents[p].End { // the row is of an earlier topic of that name
+		return run, nil
+	}
 	err = readUntil(ctx, r.log, map[Partition]int64{p: offset}, func(b Batch) (done bool) {
 		run.take(b)
 		return run.Next > offset

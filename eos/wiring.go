@@ -18,7 +18,7 @@ func (in *instance) recover(ctx context.Context, g Generation) (*session, error)
 	rec := &recovery{
 		plan: e.Plan, log: e.Log, store: e.Store, memory: e.Memory, logger: e.Logger, flush: e.Flush, revert: e.Revert,
 		replayer: replayer{log: e.Log, logger: e.Logger, observer: e.Observer, unsavedBytes: in.unsavedBytes()},
-		warnings: &in.warnings, goal: in.goal, held: in.held,
+		warnings: &in.warnings, goal: in.goal, held: in.held, adjust: in.adjust,
 	}
 	tasks, extents, err := rec.run(ctx, g, began)
 	if err != nil {

@@ -28,6 +28,7 @@ func (t *Task) openGaps(c changelog.Commit, returned []changelog.Gap) error {
 		return nil
 	}
 	t.readUpTo = c.Next
+	t.skips = c.Skips
 	for _, stored := range slices.Concat(c.Gaps, returned, t.tableGaps(c)) {
 		g := t.newGap(stored)
 		for _, f := range g.feeds {
@@ -148,6 +149,9 @@ func (t *Task) feedFor(n *graph.Node, spec *app.Source) *feed {
 
 // readAgain takes a record that the task has read before.
 func (t *Task) readAgain(record *row.Record) error {
+	if t.skips.Has(record.Offset) {
+		return nil
+	}
 	batch := source.Batch{Schemas: t.input.Schemas}
 	for _, g := range t.gaps {
 		if record.Offset < g.Next {
@@ -211,7 +215,7 @@ func (t *Task) closeGap(g *gap) {
 // A table's reader makes do with what is left, as a new app would.
 func (t *Task) Lacking(offset int64) (step string) {
 	for _, g := range t.gaps {
-		if g.Table == "" && g.Next < min(offset, t.readUpTo) {
+		if g.Table == "" && t.skips.After(g.Next) < min(offset, t.readUpTo) {
 			return g.Steps[0]
 		}
 	}

@@ -62,7 +62,8 @@ func spellStart(start app.Start) string {
 
 // checkStart notices a start that has been edited since the source began.
 func (s *feed) checkStart(c changelog.Commit) {
-	const fix = "to read the topic from elsewhere, run `weir reset`, which drops the state"
+	const fix = "to read the topic from elsewhere, run `weir reset`, which drops the state, " +
+		"or to move ahead and keep that, `weir skip --to`"
 	stored, known := c.Sources[s.Name]
 	switch {
 	case s.Table != nil:

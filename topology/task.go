@@ -38,6 +38,7 @@ type Task struct {
 
 	gaps     []*gap
 	readUpTo int64 // where the gaps end
+	skips    changelog.Skips
 	stored
 
 	input   Turn // of the current turn

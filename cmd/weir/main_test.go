@@ -26,7 +26,7 @@ func TestCommands(t *testing.T) {
 			env.Setenv("BROKERS", b.Addresses()[0])
 			return b.CreateTopic("events", 2)
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "produce": produce},
 	})
 }
 

@@ -137,6 +137,8 @@ func (r ListedRecord) why() string {
 		return fmt.Sprintf("its pane in %s is still open", r.At)
 	case "unread":
 		return "not yet read by the app"
+	case "passed_over":
+		return "passed over by `weir skip`"
 	case "before_start":
 		return "before the start of " + r.At
 	}

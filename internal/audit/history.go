@@ -102,7 +102,7 @@ func (au Auditor) readHistory(
 		for _, p := range inputsOf(plan, s) {
 			name := s.NameIn(p.Topic)
 			reading := committed[p].Sources[s.Name]
-			h := oracle.History{Start: reading.Start}
+			h := oracle.History{Start: reading.Start, Skipped: skippedRanges(committed[p])}
 			if _, read := committed[p].Sources[s.Name]; read {
 				h.Reached = &reading.Watermark
 			}

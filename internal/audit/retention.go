@@ -33,7 +33,10 @@ func (au Auditor) findLosses(ctx context.Context, c *cut, input Ranges) (map[eos
 		task := au.Show.Start("counting what retention has left", toCount.Size())
 		defer task.End()
 		if _, err := toCount.Scan(ctx, au.Cluster.Config, kgo.ReadCommitted(), task, func(r *oracle.Record) error {
-			held[eos.Partition{Topic: r.Topic, Index: r.Partition}]++
+			p := eos.Partition{Topic: r.Topic, Index: r.Partition}
+			if !c.after[p].Skips.Has(r.Offset) {
+				held[p]++
+			}
 			return nil
 		}); err != nil {
 			return nil, err

@@ -20,9 +20,12 @@ func (c *cut) changedTopics(edit *topology.Edit) string {
 		}
 	}
 	if len(dropped) > 0 {
-		return fmt.Sprintf("the app once read the topic %s, which has since been deleted or taken out of the file. "+
-			"What it gave is in the results, and cannot be recomputed. "+
-			"To judge the app, reset it and run it with empty output, late and dead topics", dropped[0])
+		return fmt.Sprintf(
+			"the app once read the topic %s, which has since been deleted, cut short or taken out of the file. "+
+				"What it gave is in the results, and cannot be recomputed. "+
+				"To judge the app, reset it and run it with empty output, late and dead topics",
+			dropped[0],
+		)
 	}
 	for _, s := range c.plan.App.Sources {
 		for _, p := range inputsOf(c.plan, s) {

@@ -20,7 +20,8 @@ func mayBeReplaced(t topology.Topic) bool {
 func errDeleted(t topology.Topic) error {
 	const reset = "run `weir reset` on the app to start again from the beginning of the input"
 	if t.Role == topology.Input {
-		return &eos.StopError{Cause: "the input topic " + t.Name + " was deleted", Fix: "create it again, and " + reset}
+		const fix = "create it again; then run `weir skip` on the app to go on in it and keep the state, or " + reset
+		return &eos.StopError{Cause: "the input topic " + t.Name + " was deleted", Fix: fix}
 	}
 	return &eos.StopError{Cause: "the topic " + t.Name + " was deleted, and the app's state with it", Fix: reset}
 }

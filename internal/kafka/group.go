@@ -48,8 +48,12 @@ func (l *Log) Join(ctx context.Context, flushing bool) (eos.Generation, error) {
 		m.stop()
 		l.membership = nil
 	}
+	name := protocol(l.plan, flushing)
+	if l.alone {
+		name += "-alone"
+	}
 	for tries := 0; ; tries++ {
-		g, err := l.joinAndSync(ctx, protocol(l.plan, flushing))
+		g, err := l.joinAndSync(ctx, name)
 		l.joinCutShort = ctx.Err() != nil
 		switch {
 		case err == nil:
@@ -77,6 +81,9 @@ func (l *Log) Join(ctx context.Context, flushing bool) (eos.Generation, error) {
 }
 
 func (l *Log) whyKeptOut(ctx context.Context) error {
+	if l.alone {
+		return liveError(l.plan.App, "see `weir instances`", "changed")
+	}
 	var inputs []string
 	for _, stage := range l.plan.Stages {
 		inputs = append(inputs, stage.Input)
@@ -84,7 +91,7 @@ func (l *Log) whyKeptOut(ctx context.Context) error {
 	topics, _ := lookUp(ctx, l.client, inputs) // without an answer, the next join asks again
 	return cmp.Or(l.checkGrowth(topics),
 		fmt.Errorf("the group %s has members that differ from this one in their version of Weir, app, "+
-			"partitions or --flush; waiting for them to stop", l.group))
+			"partitions or --flush, or a command such as `weir skip`; waiting for them to stop", l.group))
 }
 
 func isClosed(c <-chan struct{}) bool {

@@ -23,6 +23,7 @@ type Log struct {
 	group          string
 	instance       string
 	sessionTimeout time.Duration
+	alone          bool // see NewLogAlone
 	arrived        bool // this process has claimed the instance id
 	joinCutShort   bool
 	memberID       string         // the last that the broker gave

@@ -40,7 +40,7 @@ func (c *Cluster) PlanReset(ctx context.Context, a *app.App, from *int64) (*Rese
 		return nil, err
 	}
 	if live := slices.DeleteFunc(slices.Clone(instances), func(in Instance) bool { return !in.Member }); len(live) > 0 {
-		return nil, errLive(a, strings.Join(idsOf(live), ", "))
+		return nil, liveError(a, strings.Join(idsOf(live), ", "), "reset")
 	}
 	// A listing hides the topics that ACLs forbid, and a reset that missed them would leave their state in use.
 	own := slices.DeleteFunc(topology.AllTopics(a), func(topic string) bool { return !a.HoldsStateIn(topic) })
@@ -56,14 +56,6 @@ func (c *Cluster) PlanReset(ctx context.Context, a *app.App, from *int64) (*Rese
 		r.Starts, err = c.startsAt(ctx, a, *from)
 	}
 	return r, err
-}
-
-func errLive(a *app.App, which string) error {
-	return fmt.Errorf(
-		"the app %s has live instances (%s), so nothing was reset; stop them, and for one that crashed wait for its session to time out, or run `weir remove-instance`",
-		a.Name,
-		which,
-	)
 }
 
 // StateTopics lists the changelogs, shuffles and journal that an app has: those that this file uses, and those that
@@ -114,7 +106,7 @@ func (c *Cluster) ApplyReset(whole context.Context, r *Reset) error {
 	// The group goes first: the broker refuses if an instance has started since the plan.
 	switch _, err := c.Admin.DeleteGroup(ctx, group); {
 	case errors.Is(err, kerr.NonEmptyGroup):
-		return errLive(r.App, "see `weir instances`")
+		return liveError(r.App, "see `weir instances`", "reset")
 	case err != nil && !errors.Is(err, kerr.GroupIDNotFound):
 		return classify("deleting the group "+group, needing(err, onGroup("Delete", group)))
 	}

@@ -9,10 +9,19 @@ import (
 type History struct {
 	// Start is the offset before which the source neither reads nor counts records.
 	Start int64
+	// Skipped is the input that the app was told to go without.
+	Skipped []Offsets
 	// Rises may be in any order.
 	Rises []Rise
 	// Reached is the committed watermark, or nil. It is used only where an automatic delay cannot be recomputed.
 	Reached *int64
+}
+
+// Offsets are those from From up to To.
+type Offsets struct{ From, To int64 }
+
+func (h *History) skips(offset int64) bool {
+	return slices.ContainsFunc(h.Skipped, func(o Offsets) bool { return o.From <= offset && offset < o.To })
 }
 
 // Rise raises a watermark to at least Watermark, just before the record at Offset. One that is

@@ -138,6 +138,10 @@ func (s *source) read(r *Record) error {
 		)
 	}
 	p.nextOffset = r.Offset + 1
+	isTraced := s.expected.inquiry != nil && s.spec.Table == nil
+	if p.skips(r.Offset) && !isTraced {
+		return nil
+	}
 	p.riseUpTo(r.Offset)
 	value, err := s.valueAsJSON(r)
 	if err == nil {

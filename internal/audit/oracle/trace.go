@@ -21,6 +21,8 @@ func (s *source) trace(it *item, p *partition) {
 	case why == skipped:
 	case it.Record.Offset < p.Start:
 		why = beforeStart
+	case p.skips(it.Record.Offset):
+		why = passedOver
 	case it.pending:
 		why = unread
 	case why == accepted:

@@ -38,6 +38,7 @@ const (
 	upstreamOpen reason = "open"
 	unread       reason = "unread"
 	beforeStart  reason = "before_start"
+	passedOver   reason = "passed_over"
 	// unmatched is for a row that an interval join found no match for, and waiting for one that may yet have one.
 	unmatched reason = "unmatched"
 	waiting   reason = "waiting"

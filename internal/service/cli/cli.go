@@ -71,6 +71,7 @@ func Main() int {
 		auditCommand(),
 		explainCommand(),
 		resetCommand(),
+		skipCommand(),
 		benchCommand(),
 		demoCommand(),
 		brokerCommand(),

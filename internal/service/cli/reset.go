@@ -53,7 +53,7 @@ It shows what it will do, and asks first.`,
 		}
 		describeReset(cmd.OutOrStdout(), reset, from)
 		if !*yes {
-			if err := confirmReset(cmd); err != nil {
+			if err := confirm(cmd, "reset"); err != nil {
 				return err
 			}
 		}
@@ -91,9 +91,10 @@ func describeReset(w io.Writer, r *kafka.Reset, from *int64) {
 	fmt.Fprintln(w, "Output, late and dead topics stay, and get the results of that input again.")
 }
 
-func confirmReset(cmd *cobra.Command) error {
+// confirm asks on the terminal. undone says what a no leaves undone.
+func confirm(cmd *cobra.Command, undone string) error {
 	if !term.IsTerminal(int(os.Stdin.Fd())) {
-		return errors.New("nothing was reset: there is no terminal to ask on; add --yes to go ahead")
+		return fmt.Errorf("nothing was %s: there is no terminal to ask on; add --yes to go ahead", undone)
 	}
 	fmt.Fprint(cmd.ErrOrStderr(), "Go ahead? [y/N] ")
 	answers := make(chan string, 1)
@@ -108,5 +109,5 @@ func confirmReset(cmd *cobra.Command) error {
 		}
 	case <-cmd.Context().Done():
 	}
-	return failed(errors.New("nothing was reset"))
+	return failed(errors.New("nothing was " + undone))
 }

@@ -26,6 +26,7 @@ type Report struct {
 	Cuts     []Cut                       `json:"cuts,omitempty"`
 	Joins    []Join                      `json:"joins,omitempty"`
 	Counts   map[string]changelog.Counts `json:"counts"`
+	Skips    []Skip                      `json:"skips,omitempty"`
 	// Conflict says why the app file cannot use the stored state.
 	Conflict string `json:"conflict,omitempty"`
 	// Started is false if no task has committed.
@@ -95,6 +96,7 @@ func describe(now look, earlier []look) (*Report, error) {
 		r.StateBytes += c.StateBytes
 	}
 	r.Instances = now.instances
+	r.Skips = describeSkips(plan, commits)
 	edit := eos.EditOf(plan, commits)
 	r.Conflict = edit.Conflict()
 	r.Joins = describeJoins(plan, r.Counts, edit.History)

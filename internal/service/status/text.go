@@ -93,6 +93,7 @@ func (r *Report) WriteText(w io.Writer) {
 	fmt.Fprintln(w)
 	WriteCounts(w, r.app, r.Counts)
 	r.writeWaiting(w)
+	r.writeSkips(w)
 }
 
 // writeTiming says how far out of order an input is, and what its idle partitions mean.

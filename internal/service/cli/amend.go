@@ -1,0 +1,40 @@
+package cli
+
+import (
+	"log/slog"
+
+	"github.com/spf13/cobra"
+
+	"weir/app"
+	"weir/eos"
+	"weir/internal/service"
+)
+
+// amendFlags are those of the commands that change a stopped app's tasks.
+type amendFlags struct {
+	brokers  *brokerList
+	stateDir *string
+	yes      *bool
+}
+
+func newAmendFlags(cmd *cobra.Command) amendFlags {
+	return amendFlags{
+		brokers:  brokersFlag(cmd, overrideBrokers),
+		stateDir: cmd.Flags().String("state-dir", "", "an instance's state `directory`, which spares a restore"),
+		yes:      cmd.Flags().BoolP("yes", "y", false, "do not ask"),
+	}
+}
+
+// confirm asks, unless there is --yes. undone says what a no leaves undone.
+func (f amendFlags) confirm(cmd *cobra.Command, undone string) error {
+	if *f.yes {
+		return nil
+	}
+	return confirm(cmd, undone)
+}
+
+func (f amendFlags) amend(cmd *cobra.Command, a *app.App, work func(*eos.Engine) error) error {
+	logger := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: slog.LevelWarn}))
+	options := service.Options{App: a, Kafka: f.brokers.or(a), StateDir: *f.stateDir, Logger: logger}
+	return service.Amend(cmd.Context(), options, work)
+}
