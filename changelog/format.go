@@ -75,6 +75,15 @@ type Progress struct {
 	TableRows []string `json:"table_rows,omitempty"`
 	Gaps      []Gap    `json:"gaps,omitempty"`
 	Parked    []Parked `json:"parked,omitempty"`
+	// Former has the oldest first.
+	Former []Former `json:"former,omitempty"`
+}
+
+// Former says that a step's blocks up to a commit were written before an edit of its aggregates.
+type Former struct {
+	Step        string `json:"step"`
+	Fingerprint string `json:"fingerprint"` // by which the history has their layout
+	Until       uint64 `json:"until"`
 }
 
 // Cursor is the first entry that a copy has yet to write.
@@ -177,6 +186,10 @@ type Form struct {
 	Grace       int64  `json:"grace,omitempty"`   // how long it keeps a closed window
 	// Traits is what the fingerprint was made of, a line for each, so that a change can be named. Version 1 lacks it.
 	Traits string `json:"traits,omitempty"`
+	// Aggregates is the layout of those that an edit may change, and Frame the fingerprint that the step would have
+	// with none. Version 1 lacks both.
+	Aggregates string `json:"aggregates,omitempty"`
+	Frame      string `json:"frame,omitempty"`
 }
 
 // History is what edits of the app have left to remember. Every task holds all of it.
@@ -198,6 +211,10 @@ type History struct {
 	Barred  []string `json:"barred,omitempty"`
 	// KeyParts has the order of a key's parts, for each step whose state version 1 began with them not sorted.
 	KeyParts map[string][]string `json:"key_parts,omitempty"`
+	// Layouts has, for each step whose aggregates an edit changed, all the Form.Aggregates that it has had, by
+	// fingerprint. Gained has, for each aggregate that an edit added, the highest event time read without it.
+	Layouts map[string]map[string]string `json:"layouts,omitempty"`
+	Gained  map[string]int64             `json:"gained,omitempty"`
 	// AddedTopics lists the topics that sources have gained since they were first read.
 	AddedTopics []string `json:"added_topics,omitempty"`
 	// DroppedTopics lists those that are no longer read, in an app with a list or pattern of topics.

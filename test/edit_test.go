@@ -427,7 +427,6 @@ func TestAnEditThatWouldMisreadStateIsRefused(t *testing.T) {
 		"sources:\n  twin: {topic: @events, time: {from: t}}",
 	) + "  more: {from: twin, window: {tumbling: 10s}, select: {n: count(*)}, to: @more}\n"
 	for name, c := range map[string]struct{ before, after, message, forward string }{
-		"aggregate":   {after: edited(tally, "count(*)", "max(t)"), message: "the list of aggregates of tally has changed from `count()` to `max(\"t\")` " + changed},
 		"window":      {after: edited(tally, "10s", "5s"), message: "the window of tally has changed from `tumbling 10s` to `tumbling 5s` " + changed},
 		"keys":        {after: edited(tally, "select:", "group_by: [k], select:"), message: "the key of tally has changed from none to "},
 		"shuffle":     {after: tally + "parallelism: 3\n", message: "the place of tally has changed"},

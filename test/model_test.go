@@ -29,6 +29,7 @@ const wholeTurn = 1 << 13
 type model struct {
 	*testing.T
 	plan        *topology.Plan
+	history     changelog.History
 	partitions  map[string]int
 	topics      map[string][][]row.Record
 	tasks       []*modelTask
@@ -107,7 +108,7 @@ func (m *model) fill(input drawn.Input) {
 }
 
 func (m *model) restore(t *modelTask) {
-	if m.imagesEvery > 0 && t.ledger.Head().Commit.Sequence%5 == 1 {
+	if m.imagesEvery > 0 && t.ledger.Head().Commit.Sequence%5 == 1 && t.ledger.Head().Commit.Edition() == m.edition() {
 		m.standBy(t)
 	}
 	m.load(t)
@@ -116,7 +117,14 @@ func (m *model) restore(t *modelTask) {
 // standBy saves an image of the last commit, which may have come in the middle of anything.
 func (m *model) standBy(t *modelTask) {
 	m.load(t)
-	m.must(t.SaveImage(binary.AppendUvarint(nil, t.ledger.Head().Commit.Sequence)))
+	m.saveImage(t)
+}
+
+func (m *model) edition() uint64 { return changelog.EditionOf(m.plan.Shape.Meaning, m.history) }
+
+func (m *model) saveImage(t *modelTask) {
+	label := binary.BigEndian.AppendUint64(nil, m.edition())
+	m.must(t.SaveImage(binary.AppendUvarint(label, t.ledger.Head().Commit.Sequence)))
 }
 
 func (m *model) load(t *modelTask) {
@@ -127,13 +135,13 @@ func (m *model) load(t *modelTask) {
 	ledger, blocks, err := replay.Finish()
 	m.must(err)
 	t.space = m.memory.Open(fmt.Sprint(t.stage.Name, "-", t.index))
-	t.Task = m.plan.NewTaskAfter(changelog.History{}, t.stage, t.index, t.space)
+	t.Task = m.plan.NewTaskAfter(m.history, t.stage, t.index, t.space)
 	t.ledger = ledger
 	t.next = ledger.Head().Commit.Next
 	var imageOf uint64
 	saved := t.space.Resume(func(label []byte) bool {
-		imageOf, _ = binary.Uvarint(label)
-		return true
+		imageOf, _ = binary.Uvarint(label[8:])
+		return binary.BigEndian.Uint64(label) == m.edition()
 	})
 	if len(saved) > 0 {
 		t.UseImage(saved, imageOf)
@@ -169,7 +177,7 @@ func (m *model) commit(t *modelTask) {
 	}
 	t.ledger.Committed(m.write(t.stage.Changelog, t.index, u.Head.Record))
 	if sequence := u.Head.Commit.Sequence; m.imagesEvery > 0 && sequence%m.imagesEvery == 0 && t.Settled() {
-		m.must(t.SaveImage(binary.AppendUvarint(nil, sequence)))
+		m.saveImage(t)
 	}
 }
 

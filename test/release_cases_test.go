@@ -148,6 +148,11 @@ func (w *world) createHeld(topics []string, partitions int) (letGo func()) {
 	created, err := w.Cluster.Admin.CreateTopics(w.ctx, int32(partitions), clusterDefault, settings, topics...)
 	w.must(err)
 	w.must(created.Error())
+	return w.holdShuffles(topics, partitions)
+}
+
+// holdShuffles is createHeld for shuffles that exist.
+func (w *world) holdShuffles(topics []string, partitions int) (letGo func()) {
 	var all []eos.Partition
 	for _, topic := range topics {
 		all = append(all, eos.PartitionsOf(topic, partitions)...)

@@ -54,6 +54,8 @@ type Edit struct {
 	FirstPartitions map[string]int
 	// Reverts says why the plan may run only if the user asks to go back to it. It is empty if it need not.
 	Reverts string
+
+	gained map[string]int64 // the part of History.Gained that some task has yet to commit
 }
 
 // Refusal returns the first change that cannot be made, or nil.
@@ -84,7 +86,10 @@ func (p *Plan) Edit(stored []Stored) *Edit {
 			Regraced:  map[string]int64{},
 			Forgotten: map[string]int64{},
 			KeyParts:  map[string][]string{},
+			Layouts:   map[string]map[string]string{},
+			Gained:    map[string]int64{},
 		},
+		gained: map[string]int64{},
 	}
 	slices.SortStableFunc(stored, func(a, b Stored) int { return strings.Compare(a.Input, b.Input) })
 	var removed []string
@@ -97,6 +102,8 @@ func (p *Plan) Edit(stored []Stored) *Edit {
 		}
 		maps.Copy(h.KeyParts, c.History.KeyParts)
 		raiseAll(h.Forgotten, c.History.Forgotten)
+		mergeLayouts(h.Layouts, c.History.Layouts)
+		raiseAll(h.Gained, c.History.Gained)
 		raiseAll(h.Since, c.History.Since)
 		raiseAll(h.Regraced, c.History.Regraced)
 		h.Revised = append(h.Revised, c.History.Revised...)
@@ -132,7 +139,7 @@ func (p *Plan) Edit(stored []Stored) *Edit {
 	for _, step := range p.steps {
 		change := Change{Stream: step.Stream.Name, Fate: Stateless}
 		if step.Keyed() {
-			change = p.editStep(e, step, stored)
+			change = p.withAggregates(p.editStep(e, step, stored), e, step, stored)
 		}
 		e.note(change)
 		if p.Shape.Steps[step.Name].Revised {
@@ -155,6 +162,9 @@ func (e *Edit) note(c Change) {
 	if i := slices.IndexFunc(e.Changes, func(other Change) bool { return other.Stream == c.Stream }); i < 0 {
 		e.Changes = append(e.Changes, c)
 	} else if e.Changes[i].Fate != Refused && slices.Index(gravity, c.Fate) >= slices.Index(gravity, e.Changes[i].Fate) {
+		if c.Fate == Kept {
+			c.Detail = cmp.Or(c.Detail, e.Changes[i].Detail)
+		}
 		e.Changes[i] = c
 	}
 }
@@ -218,9 +228,16 @@ func (p *Plan) editStep(e *Edit, step *Step, stored []Stored) Change {
 	return change
 }
 
+const (
+	renameFix = "undo that, or give the stream and those that read it new names, " +
+		"which start afresh while the others keep their state"
+	// upgradeFix is for state of version 1, which does not say what its aggregates are.
+	upgradeFix = "if an aggregate was removed or changed, run the earlier file once with this version of Weir, " +
+		"and then edit it; otherwise " + renameFix
+)
+
 // obstacle says why a step cannot go on from what one task stored, and what would work.
 func (p *Plan) obstacle(step *Step, s Stored, h changelog.History) (cause, fix string) {
-	rename := "undo that, or give the stream and those that read it new names, which start afresh while the others keep their state"
 	if s.Commit.Flushed && !p.Stores(s.Commit) {
 		return "the app was flushed before its file or its partitions changed, so the windows of " + step.Name + " are closed for good", "give the app a new name"
 	}
@@ -233,7 +250,7 @@ func (p *Plan) obstacle(step *Step, s Stored, h changelog.History) (cause, fix s
 	}
 	if dropped := p.droppedOfQuery(step, s.Commit.Shape); !had && dropped != "" {
 		const cause = "%s: the query of %s would now keep its state in %s, and no longer in %s"
-		return fmt.Sprintf(cause, step.Node.At, step.Stream.Flow().Query, step.Name, dropped), rename
+		return fmt.Sprintf(cause, step.Node.At, step.Stream.Flow().Query, step.Name, dropped), renameFix
 	}
 	if !had {
 		return p.missedInput(step, s)
@@ -241,7 +258,7 @@ func (p *Plan) obstacle(step *Step, s Stored, h changelog.History) (cause, fix s
 	for _, stage := range p.Stages {
 		was := cmp.Or(shape.Partitions[stage.Input], stage.Tasks)
 		if was != stage.Tasks &&
-			(stage == home || !p.fits(step, old) && slices.Contains(home.senders, stage)) {
+			(stage == home || !p.canUse(step, old, h) && slices.Contains(home.senders, stage)) {
 			return fmt.Sprintf(
 					"the topic %s has grown from %d to %d partitions, and the keys of %s are placed by them",
 					stage.Input,
@@ -252,11 +269,13 @@ func (p *Plan) obstacle(step *Step, s Stored, h changelog.History) (cause, fix s
 				"give the stream a new name, which starts it afresh; with `parallelism` and no `partitioned_by` it can then take more partitions"
 		}
 	}
-	switch {
-	case !p.fits(step, old):
-		return p.describeChange(step, old), rename
+	switch usable := p.canUse(step, old, h); {
+	case !usable && form.Frame != "" && old.Frame == "":
+		return p.describeChange(step, old), upgradeFix
+	case !usable:
+		return p.describeChange(step, old), renameFix
 	case form.Revised && !old.Revised && !slices.Contains(h.Revised, step.Name) && step.Node.State.Unrevisable:
-		return "the open windows of " + step.Name + " share their state, which early and correct cannot", rename
+		return "the open windows of " + step.Name + " share their state, which early and correct cannot", renameFix
 	}
 	return "", ""
 }

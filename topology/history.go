@@ -1,6 +1,7 @@
 package topology
 
 import (
+	"maps"
 	"slices"
 
 	"weir/changelog"
@@ -33,10 +34,19 @@ func wholeAfter(h changelog.History, n *graph.Node) int64 {
 	return after
 }
 
-// WithheldBefore has, for each stream that an edit added, the earliest start of a window that it publishes.
+// WithheldBefore has the earliest start of a window that a stream publishes whole, for each that an edit added or that
+// depends on an added aggregate.
 func (p *Plan) WithheldBefore(h changelog.History) map[string]int64 {
 	starts := map[string]int64{}
+	finder := newLackFinder(h.Gained)
 	for _, n := range p.graph.Steps {
+		if lacks := finder.ofWindows(n); lacks != nil {
+			raise(
+				starts,
+				n.Stream.Name,
+				slices.Max(slices.AppendSeq([]int64{lacks.Panes}, maps.Values(lacks.Columns)))+1,
+			)
+		}
 		if withholder, is := n.Operator.(operator.Withholder); is {
 			raise(starts, n.Stream.Name, withholder.FirstStart(n, wholeAfter(h, n)))
 		}
@@ -47,6 +57,7 @@ func (p *Plan) WithheldBefore(h changelog.History) map[string]int64 {
 func pastOf(h changelog.History, n *graph.Node) operator.Past {
 	return operator.Past{
 		WholeAfter: wholeAfter(h, n),
+		Lacks:      newLackFinder(h.Gained).ofWindows(n),
 		KeyParts:   h.KeyParts[n.Name],
 		Windows: window.Past{
 			Revised:   slices.Contains(h.Revised, n.Name),

@@ -20,6 +20,7 @@ type stored struct {
 	orphans       []changelog.Bucket // of steps that are gone, until the next cut
 	parked        []changelog.Parked
 	parkedBuckets []changelog.Bucket
+	former        []changelog.Former
 
 	copying               *changelog.Cursor // nil unless the state is being written again
 	peakBytes, unmeasured int
@@ -77,6 +78,7 @@ func (t *Task) Cut(out *row.Output, ledger *changelog.Ledger, at changelog.Posit
 		t.copyForward(&d, ledger, size)
 	}
 	d.Progress.Parked = t.parked
+	d.Progress.Former = t.former
 	for _, g := range t.gaps {
 		d.Progress.Gaps = append(d.Progress.Gaps, g.stored())
 	}
@@ -175,6 +177,7 @@ func (t *Task) Restore(c changelog.Commit, blocks []changelog.Live, now int64) e
 		return err
 	}
 	t.sortOutBuckets(blocks)
+	t.noteFormer(c, blocks)
 	t.flushed, t.peakBytes, t.shared.Now = p.Flushed, p.PeakBytes, now
 	for name, counts := range p.Counts {
 		*t.shared.CountsOf(name) = counts
@@ -229,6 +232,9 @@ func (t *Task) sortOutBuckets(blocks []changelog.Live) {
 }
 
 func (t *Task) restoreStep(s *stepState, c changelog.Commit, blocks []changelog.Live, at changelog.Closing) error {
+	if err := t.readEarlier(s); err != nil {
+		return err
+	}
 	revises := func(shape changelog.Shape, h changelog.History) bool {
 		return shape.Steps[s.name].Revised || slices.Contains(h.Revised, s.name)
 	}

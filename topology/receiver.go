@@ -15,6 +15,8 @@ type receiver struct {
 	into          *stepState
 	fingerprint   string
 	cap           func(at int64)
+	translate     func(fingerprint string, data []byte) ([]byte, error)
+	regrouped     bool // an edit has changed the step's aggregates
 	heard, clocks watermark.Senders
 	pieces        pieces
 	losesTopics   bool // so it may hear from a stage that the plan no longer has
@@ -27,6 +29,8 @@ func (t *Task) newReceiver(into *stepState) *receiver {
 	}
 	n := t.stage.Shuffled.Node
 	r.cap = func(at int64) { t.capAt(n, at) }
+	r.translate = func(fingerprint string, data []byte) ([]byte, error) { return t.translate(into, fingerprint, data) }
+	r.regrouped = len(t.history.Layouts[into.name]) > 0
 	r.losesTopics = readsSeveralTopics(n)
 	for _, stage := range t.stage.senders {
 		if t.plan.gives(stage, n.TimedInputs()...) {
@@ -64,17 +68,22 @@ func (r *receiver) read(record []byte) error {
 
 func (r *receiver) readData(version byte, body []byte) error {
 	in := wire.NewReader(body)
-	// A sender of version 1 had its fingerprint checked when its own commit was restored.
-	if fingerprint := in.Bytes(); version > 1 && string(fingerprint) != r.fingerprint {
-		return fmt.Errorf("the record was written for another definition of %s", r.into.name)
+	fingerprint, data := in.Bytes(), in.Rest()
+	err := in.Err()
+	switch {
+	case err != nil:
+	case version > 1 && string(fingerprint) != r.fingerprint:
+		data, err = r.translate(string(fingerprint), data)
+	case version == 1 && r.regrouped: // its fingerprint was checked when its sender's commit was restored
+		data, err = r.translate(firstLayout, data)
 	}
-	if in.Err() != nil {
-		return in.Err()
+	if err != nil {
+		return err
 	}
 	if merger, is := r.into.State.(operator.Merger); is {
-		return merger.Merge(in.Rest())
+		return merger.Merge(data)
 	}
-	return operator.ReceiveAll(r.into.State.(operator.Receiver), in.Rest(), r.into.store.Space)
+	return operator.ReceiveAll(r.into.State.(operator.Receiver), data, r.into.store.Space)
 }
 
 func (r *receiver) hear(senders watermark.Senders, body []byte) error {

@@ -78,7 +78,7 @@ func TestEditsRowByRow(t *testing.T) {
 		{process, "per: [k]", "per: [k, v]", "the key of s has changed"},
 		{process, process, "over: {per: [k]}", "the frame of s has changed"},
 		{upserts, "100000", "5", ""},
-		{upserts, "v * 2", "v * 3", "on the way to the state"},
+		{upserts, "v * 2", "v * 3", "is new or has changed"},
 	} {
 		text := rowsInput + "{from: e, to: out, " + c.stream + "}"
 		before := newCluster(t, text, 1)

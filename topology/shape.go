@@ -10,6 +10,8 @@ import (
 
 	"weir/changelog"
 	"weir/internal/lang/graph"
+	"weir/internal/operator"
+	"weir/internal/operator/group"
 )
 
 // longestTrait bounds what is stored of a trait's value. A longer one is stored as its hash.
@@ -30,20 +32,47 @@ func (p *Plan) addToShape(step *Step) {
 		}
 		place = "a shuffle after " + strings.Join(sortedSet(senders), ", ")
 	}
-	step.traits = append(n.Traits(), graph.Trait{Name: "place", Value: place})
+	placed := graph.Trait{Name: "place", Value: place}
+	step.traits = append(n.Traits(), placed)
 
+	form := changelog.Form{Revised: n.State.Revised, Grace: n.State.Grace.Milliseconds()}
+	form.Fingerprint, form.Traits = fingerprintOf(step.traits)
+	if aggregator, is := n.Operator.(operator.Aggregator); is {
+		step.layout = aggregator.Layout(n)
+		form.Aggregates = step.layout.String()
+		frame := append(aggregator.WithAggregates(n, nil).Traits(), placed)
+		form.Frame, _ = fingerprintOf(frame)
+		step.traits = aggregatesLast(step.traits, frame)
+	}
+	p.Shape.Steps[step.Name] = form
+}
+
+func fingerprintOf(traits []graph.Trait) (fingerprint, text string) {
 	var lines []string
-	for _, trait := range step.traits {
+	for _, trait := range traits {
 		if trait.Value != "" {
 			lines = append(lines, trait.Name+"\t"+storedValue(trait.Value))
 		}
 	}
 	slices.Sort(lines)
-	traits := strings.Join(lines, "\n")
-	p.Shape.Steps[step.Name] = changelog.Form{
-		Fingerprint: fmt.Sprintf("%016x", xxh3.HashString(traits)), Traits: traits,
-		Revised: n.State.Revised, Grace: n.State.Grace.Milliseconds(),
+	text = strings.Join(lines, "\n")
+	return fmt.Sprintf("%016x", xxh3.HashString(text)), text
+}
+
+// aggregatesLast moves the traits that depend on the aggregates to the end, where a refusal looks last.
+// The list itself is never the cause, so it is left out.
+func aggregatesLast(traits, frame []graph.Trait) []graph.Trait {
+	var fixed, dependent []graph.Trait
+	for i, trait := range traits {
+		switch {
+		case trait.Name == group.ListTrait:
+		case trait == frame[i]:
+			fixed = append(fixed, trait)
+		default:
+			dependent = append(dependent, trait)
+		}
 	}
+	return append(fixed, dependent...)
 }
 
 func storedValue(value string) string {

@@ -86,7 +86,7 @@ func TestARefusalNamesTheOneChange(t *testing.T) {
 	stored := planEdited(t, "", "").Shape
 	for _, c := range []struct{ old, edited, want string }{
 		{"tumbling: 1m", "tumbling: 2m", "app.yaml:8:39: the window of tally has changed from `tumbling 1m` to `tumbling 2m`"},
-		{"max(v)", "min(v)", "the list of aggregates of tally has changed"},
+		{"[k], select: {n: count(*), most: max(v)", "[j], select: {n: count(*), most: min(v)", "the key of tally"},
 		{"group_by: [k], select: {n: count(*), most", "group_by: [j], select: {n: count(*), most", "the key of tally"},
 		{"from: [a, b]", "from: [a]", "the input of tally has changed from `a, b` to `a`"},
 		{"k: string", "k: number", "the declared type of a field of tally"},

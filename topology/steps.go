@@ -5,6 +5,7 @@ import (
 
 	"weir/app"
 	"weir/internal/lang/graph"
+	"weir/internal/operator/aggregate"
 )
 
 // Step is a node of the app's graph, as a plan places it: the part of a stream between two possible shuffles.
@@ -15,7 +16,8 @@ type Step struct {
 	Inputs []string // sources, tables and steps
 	Node   *graph.Node
 
-	traits []graph.Trait // of a keyed step
+	traits []graph.Trait    // of a keyed step
+	layout aggregate.Layout // of an operator.Aggregator
 }
 
 func newStep(n *graph.Node) *Step {

@@ -59,6 +59,7 @@ func newOrdered(b base, w *app.Window) *ordered {
 		o.rows = sorter.New(b.store, nil)
 		o.cutter = newRuns(o.base, w)
 	}
+	o.rows.TranslateBy(b.aggregates.Translator(translateRows))
 	o.rows.Require(func(entry []byte) bool {
 		_, err := o.check(entry)
 		return err == nil

@@ -32,6 +32,7 @@ func newSpreader(aggregates *aggregate.Set, store *state.Store) *spreader {
 		route:      s.routeToChunk,
 		spanSent:   make([]*spanTable, 1),
 	}
+	s.chunks.Translator = aggregates.Translator(translateChunks)
 	store.Shelve("chunks", s.chunks)
 	return s
 }

@@ -115,6 +115,8 @@ type Past struct {
 	// It is watermark.None unless an edit added it.
 	WholeAfter int64
 	Windows    window.Past
+	// Lacks is nil unless an edit has added an aggregate that the step's windows depend on.
+	Lacks *Lacks
 	// KeyParts is the order that the step's state has them in, if they are not sorted.
 	KeyParts []string
 }

@@ -152,8 +152,7 @@ func (s *Store) load(block changelog.Live) error {
 	}
 	r := wire.NewReader(data)
 	if place := int(r.Byte()); place < len(shelf.tables) {
-		shelf.tables[place].load(&r)
-		return r.Err()
+		return shelf.tables[place].loadFrom(block.Sequence, &r)
 	}
 	return wire.ErrCorrupt
 }

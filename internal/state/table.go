@@ -15,6 +15,8 @@ import (
 type Table struct {
 	// Codec, if set, encodes the words. Otherwise each is a varint.
 	Codec Codec
+	// Translator, if set, is for blocks from before an edit.
+	Translator Translator
 	// Heap holds the keys, and what the Codec keeps outside the words.
 	Heap paged.Heap
 

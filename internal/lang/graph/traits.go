@@ -23,21 +23,12 @@ func (n *Node) Traits() []Trait {
 	if len(n.State.KeyParts) > 0 {
 		key = slices.Sorted(slices.Values(n.State.KeyParts))
 	}
-	// A field's type decides what is kept of it.
-	var typed []string
-	for _, source := range n.Sources() {
-		for _, kept := range slices.Concat(n.State.Keys, n.State.Values) {
-			if text := source.Source.Fields.Apply(kept).String(); text != kept.String() {
-				typed = append(typed, source.Name+": "+text)
-			}
-		}
-	}
-	slices.Sort(typed)
+	typed := n.DeclaredTypes(slices.Concat(n.State.Keys, n.State.Values)...)
 	return append(
 		n.Operator.Traits(n),
 		Trait{Name: "key", Key: n.Key, Value: strings.Join(key, ", ")},
 		Trait{Name: "input", Key: "from", Value: strings.Join(Names(n.TimeOrigins()), ", ")},
-		Trait{Name: "declared type of a field", Key: n.Key, Value: strings.Join(slices.Compact(typed), ", ")},
+		Trait{Name: "declared type of a field", Key: n.Key, Value: strings.Join(typed, ", ")},
 		Trait{Name: "code of a function in a key", Key: n.Key, Value: expr.SpellCode(n.keyExpressions()...)},
 		Trait{Name: "`consistent`", Key: n.Key, Value: n.spellStep()},
 		Trait{
@@ -46,6 +37,19 @@ func (n *Node) Traits() []Trait {
 			Value: n.spellWay(),
 		},
 	)
+}
+
+// DeclaredTypes spells those of some expressions that read a field with a type, as that decides what is kept of it.
+func (n *Node) DeclaredTypes(expressions ...*expr.Node) (typed []string) {
+	for _, source := range n.Sources() {
+		for _, kept := range expressions {
+			if text := source.Source.Fields.Apply(kept).String(); text != kept.String() {
+				typed = append(typed, source.Name+": "+text)
+			}
+		}
+	}
+	slices.Sort(typed)
+	return slices.Compact(typed)
 }
 
 // keyExpressions lists all by which the node finds its state.

@@ -50,6 +50,7 @@ type Set struct {
 	scalarWords int
 	bags        []int // the aggregates that have items of their own
 	words       int
+	earlier     []Earlier
 
 	key    []byte
 	effort int

@@ -33,6 +33,8 @@ func (s *Set) NewTable(space *paged.Space, own int) *Table {
 func (s *Set) tableOn(space *paged.Space, groups *state.Table) *Table {
 	t := &Table{Table: groups, set: s, items: state.NewTable(space, itemWords)}
 	groups.Codec, t.items.Codec = groupCodec{t}, itemCodec{t.items}
+	groups.Translator = s.Translator(t.translateGroups)
+	t.items.Translator = s.Translator(translateItems)
 	t.items.BeforeReplacing(t.unlink)
 	return t
 }

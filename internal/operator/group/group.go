@@ -34,8 +34,7 @@ func Nodes(s *app.Stream) []*graph.Node {
 	for _, g := range s.GroupBy {
 		n.State.Keys = append(n.State.Keys, g.Expr)
 	}
-	n.Reads[app.Left] = append([]*expr.Node{s.Where}, n.State.Keys...)
-	n.Reads[app.Left] = append(n.Reads[app.Left], s.Aggregates...)
+	n.Reads[app.Left] = readsOf(s, n.State.Keys)
 
 	n.Columns = columnsOf(s)
 	n.Identifies = true
@@ -76,13 +75,16 @@ func (Operator) Describe(n *graph.Node) string {
 	return operator.DescribeStream(n, "running aggregate")
 }
 
+// ListTrait names the trait that has the aggregates.
+const ListTrait = "list of aggregates"
+
 // Traits implements graph.Operator.
 func (Operator) Traits(n *graph.Node) []graph.Trait {
 	s := n.Stream
 	on := map[bool]string{true: "on"}
 	return []graph.Trait{
 		{Name: "window", Key: "window", Value: spellWindow(s.Window)},
-		{Name: "list of aggregates", Key: "select", Value: strings.Join(expr.Spellings(s.Aggregates), ", ")},
+		{Name: ListTrait, Key: "select", Value: strings.Join(expr.Spellings(s.Aggregates), ", ")},
 		{Name: "provenance", Key: "to", Value: on[n.Traced]},
 		{Name: "`top`", Key: "top", Value: on[s.Top != nil]},
 		{Name: "row order", Key: "from", Value: spellOrder(n)},

@@ -54,8 +54,7 @@ func (Operator) NewInlet(h *operator.Host, _ app.Side, rows *layout.Layout) oper
 		where: rows.Compile(compiler, s.Where), groupBy: rows.CompileAll(compiler, h.Node.State.Keys),
 	}
 	in.args = make([]row.Value, in.aggregates.Args())
-	// One topic's name would only lengthen what is stored.
-	in.byTopic = in.aggregates.Fine && (len(h.Node.Sources()) > 1 || readsSeveralTopics(h.Node))
+	in.byTopic = in.aggregates.Fine && ranksByTopic(h.Node)
 	in.arguments = argument.NewReader(h, in.aggregates, netting.Aggregates(s), rows)
 	shuffle := h.Shuffle()
 	switch nets := netting.Serves(s); {

@@ -92,6 +92,7 @@ func newPublisher(h *operator.Host, store *state.Store) *publisher {
 	if stream.Having != nil {
 		p.having = h.Compiler().Compile(stream.Having, p.slots(h.Node.Columns))
 	}
+	p.heedLacks()
 	return p
 }
 
@@ -158,6 +159,9 @@ func (p *publisher) publish() bool {
 	p.spendEffort()
 	if from.Start < p.from.FirstStart {
 		p.outcomes.Counts.Withheld++
+		if p.changing && from.Replaces { // a revision went out before an edit
+			p.fault = cmp.Or(p.fault, p.passOn(false))
+		}
 		return false
 	}
 	p.setBare(from.Key)

@@ -54,6 +54,9 @@ func (s *Sorter) Require(sound func(entry []byte) bool) {
 	s.entries.Require(func(i int) bool { return sound(s.entries.Key(i)) })
 }
 
+// TranslateBy is for entries that were stored before an edit.
+func (s *Sorter) TranslateBy(translator state.Translator) { s.entries.Translator = translator }
+
 // Hold copies an entry in.
 func (s *Sorter) Hold(entry []byte) {
 	time, _, _ := Read(entry)

@@ -109,6 +109,26 @@ func (g *Groups) Merge(data []byte) error {
 	return r.Err()
 }
 
+// Translate rewrites what a Combiner sent before an edit of the aggregates, for Merge.
+func Translate(data []byte, by *aggregate.Translation) (translated []byte, err error) {
+	r := wire.NewReader(data)
+	for r.More() {
+		switch tag, key := r.Byte(), r.Bytes(); tag {
+		case scalarsTag:
+			translated = by.AppendScalars(wire.AppendBytes(append(translated, tag), key), &r)
+		case itemTag:
+			name, kept := by.AppendItem(nil, r.Bytes())
+			if weight := r.Int(); kept {
+				translated = wire.AppendBytes(append(translated, tag), key)
+				translated = binary.AppendVarint(wire.AppendBytes(translated, name), weight)
+			}
+		default:
+			r.Fail()
+		}
+	}
+	return translated, r.Err()
+}
+
 func (g *Groups) partialSuffix() int {
 	if g.Cuts > 0 {
 		return g.suffix + numberBytes
