@@ -191,3 +191,10 @@ func TestKeysBesideAQuery(t *testing.T) {
 		t.Errorf("%q, want %s", got, want)
 	}
 }
+
+func TestOneConstantConditionAllowsAllPairsOfSeveralTables(t *testing.T) {
+	const query = "SELECT e.a FROM e, f, typed WHERE 1 = 1 AND f.a = typed.id"
+	if _, err := app.Parse("a.yaml", []byte(inputs+"      "+query)); err != nil {
+		t.Error(err)
+	}
+}

@@ -1,6 +1,7 @@
 package sql
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -163,6 +164,10 @@ func (p pusher) on(n *node, condition *expr.Node) *node {
 		return p.reading(n, n.inputs[0], p.where(n.inputs[1], p.onItsSide(n, condition)))
 	}
 	other := *n
+	// After a list of tables, `1 = 1` lets each of them meet all rows of the others.
+	if first, _ := n.inputs[0].belowFilters(); !usesLeft && !usesRight && n.join.kind == inner && first.kind == joinNode {
+		other.inputs = []*node{cmp.Or(p.into(n.inputs[0], condition), n.inputs[0]), n.inputs[1]}
+	}
 	other.join.conditions = append(slices.Clip(n.join.conditions), condition)
 	return p.make(other)
 }
