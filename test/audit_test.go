@@ -3,6 +3,7 @@ package test
 import (
 	"context"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"strings"
 	"testing"
@@ -40,6 +41,7 @@ func (w *world) auditReport(a *app.App, o audit.Options) (r *audit.Report, text 
 	w.must(err)
 	var b strings.Builder
 	r.WriteText(&b)
+	w.must(r.WriteHTML(io.Discard, "")) // so that the page meets every kind of report
 	return r, b.String()
 }
 

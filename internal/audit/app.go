@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"weir/app"
 	"weir/eos"
@@ -39,6 +40,7 @@ type Report struct {
 	Counts []Account `json:"counts"`
 	// Notes says what was left unchecked, and why.
 	Notes []string `json:"notes"`
+	scope scope
 }
 
 // Audit recomputes an app's results up to its committed position, and judges its output and its
@@ -58,6 +60,7 @@ func (au Auditor) Audit(ctx context.Context, a *app.App, o Options) (*Report, er
 	}
 	r := &Report{App: a.Name, Verdict: Inconclusive, Counts: []Account{}, Notes: []string{}}
 	r.Topics, r.Examples = map[string]oracle.Tally{}, []oracle.Example{}
+	r.scope = c.scope(o, input, time.Now())
 	r.Reason = c.obstacle(input)
 	if r.Reason != "" {
 		return r, nil

@@ -78,6 +78,7 @@ type Findings struct {
 	Aborted int64 `json:"aborted"`
 	// compacted counts, by topic, the offsets that compaction has emptied.
 	compacted map[string]int64
+	samples   []oracle.Sample
 }
 
 // Judge classifies the committed records in output. If adapt is set, each passes through it first.
@@ -118,7 +119,7 @@ func (au Auditor) Judge(
 			unseen -= compacted[topic]
 		}
 	}
-	findings := &Findings{Aborted: unseen, compacted: compacted}
+	findings := &Findings{Aborted: unseen, compacted: compacted, samples: check.Samples()}
 	for topic, offsets := range findings.removed(output) {
 		if offsets > 0 {
 			check.LacksRecords(topic)

@@ -35,6 +35,7 @@ type Check struct {
 	revised  *revisionJudge
 	viewed   *viewJudge
 	upserted *upsertJudge
+	samplers []sampler // by topic index
 }
 
 // Check begins a comparison. End it with Report or Close.
@@ -42,6 +43,7 @@ func (e *Expected) Check(o CheckOptions) *Check {
 	s := newStore(e.options)
 	c := &Check{expected: e, options: o, store: s, got: newLedger(s, e.options)}
 	c.cutShort = make([]bool, len(e.topics))
+	c.samplers = make([]sampler, len(e.topics))
 	c.revised, c.viewed, c.upserted = newRevisionJudge(c), newViewJudge(c), newUpsertJudge(c)
 	for _, t := range e.topics {
 		c.selected = append(c.selected, len(o.only) == 0 || slices.Contains(o.only, t.name))
@@ -62,9 +64,11 @@ func notWritten(topic string) error {
 // rows of a running aggregate or a view, the last is that with the highest offset, and among equals the last given.
 func (c *Check) Output(r *Record) error {
 	m, err := c.expected.messageOf(r)
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
+	}
+	c.samplers[m.topic].add(r, m)
+	switch {
 	case c.store.err != nil || !c.selected[m.topic]:
 		return c.store.err
 	case m.topic == lateTopic || m.topic == deadTopic:

@@ -27,6 +27,7 @@ something was judged in every output that has results, and all of it is exact.`,
 	}
 	brokers := brokersFlag(cmd, overrideBrokers)
 	asJSON := jsonFlag(cmd)
+	page := auditPageFlag(cmd)
 	cmd.Flags().String("from", "", "judge only window ends and event times from this `time` on")
 	cmd.Flags().String("to", "", "judge only window ends and event times before this `time`")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -46,6 +47,9 @@ something was judged in every output that has results, and all of it is exact.`,
 		if options.From != nil && options.To != nil && *options.From >= *options.To {
 			return errors.New("--from must be before --to")
 		}
+		if err := page.prepare(); err != nil {
+			return err
+		}
 		cluster, err := kafka.Connect(cmd.Context(), brokers.or(a))
 		if err != nil {
 			return failed(err)
@@ -56,7 +60,11 @@ something was judged in every output that has results, and all of it is exact.`,
 		if err != nil {
 			return failed(kafka.ToRead(err))
 		}
-		return printVerdict(cmd, r, *asJSON, r.Verdict == audit.Exact)
+		verdict := printVerdict(cmd, r, *asJSON, r.Verdict == audit.Exact)
+		if err := page.save(r); err != nil {
+			return failed(err)
+		}
+		return verdict
 	}
 	return cmd
 }

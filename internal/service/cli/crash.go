@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -116,8 +115,8 @@ under Weir, while it reads a steady feed.`,
 			return err
 		}
 		if *out != "" {
-			if err := os.MkdirAll(*out, 0o750); err != nil {
-				return fmt.Errorf("%w; choose another --out", err)
+			if err := makeOutDir(*out); err != nil {
+				return err
 			}
 		}
 		r, err := rig.Open(cmd.Context(), *brokers, progress.Reporter{Out: cmd.ErrOrStderr()})
