@@ -22,7 +22,7 @@ profile:
 	$(ON_KAFKA) sh -c 'bin/weir bench speed --brokers "$$WEIR_TEST_BROKERS" --workload windowed-highcard,shuffled,few-keys,filter-map \
 		--records 4000000 --rounds 1 --cpu-profile cmd/weir/default.pgo'
 
-include docker/image.mk release.mk test/postgres/postgres.mk test/debezium/debezium.mk test/flink/flink.mk
+include docker/image.mk release.mk test/postgres/postgres.mk test/debezium/debezium.mk test/flink/flink.mk test/helm/helm.mk
 
 demo: build
 	bin/weir demo

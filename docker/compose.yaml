@@ -1,4 +1,4 @@
-# Kafka, Weir running configs/user-activity.yaml, made-up events for it, and Prometheus.
+# Kafka, Weir running docker/user-activity.yaml, made-up events for it, and Prometheus.
 #
 #   make image
 #   docker compose -f docker/compose.yaml up
@@ -12,7 +12,7 @@ x-weir: &weir
   environment:
     KAFKA_BROKERS: kafka:19092
   volumes:
-    - &app ../configs/user-activity.yaml:/etc/weir/app.yaml:ro
+    - &app ./user-activity.yaml:/etc/weir/app.yaml:ro
 
 services:
   kafka:

@@ -90,7 +90,7 @@ func (r *reader) runAll(block string) {
 var (
 	comment = regexp.MustCompile(`\s+# .*`)
 	// These need a container engine, a cluster or the network, or are other tests. The shell only parses them.
-	foreign = regexp.MustCompile(`^(\w+=\$\(.*\) )?(docker|kubectl|go|git|tar|allow)\b`)
+	foreign = regexp.MustCompile(`^(\w+=\$\(.*\) )?(docker|kubectl|helm|go|git|tar|allow)\b`)
 	serving = regexp.MustCompile(`^weir (run|broker|demo --serve)\b`)
 )
 

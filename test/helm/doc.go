@@ -1,0 +1,2 @@
+// Package helm renders the chart, and runs what it gives. `make test-helm` runs it.
+package helm
