@@ -96,9 +96,11 @@ func (a weirApp) finish(verb string, flags ...string) {
 	}
 }
 
-// position is the sum of the offsets that the app has committed.
-func (a weirApp) position() (sum int64) {
-	offsets, _ := a.admin.FetchOffsets(a.Context(), a.name) // the group may not exist yet
+func (a weirApp) position() int64 { return a.committed(a.name) }
+
+// committed is the sum of a group's offsets.
+func (w *world) committed(group string) (sum int64) {
+	offsets, _ := w.admin.FetchOffsets(w.Context(), group) // the group may not exist yet
 	for _, offset := range offsets.Sorted() {
 		sum += offset.At
 	}

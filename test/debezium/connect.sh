@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs Kafka Connect, standalone, with Debezium's PostgreSQL connector.
+# Runs Kafka Connect, standalone, with Debezium's PostgreSQL source and its JDBC sink.
 #
 #   connect.sh                           only fetches the jars
 #   connect.sh WORKER CONNECTOR...       runs these .properties files, in the foreground

@@ -1,4 +1,4 @@
-# Holds views of Debezium's topics against the PostgreSQL tables that they come from.
+# Holds views of Debezium's topics against the PostgreSQL tables that they come from, and runs docs/postgresql.md.
 # SEEDS, FIRST_SEED and STEPS make it longer. Debian keeps PostgreSQL's programs off the PATH.
 .PHONY: test-debezium
 test-debezium:

@@ -49,24 +49,31 @@ type world struct {
 	marked    int
 }
 
-func TestViewsEqualTheDatabase(t *testing.T) {
+func needServers(t *testing.T) {
 	if os.Getenv("WEIR_TEST_DEBEZIUM") == "" {
 		t.Skip("needs the servers of `make test-debezium`")
 	}
+	t.Parallel()
+}
+
+func TestViewsEqualTheDatabase(t *testing.T) {
+	needServers(t)
 	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) { newWorld(t, seed).run() })
 	}
 }
 
-// newWorld returns once the connectors have taken their snapshots of some first rows.
-func newWorld(t *testing.T, seed uint64) *world {
+func connectTo(t *testing.T, db database) *world {
 	client, err := kgo.NewClient(kgo.SeedBrokers(brokers()), kgo.RecordPartitioner(kgo.ManualPartitioner()))
 	must(t, err)
 	t.Cleanup(client.Close)
-	w := &world{
-		T: t, prefix: fmt.Sprintf("t%d-%d", os.Getpid(), seed),
-		client: client, admin: kadm.NewClient(client), db: startDatabase(t),
-	}
+	return &world{T: t, client: client, admin: kadm.NewClient(client), db: db}
+}
+
+// newWorld returns once the connectors have taken their snapshots of some first rows.
+func newWorld(t *testing.T, seed uint64) *world {
+	w := connectTo(t, startDatabase(t, postgresPort))
+	w.prefix = fmt.Sprintf("t%d-%d", os.Getpid(), seed)
 	script := "create extension hstore; create publication everything for all tables;" +
 		"create table " + marks + " (id int primary key);"
 	for i, table := range tables {

@@ -18,7 +18,7 @@ type database struct {
 	port string
 }
 
-func startDatabase(t *testing.T) database {
+func startDatabase(t *testing.T, portDistance int) database {
 	// The server's user may not be able to reach t.TempDir.
 	dir, err := os.MkdirTemp("", "weir-postgres-")
 	must(t, err)
@@ -50,7 +50,7 @@ func startDatabase(t *testing.T) database {
 	if err != nil {
 		t.Fatalf("initdb, of Debian's package postgresql: %v\n%s", err, printed)
 	}
-	db := database{t: t, port: freePort(t, postgresPort)}
+	db := database{t: t, port: freePort(t, portDistance)}
 	server := start(t, asOwner("postgres", "-D", dir, "-h", "127.0.0.1", "-p", db.port, "-k", "",
 		"-c", "wal_level=logical", "-c", "fsync=off"), syscall.SIGQUIT)
 	eventually(t, "PostgreSQL has started", func() bool {

@@ -16,8 +16,10 @@ const patience = 3 * time.Minute
 
 // The servers' ports, by their distance from the broker's.
 const (
-	postgresPort = 2
-	connectPort  = 3
+	postgresPort     = 2
+	connectPort      = 3
+	sinkPostgresPort = 4
+	sinkConnectPort  = 5
 )
 
 func brokers() string { return os.Getenv("WEIR_TEST_BROKERS") }
