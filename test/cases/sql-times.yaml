@@ -13,6 +13,11 @@ app:
     morning:
       sql: SELECT id FROM readings WHERE at BETWEEN '2020-04-15 08:00:00' AND '2020-04-15 08:05:00'
       to: morning
+    firsts:
+      sql: |
+        WITH once AS (SELECT * FROM readings QUALIFY ROW_NUMBER() OVER (PARTITION BY k ORDER BY at) = 1)
+        SELECT sum(v) AS v FROM TUMBLE(TABLE once, DESCRIPTOR(at), INTERVAL '1' HOUR) GROUP BY window_start, window_end
+      to: firsts
     calm:
       sql: |
         SELECT id FROM TUMBLE(TABLE readings, DESCRIPTOR(at), INTERVAL '1' MINUTE) r
@@ -36,3 +41,4 @@ tests:
       spans: [{began: "2020-04-15T08:05:00Z", ended: "2020-04-15T08:05:00.250Z", v: 3}]
       morning: [{id: old}]
       calm: [{id: new}]
+      firsts: [{v: 1}]

@@ -69,6 +69,7 @@ func (p *planner) bindJoin(s *scope, syntax *joinSyntax, with given) {
 	}
 	other := p.bindTable(syntax.Table, with)
 	if clause.asOf {
+		s.node = p.forEvents(s.node)
 		p.checkAsOf(s, other, syntax.Table.AsOf, clause)
 	}
 	join := p.joining(s.node, other.node, clause, syntax.Pos.Offset)

@@ -13,6 +13,7 @@ import (
 const ofVariable = "of variable"
 
 func (p *planner) bindMatch(in *scope, syntax *matchSyntax) relation {
+	in.node = p.forEvents(in.node)
 	n := above(matchNode, in.node, syntax.Pos.Offset)
 	var h heading
 	for i, key := range syntax.Per {

@@ -55,6 +55,7 @@ type node struct {
 	match     *clause.Match
 	orders    []Order        // of a rank
 	limit     int            // likewise; 0 until a filter bounds it
+	counts    bool           // a rank must give events, so no filter may bound it
 	columns   [][]*expr.Node // of a union, by input; nil if that goes by name
 
 	// make works out the rest.

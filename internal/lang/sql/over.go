@@ -156,6 +156,9 @@ func (c windowCall) spellNode(frames map[string]frame) string {
 
 // applyOvers adds a node for each partition and frame, and puts references in place of the calls.
 func (p *planner) applyOvers(s *selecting) {
+	if slices.ContainsFunc(s.parts(expr.Windowed), func(n *expr.Node) bool { return n.Name != "row_number" }) {
+		s.node = p.forEvents(s.node)
+	}
 	input := s.node
 	frames := map[string]frame{} // one for each partition, which LAG can go with
 	var calls []windowCall
@@ -230,6 +233,27 @@ func (p *planner) checkInTimeOrder(input *node, orders []Order, offset int, clau
 		fail(offset, clause+" takes rows in the order of their event time, and then of their partition and offset",
 			"write just ORDER BY _time, or the field that the source's time.from names")
 	}
+}
+
+// canCount reports whether a ranking can number its rows as they come, with `over`.
+func (p *planner) canCount(n *node) bool {
+	return n.kind == rankNode && !n.inputs[0].changing && p.isTimeOrder(n.inputs[0], n.orders) && !p.ranksPanes(n)
+}
+
+// forEvents prepares the input of a node that takes only events. The first rows by time need not be changing rows:
+// numbered in the order of their times, they are known at once.
+func (p *planner) forEvents(input *node) *node {
+	return p.rebuild(input, func(_, n *node) *node {
+		if !p.canCount(n) {
+			return n
+		}
+		counting := *n
+		counting.limit, counting.counts = 0, true
+		if n.limit == 0 {
+			return p.make(counting)
+		}
+		return p.filter(p.make(counting), call("<=", p.rankOf(n), number(int64(n.limit))))
+	})
 }
 
 // ranksPanes reports whether a ranking is within each window of the group below it, and so ends with that window.

@@ -14,6 +14,8 @@ type pusher struct {
 	*planner
 	// stops reports whether a node must stay as it is, since something else may read it too.
 	stops func(*node) bool
+	// isBound says that all of the query is, so events may no longer become changing rows.
+	isBound bool
 }
 
 // atOnce pushes within one SELECT, while it is being bound. That decides whether its joins are bounded.
@@ -34,7 +36,7 @@ func (p *planner) rearrange(root *node) *node {
 	root = p.share(root)
 	readers := countReaders(root)
 	shared := map[*node]bool{}
-	push := pusher{planner: p, stops: func(n *node) bool { return shared[n] }}
+	push := pusher{planner: p, stops: func(n *node) bool { return shared[n] }, isBound: true}
 	return p.share(p.rebuild(root, func(old, n *node) *node {
 		if n.kind == filterNode {
 			n = push.where(n.inputs[0], n.condition)
@@ -165,7 +167,8 @@ func (p pusher) on(n *node, condition *expr.Node) *node {
 	}
 	other := *n
 	// After a list of tables, `1 = 1` lets each of them meet all rows of the others.
-	if first, _ := n.inputs[0].belowFilters(); !usesLeft && !usesRight && n.join.kind == inner && first.kind == joinNode {
+	if first, _ := n.inputs[0].belowFilters(); !usesLeft && !usesRight && n.join.kind == inner &&
+		first.kind == joinNode {
 		other.inputs = []*node{cmp.Or(p.into(n.inputs[0], condition), n.inputs[0]), n.inputs[1]}
 	}
 	other.join.conditions = append(slices.Clip(n.join.conditions), condition)
@@ -177,6 +180,9 @@ func (p pusher) limitRanks(n *node, condition *expr.Node) (limited *node, isAll 
 	number, highest, isAll := upperBound(condition)
 	ranked, _ := n.belowFilters()
 	if number == nil || ranked.kind != rankNode || p.own(ranked, number) == nil {
+		return nil, false
+	}
+	if ranked.limit == 0 && (ranked.counts || p.isBound && p.canCount(ranked)) {
 		return nil, false
 	}
 	if highest > maxRank {

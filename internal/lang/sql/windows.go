@@ -30,6 +30,7 @@ func (p *planner) bindWindows(f *functionSyntax, with given) relation {
 	} else {
 		r = p.named(f.Table, with)
 	}
+	r.node = p.forEvents(r.node)
 	in := scopeOf(r, "")
 	n := above(windowsNode, r.node, f.Pos.Offset)
 	n.window = p.windowOf(f)
@@ -79,8 +80,7 @@ func checkWindowed(n *node) {
 	case !input.changing:
 	case !input.revised:
 		fail(n.offset, "a window takes events, and these rows can change at any time",
-			"group by the period instead, as in GROUP BY date_trunc('hour', placed_at); "+
-				"to drop repeats first, read a stream that has `dedup`")
+			"group by the period instead, as in GROUP BY date_trunc('hour', placed_at)")
 	case n.window.Kind != tumbling:
 		fail(n.offset, "only TUMBLE can roll up panes that are revised", "use that")
 	}
@@ -214,7 +214,7 @@ func (p *planner) bindKsqlWindow(in *scope, s *selectSyntax, emit *emitSyntax) (
 	if syntax == nil {
 		return nil
 	}
-	n := above(windowsNode, in.node, syntax.Pos.Offset)
+	n := above(windowsNode, p.forEvents(in.node), syntax.Pos.Offset)
 	switch {
 	case syntax.Size != nil:
 		n.window = &Window{Kind: tumbling, Size: syntax.Size.positiveLength()}
