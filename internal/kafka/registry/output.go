@@ -193,11 +193,8 @@ func (c *Client) register(ctx context.Context, subject string, s sr.Schema) (sr.
 }
 
 func (c *Client) latestEncoder(ctx context.Context, p part, register bool) (*schema.Encoder, error) {
-	const latest = -1
 	e := p.encoding
-	stored, err := ask(ctx, c, "the request for the subject "+e.Subject, func() (sr.SubjectSchema, error) {
-		return c.api.SchemaByVersion(ctx, e.Subject, latest)
-	})
+	stored, err := c.latestVersion(ctx, e.Subject)
 	switch {
 	case isAbsent(err):
 		return c.generatedEncoder(ctx, p, register)

@@ -48,6 +48,15 @@ func LineColumns(s *app.Stream, to *app.Sink) []string {
 	return nil
 }
 
+// CellNames is LineColumns with the cut that a consistent app adds to a line of a stream's own columns.
+func CellNames(s *app.Stream, to *app.Sink) []string {
+	columns := LineColumns(s, to)
+	if to.CSV != nil && len(to.CSV.Columns) == 0 && s.Flow().Step > 0 {
+		return append(columns, clause.AsOfColumn)
+	}
+	return columns
+}
+
 // AppendCSV appends one RFC 4180 line, with no line end. It quotes empty text, which tells that from a null.
 func AppendCSV(dst []byte, values []row.Value, delimiter rune) []byte {
 	cells := make([]codec.Cell, 0, 16) // so that most lines need no allocation for them

@@ -59,9 +59,16 @@ type Reader struct {
 
 // NewReader returns a reader that needs Bind. Unless encoded, it takes JSON for Avro and Protobuf.
 func NewReader(t *operator.Task, spec *app.Source, encoded bool) *Reader {
-	s := &Reader{Spec: spec, Layout: t.Catalog.OfSource(spec), task: t, encoded: encoded && spec.Encoding != nil}
+	s := &Reader{Spec: spec, Layout: t.Catalog.OfSource(spec), task: t}
 	s.time = s.Layout.Compile(expr.Compiler{Effort: &t.Effort}, spec.TimeFrom)
 	s.nested = newNestedSearches(t.Catalog.Graph.App, spec)
+	s.chooseFormats(encoded)
+	return s
+}
+
+func (s *Reader) chooseFormats(encoded bool) {
+	spec := s.Spec
+	s.encoded = encoded && spec.Encoding != nil
 	s.keys = newKeyReader(spec, encoded)
 	s.fixed = newFixedFields(spec)
 	s.plain = !s.encoded && !spec.Debezium && s.fixed == nil
@@ -70,7 +77,6 @@ func NewReader(t *operator.Task, spec *app.Source, encoded bool) *Reader {
 	} else if spec.Debezium {
 		s.debezium = &codec.Debezium{}
 	}
-	return s
 }
 
 // Bind makes the reader decode the fields that have been compiled against its layout.

@@ -78,7 +78,7 @@ func Main() int {
 		schemaCommand(),
 		versionCommand(),
 	)
-	root.AddCommand(healthCommand(), generateCommand())
+	root.AddCommand(healthCommand(), generateCommand(), peekCommand(), sendCommand(), initCommand())
 
 	root.AddCommand(instancesCommand(), removeInstanceCommand())
 

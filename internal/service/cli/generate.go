@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -9,15 +10,17 @@ import (
 
 	"weir/bench/workload"
 	"weir/internal/kafka"
+	"weir/internal/service/madeup"
 )
 
 func generateCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "generate APP",
 		Short: "Write a steady stream of made-up events to an app's input",
-		Long: `Write made-up JSON events to the topic of an app's only source, until Ctrl-C. They are the
-events that configs/user-activity.yaml reads: event_id, user_id, ts (now), value, country and action.
-The topic is created if it is missing.`,
+		Long: `Write made-up events to the topic of an app's source, until Ctrl-C. The topic is created if it is missing.
+If the source declares its fields, the events have those, in its format, with now as their time.
+Otherwise they are the JSON that configs/user-activity.yaml reads: event_id, user_id, ts (now), value,
+country and action.`,
 		Example: "  weir generate configs/user-activity.yaml --brokers localhost:9092 --rate 500",
 		Args:    oneApp,
 	}
@@ -25,7 +28,8 @@ The topic is created if it is missing.`,
 	brokers := brokersFlag(cmd, overrideBrokers)
 	flags := cmd.Flags()
 	flags.IntVar(&steady.PerSecond, "rate", 1000, "events per second")
-	flags.IntVar(&steady.Keys, "keys", 1000, "how many users there are")
+	flags.IntVar(&steady.Keys, "keys", 1000, "how many users there are, or values of any other key")
+	sourceName := flags.String("source", "", "the `NAME` of the source or table, if the app has several")
 	flags.IntVar(&steady.Partitions, "partitions", 4, "the partitions of the topic, if it has to be created")
 	flags.Int64Var(
 		&steady.Records,
@@ -51,14 +55,18 @@ The topic is created if it is missing.`,
 		if err != nil {
 			return err
 		}
-		if len(a.Sources) != 1 {
-			return fmt.Errorf(
-				"%s has %d inputs, and the events suit an app with one; try configs/user-activity.yaml",
-				args[0],
-				len(a.Sources),
-			)
+		if len(a.Sources) != 1 && *sourceName == "" {
+			const words = "%s has %d inputs; choose one, as in --source %s"
+			return fmt.Errorf(words, args[0], len(a.Sources), a.Sources[0].Name)
 		}
-		ctx, topic := cmd.Context(), a.Sources[0].Topic
+		source, err := a.Source(cmp.Or(*sourceName, a.Sources[0].Name))
+		if err != nil {
+			return err
+		}
+		if source.Pattern != nil {
+			return fmt.Errorf("%s reads a pattern, which names no topic to write to; use `weir send`", source.Name)
+		}
+		ctx, topic := cmd.Context(), source.Topic
 		cluster, err := kafka.Connect(ctx, brokers.or(a))
 		if err != nil {
 			return failed(err)
@@ -84,7 +92,12 @@ The topic is created if it is missing.`,
 			steady.Partitions,
 			topic,
 		)
-		written, err := steady.Write(ctx, cluster.Config, topic)
+		var written int64
+		if len(source.Fields.Of) == 0 {
+			written, err = steady.Write(ctx, cluster.Config, topic)
+		} else {
+			written, err = madeup.Flow(steady).Write(ctx, cluster, a, source)
+		}
 		fmt.Fprintf(cmd.OutOrStdout(), "Wrote %d events\n", written)
 		return failed(err)
 	}

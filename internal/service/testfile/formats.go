@@ -17,8 +17,9 @@ import (
 
 // A test file is YAML whatever its sources read. This file turns what it has into their bytes.
 
-// keyOf takes a _key that is not null. Text that is no number stays as it is, so that a test can give a bad key.
-func keyOf(kind clause.KeyKind, v row.Value) ([]byte, error) {
+// keyOf takes a _key that is not null. Unless strict, text that is no number stays as it is,
+// so that a test can give a bad key.
+func keyOf(kind clause.KeyKind, v row.Value, strict bool) ([]byte, error) {
 	text := v.AppendText([]byte{})
 	switch kind {
 	case clause.Int32Key, clause.Int64Key:
@@ -30,7 +31,7 @@ func keyOf(kind clause.KeyKind, v row.Value) ([]byte, error) {
 		if err == nil {
 			return binary.BigEndian.AppendUint64(nil, uint64(n))[8-size:], nil
 		}
-		if v.Kind() != row.KindText {
+		if strict || v.Kind() != row.KindText {
 			return nil, fmt.Errorf("_key is %s, which is no %s", v.Quote(), kind)
 		}
 	case clause.AvroKey, clause.ProtobufKey:
@@ -45,7 +46,7 @@ func keyOf(kind clause.KeyKind, v row.Value) ([]byte, error) {
 func (in *Input) KafkaKey() []byte {
 	e := in.keyFormat.Encoding
 	raw, err := codec.ValidJSON(in.Key)
-	if e == nil || e.Local == nil || err != nil {
+	if e == nil || e.Local == nil || err != nil || in.RawKey {
 		return in.Key
 	}
 	encoded, err := e.Encoder(e.Local, e.ID).Append([]byte{}, raw)

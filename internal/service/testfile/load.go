@@ -48,8 +48,12 @@ type Input struct {
 	Partition int32
 	row.Record
 	Stamped bool // Timestamp is set; otherwise it is the time of the run
+	Placed  bool // the record has named its Partition
+	// These say that the record has given its bytes, which no schema is to encode.
+	RawKey, RawValue bool
 
 	keyFormat clause.KeyFormat
+	forKafka  bool // it is sent, and not run in a test
 }
 
 type loader struct {

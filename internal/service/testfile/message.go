@@ -7,7 +7,6 @@ import (
 	"weir/internal/data/codec"
 	"weir/internal/data/jsonscan"
 	"weir/internal/data/row"
-	"weir/internal/lang/clause"
 	"weir/internal/operator/output"
 	"weir/internal/service/local"
 )
@@ -46,10 +45,7 @@ func (m Message) Readable(a *app.App, topic string) Message {
 				continue
 			}
 			readable.Key = output.ReadableKey(to.KeyFormat.Kind, m.Key)
-			columns := output.LineColumns(s, to)
-			if to.CSV != nil && len(to.CSV.Columns) == 0 && s.Flow().Step > 0 {
-				columns = append(columns, clause.AsOfColumn)
-			}
+			columns := output.CellNames(s, to)
 			readable.isLine = len(columns) > 0
 			if !readable.isLine || m.Value == nil {
 				return readable

@@ -13,7 +13,6 @@ import (
 	"weir/internal/data/codec"
 	"weir/internal/data/jsonscan"
 	"weir/internal/data/row"
-	"weir/internal/data/timestamp"
 	"weir/internal/lang/yamlfile"
 	"weir/internal/service/local"
 )
@@ -53,77 +52,6 @@ func (l *loader) input(c *Case, source *app.Source, n *yaml.Node) {
 		c.Inputs = append(c.Inputs, in)
 		c.Partitions[in.Topic] = max(c.Partitions[in.Topic], declared, int(in.Partition)+1)
 	})
-}
-
-// takeSpecialNames moves _topic, _partition, _key, _headers, _timestamp, _raw and _null from the value to the record.
-// It writes the rest in the source's format.
-func (in *Input) takeSpecialNames(source *app.Source) (err error) {
-	object, ok := asObject(in.Value)
-	if !ok {
-		return nil
-	}
-	var kept []string
-	special, replaced := false, false
-	for name, raw := range jsonscan.Items(object) {
-		switch v := row.FromJSON(raw); name {
-		case "_partition":
-			partition, ok := asPartition(v)
-			if !ok {
-				return fmt.Errorf("_partition is %s, not a whole number below %d", raw, maxPartitions)
-			}
-			in.Partition = partition
-		case "_topic":
-			if !source.Several() { // it is a field like any other, as `weir try` writes it
-				kept = append(kept, `"_topic":`+raw)
-				continue
-			}
-			if !source.Reads(v.String()) {
-				return fmt.Errorf("_topic is %s, which %s does not read", raw, source.Name)
-			}
-			in.Topic = v.String()
-		case "_key":
-			if !v.IsNull() {
-				in.Key, err = keyOf(source.KeyFormat.Kind, v)
-			}
-		case "_headers":
-			in.Headers, err = headersOf(raw)
-		case "_timestamp":
-			ms, err := (&timestamp.Format{}).Read(v)
-			if err != nil {
-				return fmt.Errorf("_timestamp is %s, not an RFC 3339 time", raw)
-			}
-			in.Timestamp, in.Stamped = ms, true
-		case "_raw":
-			in.Value = v.AppendText([]byte{})
-			replaced = true
-		case "_null":
-			if v.IsTrue() {
-				in.Value, replaced = nil, true
-			}
-		default:
-			kept = append(kept, string(jsonscan.AppendQuoted(nil, name))+":"+raw)
-			continue
-		}
-		if err != nil {
-			return err
-		}
-		special = true
-	}
-	if special && !replaced {
-		in.Value = []byte("{" + strings.Join(kept, ",") + "}")
-	}
-	if !replaced && (source.Text || source.CSV != nil) {
-		in.Value, err = valueOf(source, in.Value)
-	}
-	return err
-}
-
-func asPartition(v row.Value) (partition int32, ok bool) {
-	if v.Kind() != row.KindNumber {
-		return 0, false
-	}
-	n, whole := v.Int64()
-	return int32(n), whole && n >= 0 && n < maxPartitions
 }
 
 func (l *loader) value(n *yaml.Node) row.Value { return row.FromJSON(string(l.json(n))) }
