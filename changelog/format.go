@@ -139,6 +139,8 @@ type Counts struct {
 	Dead      int64 `json:"dead,omitempty"`
 	Emitted   int64 `json:"emitted,omitempty"`
 	DeadPanes int64 `json:"dead_panes,omitempty"`
+	// Replayed counts the dead or late records that have come in again, each for a further outcome.
+	Replayed int64 `json:"replayed,omitempty"`
 	// Withheld counts the results that would have lacked what was read before an edit added their stream.
 	Withheld int64 `json:"withheld,omitempty"`
 	// Of changing rows, these three add up to Emitted. What an earlier Weir emitted is in none of them.
@@ -163,6 +165,7 @@ func AddCounts(total, task map[string]Counts) {
 			Dead:      c.Dead + d.Dead,
 			Emitted:   c.Emitted + d.Emitted,
 			DeadPanes: c.DeadPanes + d.DeadPanes,
+			Replayed:  c.Replayed + d.Replayed,
 			Withheld:  c.Withheld + d.Withheld,
 			Added:     c.Added + d.Added,
 			Replaced:  c.Replaced + d.Replaced,

@@ -8,15 +8,16 @@ import (
 
 const (
 	kindEntry = 'J'
-	// Version 2 has Lagging.
+	// Version 2 has Lagging and Replayed.
 	journalVersion = 2
 )
 
-// Entry is a record of the journal, which holds what timing decided. One of its fields is set.
+// Entry is a record of the journal, which holds what timing or an operator decided. One of its fields is set.
 type Entry struct {
 	Rise      *Rise      `json:"rise,omitempty"`
 	Backdated *Backdated `json:"backdated,omitempty"`
 	Lagging   *Lagging   `json:"lagging,omitempty"`
+	Replayed  *Replayed  `json:"replayed,omitempty"`
 }
 
 // Rise says that while a partition was idle, the watermark of a source was raised to

@@ -19,6 +19,7 @@ const (
 	rereadRunBytes   = 256 << 10
 	rereadCacheBytes = 16 << 20
 	recordOverhead   = 128
+	headerOverhead   = 40
 )
 
 // errReread is a failure to read a record again, which a recovery can cure.
@@ -124,15 +125,11 @@ func (run *rereadRun) take(b Batch) {
 			run.Next = record.Offset
 			return
 		}
-		// A row keeps its key and headers, so only what reads the value is needed.
-		kept := row.Record{Offset: record.Offset, Timestamp: record.Timestamp, Value: record.Value}
-		kept.Oversize = record.Oversize
-		id := record.Header(schema.ValueIDHeader)
-		if id != nil {
-			kept.Headers = []row.Header{{Name: schema.ValueIDHeader, Value: id}}
+		run.Records = append(run.Records, record.Clone())
+		run.Bytes += recordOverhead + len(record.Key) + len(record.Value)
+		for _, h := range record.Headers {
+			run.Bytes += headerOverhead + len(h.Name) + len(h.Value)
 		}
-		run.Records = append(run.Records, kept.Clone())
-		run.Bytes += recordOverhead + len(record.Value) + len(id)
 	}
 	run.Next = b.Next
 }

@@ -6,6 +6,7 @@ import (
 
 	"weir/internal/data/row"
 	"weir/internal/data/schema"
+	"weir/topology"
 )
 
 // Watcher is told what an instance is doing, so that it can say why nothing commits.
@@ -62,8 +63,11 @@ func (s *session) beginRest() (end func()) {
 
 func (s *session) compute(ctx context.Context, busy []*task, now int64) error {
 	defer begin(s.watcher, Computing)()
-	reread := func(topic string, partition int32, offset int64) (*row.Record, schema.Known, error) {
+	return stepAll(busy, now, s.limits.Cores, s.reread(ctx))
+}
+
+func (s *session) reread(ctx context.Context) topology.Reread {
+	return func(topic string, partition int32, offset int64) (*row.Record, schema.Known, error) {
 		return s.rereader.record(ctx, Partition{Topic: topic, Index: partition}, offset)
 	}
-	return stepAll(busy, now, s.limits.Cores, reread)
 }

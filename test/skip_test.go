@@ -22,7 +22,7 @@ func (w *world) amend(ctx context.Context, a *app.App, wire *tap, work func(*eos
 	return service.Amend(ctx, service.Options{
 		App: a, Kafka: kafka.Config{Brokers: w.Cluster.Brokers, Dial: wire.dial},
 		SessionTimeout: 3 * patience, Logger: slog.New(slog.DiscardHandler),
-	}, work)
+	}, true, work)
 }
 
 // killAt ends an amendment as SIGKILL would, when it has sent a kind of request that many times and is about to again.

@@ -172,18 +172,26 @@ func (f *feed) readEvent(r *row.Row, batch *source.Batch) (used bool, err error)
 	if err != nil || !hasRow {
 		return false, err
 	}
+	if err := f.giveTime(r); err != nil {
+		return false, err
+	}
+	r.Stamp = f.watermark.Stamp(r.Time)
+	return true, f.readers.Push(r)
+}
+
+// giveTime's error is the record's own.
+func (f *feed) giveTime(r *row.Row) (err error) {
 	r.Time, err = f.reader.EventTime()
 	written, now := r.Record.Timestamp, f.task.shared.Now
 	switch {
 	case err != nil:
-		return false, err
+		return err
 	case written >= 0 && r.Time-f.maxAhead > written:
-		return false, f.tooFarAhead(r.Time, "its Kafka timestamp", written)
+		return f.tooFarAhead(r.Time, "its Kafka timestamp", written)
 	case r.Time-f.maxAhead > now:
-		return false, f.tooFarAhead(r.Time, "the wall clock", now)
+		return f.tooFarAhead(r.Time, "the wall clock", now)
 	}
-	r.Stamp = f.watermark.Stamp(r.Time)
-	return true, f.readers.Push(r)
+	return nil
 }
 
 func (f *feed) tooFarAhead(time int64, what string, reference int64) error {

@@ -19,9 +19,10 @@ const rereadEffort = operator.TurnEffort / 64
 // objects has readers that decode no field, by source.
 type objects map[*app.Source]*source.Reader
 
-// prunes is false for a compacted topic, which may lose a record at any time.
+// prunes is false for a compacted topic, which may lose a record at any time, and for a replayed row,
+// which may differ from its record.
 func (t *Task) prunes(topic string) bool {
-	return t.rereads() && !t.plan.Limits[topic].Compacted
+	return t.rereads() && !t.replaying && !t.plan.Limits[topic].Compacted
 }
 
 func (t *Task) rereads() bool { return t.input.Reread != nil }

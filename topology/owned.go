@@ -32,6 +32,8 @@ func (p *Plan) StateTopics(existing map[string]int) (used, unused []string) {
 		case i >= 0 && p.Topics[i].HoldsState():
 			used = append(used, topic)
 		case i >= 0, slices.ContainsFunc(neighbours, claims):
+		case topic == p.App.JournalTopic(): // it may say what has been replayed
+			used = append(used, topic)
 		case isShuffle && existing[p.App.ChangelogTopic(step)] == 0: // Weir makes none without its changelog
 		default:
 			unused = append(unused, topic)

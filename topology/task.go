@@ -41,13 +41,15 @@ type Task struct {
 	skips    changelog.Skips
 	stored
 
-	input   Turn // of the current turn
-	used    source.Batch
-	objects objects
-	work    int
-	flushed bool
-	offered bool  // in this cycle
-	err     error // the first fault in its state, with which every later turn fails
+	input     Turn // of the current turn
+	used      source.Batch
+	objects   objects
+	doors     map[*Route]*door
+	replaying bool
+	work      int
+	flushed   bool
+	offered   bool  // in this cycle
+	err       error // the first fault in its state, with which every later turn fails
 }
 
 // Turn is what a task is given for one turn.

@@ -14,6 +14,7 @@ type Account struct {
 	Name     string `json:"name"`
 	IsSource bool   `json:"is_source"`
 	// In is what the source read, or what the stream's inputs passed on, by the committed counts.
+	// A replayed record is in it once more.
 	In        int64            `json:"in"`
 	Committed changelog.Counts `json:"committed"`
 	// Unnests is set if each of those rows may have become several, with an outcome each.
@@ -29,7 +30,7 @@ type Account struct {
 // passed is how many rows went on to the streams that read this source or stream.
 func (a Account) passed() int64 {
 	if a.IsSource {
-		return a.Committed.Read - a.Committed.Skipped - a.Committed.Dead
+		return a.Committed.Read - a.Committed.Skipped - a.Committed.Dead + a.Committed.Replayed
 	}
 	return a.Committed.Emitted
 }
@@ -48,7 +49,7 @@ func reconcile(a *app.App, expected *oracle.Expected, committed map[string]chang
 	}
 	for _, s := range a.Sources {
 		account := open(s.Name)
-		account.IsSource, account.In = true, account.Committed.Read
+		account.IsSource, account.In = true, account.Committed.Read+account.Committed.Replayed
 		if account.Recomputed {
 			account.Faults = append(account.Faults, sourceFaults(account.Committed, counts.Sources[s.Name])...)
 		}
@@ -76,6 +77,7 @@ func reconcile(a *app.App, expected *oracle.Expected, committed map[string]chang
 		if !account.Recomputed && (s.Join != nil || s.View != nil || s.Unnest != nil || s.RowByRow != nil) {
 			mayWait = math.MaxInt64 // lost rows may be among them
 		}
+		account.In = account.Committed.Replayed
 		for _, input := range s.From {
 			account.In += passed[input]
 		}

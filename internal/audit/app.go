@@ -176,6 +176,7 @@ func (au Auditor) judgeCut(ctx context.Context, c *cut, o Options, r *Report) er
 	r.Counts = reconcile(a, expected.Expected, eos.TotalCounts(c.after))
 	r.addNotes(c, o, expected.unread)
 	r.Notes = append(r.Notes, c.describeSkips()...)
+	r.Notes = append(r.Notes, c.describeReplays()...)
 	r.Notes = append(r.Notes, describeUnmatchable(a, expected.Expected)...)
 	if c.seam().clock != 0 {
 		excuseCounts(r.Counts)

@@ -40,6 +40,8 @@ type cut struct {
 	recent []oracle.InputCommit
 	// abandoned lists input topics that are gone.
 	abandoned []string
+	// replayedBeforeEdit has the event times of the records that another file has replayed.
+	replayedBeforeEdit []int64
 }
 
 func (au Auditor) takeCut(ctx context.Context, plan *topology.Plan) (*cut, error) {

@@ -18,6 +18,9 @@ type seam struct {
 
 func (c *cut) seam() seam {
 	s := seam{until: watermark.None}
+	if len(c.replayedBeforeEdit) > 0 {
+		s.until = slices.Max(c.replayedBeforeEdit) + 1
+	}
 	for p, commit := range c.after {
 		if commit.Edited == nil {
 			continue

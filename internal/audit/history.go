@@ -36,7 +36,7 @@ func (g gaps) doubt(a *app.App, accounts []Account, recomputed oracle.Counts) st
 		return fmt.Sprintf(
 			differs,
 			a.JournalTopic(),
-			"said when partitions were idle and which versions were backdated",
+			"said when partitions were idle and which versions were backdated, and what was replayed",
 		)
 	case g.dead && refusedMore:
 		return fmt.Sprintf(differs, a.DeadTopic(), "said what input was too far in the future")
@@ -68,6 +68,7 @@ func (au Auditor) replayOptions(ctx context.Context, c *cut) (o oracle.Options, 
 		return o, lost, err
 	}
 	lost.journal, err = au.addHistory(ctx, c.plan, c.after, &o)
+	c.placeReplays(&o)
 	return o, lost, err
 }
 
@@ -116,6 +117,7 @@ func (au Auditor) readHistory(
 	if journal.Size() == 0 {
 		return nil
 	}
+	replays := newReplayLog(committed)
 	task := au.Show.Start("reading the journal", journal.Size())
 	defer task.End()
 	_, err := journal.Scan(ctx, au.Cluster.Config, kgo.ReadCommitted(), task, func(r *oracle.Record) error {
@@ -128,6 +130,9 @@ func (au Auditor) readHistory(
 		}
 		if entry.Lagging != nil {
 			o.Lagging = append(o.Lagging, oracle.Lagging(*entry.Lagging))
+		}
+		if entry.Replayed != nil && replays.covers(entry.Replayed.Name) {
+			o.Replays = append(o.Replays, replayOf(entry.Replayed))
 		}
 		rise := entry.Rise
 		if rise == nil {

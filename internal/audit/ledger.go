@@ -50,8 +50,13 @@ func (a Account) ledger(of *app.App) ledger {
 	return l
 }
 
+func (l *ledger) addEntered(label string) {
+	l.total(label, l.In-l.Committed.Replayed)
+	rare(l.total, "Replayed: refused before, and run again", l.Committed.Replayed)
+}
+
 func (l *ledger) addSource() {
-	l.total("Records read", l.In)
+	l.addEntered("Records read")
 	l.part("passed on", l.passed())
 	l.part("skipped: they hold no row", l.Committed.Skipped)
 	l.part("dead: they could not be used", l.Committed.Dead)
@@ -59,7 +64,7 @@ func (l *ledger) addSource() {
 
 func (l *ledger) addInput() {
 	c := l.Committed
-	l.total("Rows in", l.In)
+	l.addEntered("Rows in")
 	if l.Unnests {
 		l.total("Rows after their lists were split up", outcomes(c)+l.Waiting)
 	}

@@ -59,18 +59,23 @@ func (r *Report) writeTallies(w io.Writer) {
 
 func (a Account) writeText(w io.Writer) {
 	c := a.Committed
+	replayed := ""
+	if c.Replayed > 0 {
+		replayed = fmt.Sprintf(" + %d replayed", c.Replayed)
+	}
 	if a.IsSource {
 		fmt.Fprintf(
 			w,
-			"source %s: %d read = %d passed on + %d skipped + %d dead",
+			"source %s: %d read%s = %d passed on + %d skipped + %d dead",
 			a.Name,
-			a.In,
+			a.In-c.Replayed,
+			replayed,
 			a.passed(),
 			c.Skipped,
 			c.Dead,
 		)
 	} else {
-		fmt.Fprintf(w, "stream %s: %d in", a.Name, a.In)
+		fmt.Fprintf(w, "stream %s: %d in%s", a.Name, a.In-c.Replayed, replayed)
 		if a.Unnests {
 			fmt.Fprintf(w, ", unnested to %d", outcomes(c)+a.Waiting)
 		}

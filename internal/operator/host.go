@@ -81,6 +81,8 @@ type Host struct {
 	Past Past
 	// Muted says that the step has had these rows before, so it only passes them on.
 	Muted bool
+	// OnRefusal, if it is set, is told of a row that is late or dead and has had no effect, which then has no outcome.
+	OnRefusal func(cause error)
 }
 
 // Wiring connects a step to others. Those after it are there before it is.

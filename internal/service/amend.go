@@ -12,7 +12,7 @@ import (
 
 // Amend gives work an engine that is alone in a stopped app's group, for eos.Engine.Skip and its like.
 // With no StateDir, it restores into a temporary one.
-func Amend(ctx context.Context, o Options, work func(*eos.Engine) error) error {
+func Amend(ctx context.Context, o Options, needsJournal bool, work func(*eos.Engine) error) error {
 	if o.StateDir == "" {
 		temporary, err := os.MkdirTemp("", "weir-state-")
 		if err != nil {
@@ -40,6 +40,11 @@ func Amend(ctx context.Context, o Options, work func(*eos.Engine) error) error {
 	plan, err := cluster.Prepare(ctx, o.App)
 	if err != nil {
 		return err
+	}
+	if needsJournal {
+		if err := cluster.PrepareJournal(ctx, plan); err != nil {
+			return err
+		}
 	}
 	formats, err := openFormats(ctx, o)
 	if err != nil {

@@ -118,7 +118,8 @@ func (r *reader) run(command string) string {
 		return r.shell(command + " --fail --silent --show-error")
 	case strings.HasPrefix(command, "weir bench"):
 		r.shell(command + " --help") // which checks its flags
-	case strings.HasPrefix(command, "weir reset"), strings.HasPrefix(command, "weir skip"):
+	case strings.HasPrefix(command, "weir reset"), strings.HasPrefix(command, "weir skip"),
+		strings.HasPrefix(command, "weir replay"):
 		return r.shell(command + " --yes")
 	case serving.MatchString(command) && !strings.Contains(command, "--drain"):
 		r.serve(command)

@@ -50,11 +50,12 @@ func (it *item) placeInLane() lanePlace {
 	if it.Record == nil {
 		return lanePlace(appendOrdered(nil, it.Time))
 	}
-	place := appendOrdered(nil, it.Record.Offset)
+	position := ""
 	if it.byPosition {
-		place = append(place, it.Position...)
+		position = it.Position
 	}
-	return lanePlace(place)
+	offset, position := it.turn.readingOrder(it.Record.Offset, position)
+	return lanePlace(append(appendOrdered(nil, offset), position...))
 }
 
 // lanePlace shares no memory with the decoder.
@@ -85,6 +86,8 @@ func appendItem(dst []byte, it *item) []byte {
 			int64(it.Partition),
 			r.Offset,
 			r.Timestamp,
+			it.turn.number,
+			it.turn.after,
 			int64(len(r.Headers)),
 		)
 		for _, h := range r.Headers {
@@ -148,6 +151,7 @@ func (d *decoder) item(e *Expected) *item {
 		it.Topic = d.text()
 		it.Partition = int32(d.varint())
 		it.Record = &row.Record{Offset: d.varint(), Timestamp: d.varint()}
+		it.turn = turn{number: d.varint(), after: d.varint()}
 		for range d.varint() {
 			it.Record.Headers = append(it.Record.Headers, row.Header{Name: d.text(), Value: d.bytes()})
 		}

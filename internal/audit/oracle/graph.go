@@ -188,6 +188,7 @@ func (o *Oracle) addJoin(s *stream, left []*outlet, right *outlet, shop workshop
 	case s.spec.Join.Table != nil && s.spec.View == nil:
 		j := newAsOfStep(s, left, shop)
 		j.followLags()
+		s.enter(".join", left)
 		o.keyed = append(o.keyed, j)
 		return &j.joined
 	case flow.InputChanges:
@@ -230,12 +231,14 @@ func (o *Oracle) addSteps(s *stream, inputs []*outlet, outlets map[string]*outle
 	if s.spec.Dedup != nil {
 		d := newDedupStep(s, merged(inputs), shop)
 		attach(d, inputs...)
+		s.enter(".dedup", inputs)
 		o.keyed = append(o.keyed, d)
 		inputs = []*outlet{&d.passed}
 	}
 	if s.spec.Unnest != nil {
 		u := newUnnestStep(s, merged(inputs))
 		attach(u, inputs...)
+		s.enter(".unnest", inputs)
 		inputs = []*outlet{&u.expanded}
 	}
 	if join := s.spec.Join; join != nil {
@@ -247,11 +250,13 @@ func (o *Oracle) addSteps(s *stream, inputs []*outlet, outlets map[string]*outle
 			return err
 		}
 		attach(ordered, inputs...)
+		s.enter("", inputs)
 		o.keyed = append(o.keyed, ordered)
 		return nil
 	}
 	if !s.spec.Grouped() {
 		attach(newRowStep(s, merged(inputs)), inputs...)
+		s.enter("", inputs)
 		return nil
 	}
 	w, err := newWindowStep(s, merged(inputs), shop)
@@ -259,6 +264,7 @@ func (o *Oracle) addSteps(s *stream, inputs []*outlet, outlets map[string]*outle
 		return err
 	}
 	attach(w, inputs...)
+	s.enter("", inputs)
 	o.keyed = append(o.keyed, w)
 	if w.top != nil {
 		o.keyed = append(o.keyed, w.top)

@@ -16,6 +16,7 @@ type item struct {
 	extension
 	source *source // nil for a pane, and for a row made from one
 	lane   lane
+	turn   turn
 	// byPosition is set if the rows of its lane that share its offset come in the order of their Positions.
 	byPosition bool
 	// judged is false for a row that is out of the range, or cut into by lost input.

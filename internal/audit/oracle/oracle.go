@@ -39,6 +39,8 @@ type Options struct {
 	Backdated []Backdated
 	// Lagging covers further records that may have done so.
 	Lagging []Lagging
+	// Replays lists the refused records that were run again, in that order.
+	Replays []Replay
 	// Now is the wall clock for the future guard. With 0, only the Kafka timestamp is used.
 	Now int64
 	// From and To limit the judged results to those whose window end, or else event time, is in
@@ -117,6 +119,9 @@ func (o *Oracle) Finish() (*Expected, error) {
 	e := o.expected
 	if e == nil {
 		return nil, errFinished
+	}
+	if err := e.replayAll(); err != nil {
+		return nil, errors.Join(err, o.Close())
 	}
 	for _, step := range o.keyed {
 		if err := step.finish(); err != nil {

@@ -151,7 +151,8 @@ func (o *orderedStep) file(key []byte, c choice) {
 	at := placesOfChoice(c)
 	entry := appendBytes(o.entry[:0], key)
 	if !o.clause.Waits() {
-		entry = appendOrderedText(appendOrdered(entry, at.low.offset), at.low.position)
+		offset, position := c.rows[0].turn.readingOrder(at.low.offset, at.low.position)
+		entry = appendOrderedText(appendOrdered(entry, offset), position)
 	}
 	entry = appendPlace(appendPlace(entry, at.low), at.high)
 	o.entry = appendChoice(appendFlag(entry, o.isDoubtful(c)), c)

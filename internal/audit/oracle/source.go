@@ -143,6 +143,23 @@ func (s *source) read(r *Record) error {
 		return nil
 	}
 	p.riseUpTo(r.Offset)
+	if err := s.load(r, p); err != nil {
+		return err
+	}
+	switch {
+	case s.spec.Table != nil:
+		s.takeVersions(&s.item, p)
+		return s.expected.store.index.err
+	case s.expected.inquiry != nil:
+		s.trace(&s.item, p)
+	case r.Offset >= p.Start:
+		s.take(&s.item, p)
+	}
+	return nil
+}
+
+// load makes the item that of a record, with no fields yet.
+func (s *source) load(r *Record, p *partition) error {
 	value, err := s.valueAsJSON(r)
 	if err == nil {
 		s.key, err = s.keyAsJSON(r)
@@ -158,15 +175,6 @@ func (s *source) read(r *Record) error {
 	s.facts, s.event = row.Decoded{}, event{}
 	if s.spec.CDC || s.spec.KeyFormat.Kind != "" {
 		s.item.Decoded = &s.facts
-	}
-	switch {
-	case s.spec.Table != nil:
-		s.takeVersions(&s.item, p)
-		return s.expected.store.index.err
-	case s.expected.inquiry != nil:
-		s.trace(&s.item, p)
-	case r.Offset >= p.Start:
-		s.take(&s.item, p)
 	}
 	return nil
 }

@@ -31,6 +31,9 @@ type stream struct {
 	// lags has, by partition and offset, how long rows may have missed the versions of its as-of join's table.
 	lags map[*partition][]lagStep
 
+	// entries has, by name, the steps at which a replayed row may enter.
+	entries map[string]step
+
 	// These are for changing rows. next takes them after having, and upserts is nil unless it writes them.
 	next    step
 	upserts *upsertStep

@@ -105,6 +105,8 @@ func (in *inlet) Push(r *row.Row) error {
 		in.Counts.Filtered++
 	case moved && err == nil:
 		in.Counts.Late++
+	case late && !moved && err == nil && !span.Empty(): // it has missed only some of its windows
+		return in.AfterUse().Late(r)
 	case late && !moved:
 		return in.Late(r)
 	case err != nil:

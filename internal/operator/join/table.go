@@ -140,7 +140,10 @@ func (in *versionInlet) Account(failure error, r *row.Row) error {
 	if failure == nil && in.view {
 		in.Counts.Used++
 	}
-	return in.Dead(failure, r)
+	if failure == nil {
+		return nil
+	}
+	return in.AfterUse().Dead(failure, r) // a version is no row of the stream, to be replayed
 }
 
 // Rows stores the rows of a join's sides, and pairs them.

@@ -36,6 +36,7 @@ type reject struct {
 	body      []byte
 	isRow     bool // the body is a row's JSON, and not a record's bytes
 	truncated bool
+	after     Passage // empty for a source's
 }
 
 // Record sets aside a record that its source refused, with its original bytes.
@@ -46,8 +47,10 @@ func (x *Rejects) Record(out *row.Output, source string, cause error, r *row.Row
 }
 
 // Dead sets aside a row or pane that a stream failed on.
-func (x *Rejects) Dead(out *row.Output, stream string, cause error, r *row.Row, in *layout.Layout) error {
-	dead := reject{why: row.ReasonOf(cause), detail: cause.Error()}
+func (x *Rejects) Dead(
+	out *row.Output, stream string, after Passage, cause error, r *row.Row, in *layout.Layout,
+) error {
+	dead := reject{why: row.ReasonOf(cause), detail: cause.Error(), after: after}
 	if refused, is := errors.AsType[*unfit](cause); is {
 		dead.members = refused.appendMembers(nil)
 	}
@@ -62,14 +65,18 @@ func (x *Rejects) Dead(out *row.Output, stream string, cause error, r *row.Row, 
 }
 
 // Late sets aside a row that came too late for a stream.
-func (x *Rejects) Late(out *row.Output, stream string, r *row.Row, in *layout.Layout) error {
-	detail := fmt.Sprintf("its time is %s, and the watermark stood at %s", row.Time(r.Time), row.Time(r.Stamp))
-	late := reject{why: row.Late, detail: detail}
+func (x *Rejects) Late(out *row.Output, stream string, after Passage, r *row.Row, in *layout.Layout) error {
+	late := reject{why: row.Late, detail: Lateness(r).Error(), after: after}
 	if err := late.setRow(stream, r, in); err != nil {
 		return err
 	}
 	x.write(out, &x.LateTopic, r, late)
 	return nil
+}
+
+// Lateness says why a row is late.
+func Lateness(r *row.Row) error {
+	return row.Refusef(row.Late, "its time is %s, and the watermark stood at %s", row.Time(r.Time), row.Time(r.Stamp))
 }
 
 func (j *reject) setRow(stream string, r *row.Row, in *layout.Layout) (err error) {
@@ -92,10 +99,18 @@ func (x *Rejects) write(out *row.Output, topic *Topic, r *row.Row, j reject) {
 	if key == nil && topic.limits.Compacted { // one of its own, so that compaction keeps it
 		key = fmt.Appendf(nil, "%016x%016x", xxh3.Hash(j.members), xxh3.Hash(j.body))
 	}
+	room := topic.room - len(key)
+	hasPassage := j.after != "" && r.Record != nil
+	if hasPassage {
+		room -= passageBytes
+	}
 	start := len(out.Data)
 	out.Data = append(out.Data, key...)
-	out.Data = append(out.Data, j.encodeWithin(topic.room-len(key))...)
+	out.Data = append(out.Data, j.encodeWithin(room)...)
 	out.Add(topic.Index, x.Partition, start, start+len(key), key != nil)
+	if hasPassage {
+		j.after.addHeaders(out, r)
+	}
 }
 
 func appendOrigin(dst []byte, r *row.Row) []byte {

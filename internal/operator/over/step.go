@@ -269,7 +269,7 @@ func (s *step) answer(key []byte, at place, stored []byte) error {
 	}
 	switch {
 	case err != nil:
-		return results.Dead(err, r)
+		return results.AfterUse().Dead(err, r) // it is in the frames of later rows
 	case selected != nil:
 		results.Counts.Used++
 	default:

@@ -174,7 +174,7 @@ func (in *inlet) Push(r *row.Row) error {
 	if err := in.giveSome(); err != nil || !in.more() {
 		return err
 	}
-	return in.Dead(in.putOff(r), r)
+	return in.AfterUse().Dead(in.putOff(r), r)
 }
 
 // giveSome stops where a turn would otherwise run too long.

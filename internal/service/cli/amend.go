@@ -15,6 +15,7 @@ type amendFlags struct {
 	brokers  *brokerList
 	stateDir *string
 	yes      *bool
+	journal  bool // the command writes to it
 }
 
 func newAmendFlags(cmd *cobra.Command) amendFlags {
@@ -36,5 +37,5 @@ func (f amendFlags) confirm(cmd *cobra.Command, undone string) error {
 func (f amendFlags) amend(cmd *cobra.Command, a *app.App, work func(*eos.Engine) error) error {
 	logger := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: slog.LevelWarn}))
 	options := service.Options{App: a, Kafka: f.brokers.or(a), StateDir: *f.stateDir, Logger: logger}
-	return service.Amend(cmd.Context(), options, work)
+	return service.Amend(cmd.Context(), options, f.journal, work)
 }

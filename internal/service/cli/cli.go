@@ -72,6 +72,7 @@ func Main() int {
 		explainCommand(),
 		resetCommand(),
 		skipCommand(),
+		replayCommand(),
 		benchCommand(),
 		demoCommand(),
 		brokerCommand(),

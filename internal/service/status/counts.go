@@ -33,7 +33,7 @@ func WriteCounts(w io.Writer, a *app.App, counts map[string]changelog.Counts) {
 		if s.Table != nil {
 			kind = "table"
 		}
-		fmt.Fprintf(w, "%s %s: %d read, %d skipped, %d dead\n", kind, s.Name, c.Read, c.Skipped, c.Dead)
+		fmt.Fprintf(w, "%s %s: %d read, %d skipped, %d dead%s\n", kind, s.Name, c.Read, c.Skipped, c.Dead, replayed(c))
 	}
 	for _, s := range a.Streams {
 		for _, name := range InputSteps(s) {
@@ -64,7 +64,7 @@ func writeStreamCounts(w io.Writer, s *app.Stream, c changelog.Counts) {
 	if s.Dedup != nil {
 		fmt.Fprintf(w, "%d duplicate, ", c.Duplicate)
 	}
-	fmt.Fprintf(w, "%d late, %d dead; %d emitted", c.Late, c.Dead, c.Emitted)
+	fmt.Fprintf(w, "%d late, %d dead%s; %d emitted", c.Late, c.Dead, replayed(c), c.Emitted)
 	switch {
 	case c.DeadPanes == 0:
 	case s.Flow().Changes && !s.Grouped(), s.RowByRow != nil:
@@ -73,6 +73,14 @@ func writeStreamCounts(w io.Writer, s *app.Stream, c changelog.Counts) {
 		fmt.Fprintf(w, ", %d dead panes", c.DeadPanes)
 	}
 	fmt.Fprintln(w, withheld(c))
+}
+
+// replayed follows the late and the dead, which it is a part of.
+func replayed(c changelog.Counts) string {
+	if c.Replayed == 0 {
+		return ""
+	}
+	return fmt.Sprintf(" (%d replayed)", c.Replayed)
 }
 
 func withheld(c changelog.Counts) string {

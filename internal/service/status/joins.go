@@ -60,12 +60,12 @@ func unsettled(counts map[string]changelog.Counts, inputs []string, reader strin
 	for _, name := range inputs {
 		c := counts[name]
 		if c.Read > 0 {
-			rows += c.Read - c.Skipped - c.Dead
+			rows += c.Read - c.Skipped - c.Dead + c.Replayed
 		}
 		rows += c.Emitted
 	}
 	c := counts[reader]
-	return max(rows-c.Used-c.Filtered-c.Duplicate-c.Late-c.Dead, 0)
+	return max(rows+c.Replayed-c.Used-c.Filtered-c.Duplicate-c.Late-c.Dead, 0)
 }
 
 // windowedFrom lists the streams with a window among one stream and all that its rows reach.
