@@ -164,6 +164,8 @@ type Stream struct {
 	MoreSinks  []*Sink
 	// Expire is how long a running aggregate keeps a group that gets no row; 0 for ever.
 	Expire time.Duration
+	// Backfill, if set, is where the stream begins when an edit adds it. It is never Latest.
+	Backfill *Start
 
 	flow clause.Flow
 }

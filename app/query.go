@@ -47,13 +47,15 @@ func (q *query) inputs() []sql.Reference {
 // checkBesideQuery leaves the stream with only the keys that may stand beside sql.
 func (l *loader) checkBesideQuery(d *draft) {
 	for key, at := range d.keys {
-		if !slices.Contains([]string{"sql", "to", "late", "expire"}, key) {
+		if !slices.Contains([]string{"sql", "to", "late", "expire", "backfill"}, key) {
 			l.Report(at, key+" cannot go with sql", "write it in the query, or put it in a stream of its own")
 		}
 	}
 	*d = draft{
-		Stream: &Stream{Name: d.Name, To: d.To, MoreSinks: d.MoreSinks, Late: d.Late, Expire: d.Expire},
-		keys:   d.keys, sinks: d.sinks, query: d.query,
+		Stream: &Stream{
+			Name: d.Name, To: d.To, MoreSinks: d.MoreSinks, Late: d.Late, Expire: d.Expire, Backfill: d.Backfill,
+		},
+		keys: d.keys, sinks: d.sinks, query: d.query,
 	}
 }
 
@@ -231,12 +233,13 @@ func topOf(planned *sql.Top) *Top {
 	return top
 }
 
-// spread gives late and expire to each of a query's streams that they can apply to.
+// spread gives late, expire and backfill to each of a query's streams that they can apply to.
 // If there is none they stay with the last, whose checks then say so.
 func spread(given Stream, keys map[string]*yaml.Node, planned []*sql.Stream, parts []*draft) {
 	var late, expiring []*draft
 	for i, s := range planned {
 		expires := s.Runs && !s.TakesChanges || s.RowByRow != nil && s.RowByRow.Over != nil
+		parts[i].Backfill = given.Backfill
 		if expires && given.Expire > 0 {
 			expiring = append(expiring, parts[i])
 		}

@@ -85,6 +85,19 @@ func (l *loader) checkOwnExpression(s *Source, root *expr.Node, fields shape) {
 	})
 }
 
+func (l *loader) backfill(n *yaml.Node) *Start {
+	text, ok := l.text(n, "backfill")
+	if !ok || text == "earliest" {
+		return &Start{}
+	}
+	var format timestamp.Format
+	at, err := format.Read(row.Text(text))
+	if err != nil {
+		l.Report(n, fmt.Sprintf("backfill cannot be %q", text), "use earliest, or a time like 2026-03-02T10:00:00Z")
+	}
+	return &Start{At: &at}
+}
+
 func (l *loader) start(n *yaml.Node) Start {
 	text, ok := l.text(n, "start")
 	if !ok || text == "earliest" || text == "latest" {

@@ -78,6 +78,8 @@ func (l *loader) stream(name, body *yaml.Node) {
 		"join":    func(n *yaml.Node) { l.join(d, n) },
 		"top":     func(n *yaml.Node) { d.Top = l.topOf(n) },
 		"expire":  func(n *yaml.Node) { d.Expire = l.expiry(n) },
+
+		"backfill": func(n *yaml.Node) { d.Backfill = l.backfill(n) },
 	})
 	l.drafts = append(l.drafts, d)
 	if d.query != nil {

@@ -75,6 +75,8 @@ type Progress struct {
 	TableRows []string `json:"table_rows,omitempty"`
 	Gaps      []Gap    `json:"gaps,omitempty"`
 	Parked    []Parked `json:"parked,omitempty"`
+	// Backfill is kept until the next edit.
+	Backfill *Backfill `json:"backfill,omitempty"`
 	// Former has the oldest first.
 	Former []Former `json:"former,omitempty"`
 }
@@ -218,6 +220,8 @@ type History struct {
 	// fingerprint. Gained has, for each aggregate that an edit added, the highest event time read without it.
 	Layouts map[string]map[string]string `json:"layouts,omitempty"`
 	Gained  map[string]int64             `json:"gained,omitempty"`
+	// Backfills has, for each stream that an edit has backfilled, the Kafka timestamp of its start, or 0 for none.
+	Backfills map[string]int64 `json:"backfills,omitempty"`
 	// AddedTopics lists the topics that sources have gained since they were first read.
 	AddedTopics []string `json:"added_topics,omitempty"`
 	// DroppedTopics lists those that are no longer read, in an app with a list or pattern of topics.

@@ -28,6 +28,8 @@ type Pointer struct {
 	Finished bool `json:"finished,omitempty"`
 	// Watermarks, by source, lets other instances follow the task without reading its changelog.
 	Watermarks map[string]int64 `json:"watermarks,omitempty"`
+	// Backfilling says that some streams have yet to get to the offset.
+	Backfilling bool `json:"backfilling,omitempty"`
 	// Awaits is the commit's own.
 	Awaits int64 `json:"awaits,omitempty"`
 	// Edition lets another instance see that it has missed an edit.
@@ -63,6 +65,7 @@ func (h Head) Pointer() Pointer {
 		Offset: h.Offset, Hash: xxh3.Hash(h.Record), Oldest: c.Oldest, ChangelogID: c.ChangelogID,
 		Finished:   (c.Flushed || len(c.Senders) > 0) && c.Published == c.Next,
 		Watermarks: map[string]int64{}, Awaits: c.Awaits, Edition: c.Edition(), Meaning: c.Shape.Meaning,
+		Backfilling: c.Backfill.Open(),
 	}
 	for _, step := range c.Steps {
 		p.Finished = p.Finished && step.Settled == watermark.End

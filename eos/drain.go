@@ -39,7 +39,7 @@ func (g *drainGoal) end(p Partition) (Extent, bool) {
 // reached is true for a shuffle whose end is not known yet: it is waiting for a commit of its senders.
 func (g *drainGoal) reached(t *task) bool {
 	end, known := g.end(t.input)
-	return t.Flushed() || !known || t.hasRead(end.End)
+	return t.Flushed() || !known || t.hasRead(end.End) && !t.backfilling()
 }
 
 // flushAt returns the offset at which a task's input is declared finished, or -1. The goal may be nil.
@@ -107,7 +107,7 @@ func (g *drainGoal) drained(ctx context.Context, stage *topology.Stage) (bool, e
 			done = pointer.Finished
 		}
 		// After an edit or an upgrade, a task may have to read input again. Its first commit says so.
-		if !done || pointer.Meaning != g.plan.Shape.Meaning {
+		if !done || pointer.Backfilling || pointer.Meaning != g.plan.Shape.Meaning {
 			return false, nil
 		}
 	}

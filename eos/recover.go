@@ -92,6 +92,9 @@ func (rec *recovery) run(
 	if err := rec.beginSources(ctx, tasks, offsets, extents); err != nil {
 		return nil, nil, err
 	}
+	if err := rec.beginBackfills(ctx, tasks, extents); err != nil {
+		return nil, nil, err
+	}
 	for _, t := range tasks {
 		t.beginReading(extents[t.input])
 		t.Resume(began.UnixMilli(), rec.goal != nil)

@@ -53,6 +53,7 @@ type session struct {
 	surveyor  *surveyor
 	reader    Reader
 	fetches   chan []Batch
+	history   historyReader
 
 	rereader *rereader
 }
@@ -77,6 +78,9 @@ func (s *session) run(ctx context.Context, fail context.CancelCauseFunc, ending 
 	var helpers sync.WaitGroup
 	defer helpers.Wait()
 	defer fail(nil)
+	if err := s.readHistory(ctx, &helpers, fail); err != nil {
+		return err
+	}
 	s.watermarks = newWatermarkSender(s.tasks, s.goal != nil)
 	s.gathered = newOutput()
 	s.surveyor = newSurveyor(s.log, s.tracking.Tracker)
@@ -137,7 +141,10 @@ func (s *session) turn(ctx context.Context, ending <-chan struct{}, timer *time.
 	if slices.ContainsFunc(s.tasks, func(t *task) bool { return t.hasWork(now.UnixMilli()) }) {
 		return s.step(ctx)
 	}
-	if batches, ok := ready(s.fetches); ok {
+	s.endHistory()
+	history, backfills := ready(s.history.fetches)
+	s.acceptHistory(history)
+	if batches, ok := ready(s.fetches); ok || backfills {
 		return s.accept(batches)
 	}
 	wait := time.Until(s.nextWake(now))
@@ -156,6 +163,8 @@ func (s *session) turn(ctx context.Context, ending <-chan struct{}, timer *time.
 		s.tracking.learn(found)
 	case batches := <-s.fetches:
 		return s.accept(batches)
+	case batches := <-s.history.fetches:
+		s.acceptHistory(batches)
 	case <-ending:
 	case <-timer.C:
 	}

@@ -42,6 +42,7 @@ func unwrapped(tasks []*task) []*topology.Task {
 // intake is what a session has fetched for a task.
 type intake struct {
 	unread    []Batch
+	history   []Batch // for a backfill
 	fetchedTo int64
 	taken     int  // records in this session
 	paused    bool // for a slower partition
@@ -102,13 +103,15 @@ func (t *task) reach(offset int64) {
 	t.Reach(offset)
 }
 
-func (t *task) flushDue() bool { return t.flushAt >= 0 && t.hasRead(t.flushAt) && !t.Flushed() }
+func (t *task) flushDue() bool {
+	return t.flushAt >= 0 && t.hasRead(t.flushAt) && !t.Flushed() && !t.backfilling()
+}
 
 func (t *task) alarmed(now int64) bool { return t.Alarm() != 0 && t.Alarm() <= now }
 
 func (t *task) hasWork(now int64) bool {
 	return len(t.unread) > 0 && !t.paused || !t.Settled() || t.flushDue() || t.alarmed(now) ||
-		t.position.Published != t.publishable()
+		t.position.Published != t.publishable() || len(t.history) > 0
 }
 
 // publishable is the group's offset for a task that is settled. It may be ahead after a restore,
@@ -155,6 +158,9 @@ func (t *task) step(now int64, reread topology.Reread) (err error) {
 	}
 	turn := topology.Turn{Now: now, Reread: reread}
 	reading := len(t.unread) > 0 && !t.paused
+	if !reading && len(t.history) > 0 {
+		return t.stepBackfill(turn)
+	}
 	if reading {
 		b := &t.unread[0]
 		turn.Records = b.Records

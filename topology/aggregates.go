@@ -170,7 +170,7 @@ func (r regrouping) obstacle(step *Step, stored []Stored) (cause, fix string) {
 		}
 	}
 	gained := spellAggregates(late)
-	const apart = "undo that, and compute it in a new stream, which starts afresh while this one keeps its state"
+	const apart = "undo that, and compute it in a new stream with `backfill: earliest`"
 	switch retracts := step.Node.State.Retracts; {
 	case retracts && r.hadDead:
 		const cause = "%s would lose %s, and could then no longer tell which withdrawals are of its dead rows"

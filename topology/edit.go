@@ -88,6 +88,7 @@ func (p *Plan) Edit(stored []Stored) *Edit {
 			KeyParts:  map[string][]string{},
 			Layouts:   map[string]map[string]string{},
 			Gained:    map[string]int64{},
+			Backfills: map[string]int64{},
 		},
 		gained: map[string]int64{},
 	}
@@ -134,6 +135,9 @@ func (p *Plan) Edit(stored []Stored) *Edit {
 	e.History.Revised, e.History.Retired = sortedSet(e.History.Revised), sortedSet(
 		append(e.History.Retired, unparked...),
 	)
+	for _, refusal := range p.editBackfills(e, stored) {
+		e.note(refusal)
+	}
 	p.orderFiles(e, stored)
 
 	for _, step := range p.steps {
@@ -146,6 +150,7 @@ func (p *Plan) Edit(stored []Stored) *Edit {
 			e.History.Revised = sortedSet(append(e.History.Revised, step.Name))
 		}
 	}
+	p.noteBackfills(e, stored)
 	for _, name := range sortedSet(removed) {
 		detail := "the state of " + name + " is dropped for good"
 		if !slices.Contains(e.History.Retired, name) {
@@ -206,7 +211,7 @@ func (p *Plan) editStep(e *Edit, step *Step, stored []Stored) Change {
 		}
 		for _, source := range p.SourcesOf(step) {
 			switch reading, read := s.Commit.Sources[source.Name]; {
-			case !read || source.Table != nil:
+			case !read || source.Table != nil || !had && isBackfilled(e.History, step.Stream):
 			case !had:
 				raise(e.History.Since, step.Name, max(reading.Highest, reading.Watermark))
 			case reading.Watermark != watermark.None && (old.Grace != form.Grace || old.Revised != form.Revised):
@@ -251,6 +256,9 @@ func (p *Plan) obstacle(step *Step, s Stored, h changelog.History) (cause, fix s
 	if dropped := p.droppedOfQuery(step, s.Commit.Shape); !had && dropped != "" {
 		const cause = "%s: the query of %s would now keep its state in %s, and no longer in %s"
 		return fmt.Sprintf(cause, step.Node.At, step.Stream.Flow().Query, step.Name, dropped), renameFix
+	}
+	if !had && isBackfilled(h, step.Stream) {
+		return "", ""
 	}
 	if !had {
 		return p.missedInput(step, s)

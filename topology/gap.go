@@ -31,17 +31,24 @@ func (t *Task) openGaps(c changelog.Commit, returned []changelog.Gap) error {
 	t.skips = c.Skips
 	for _, stored := range slices.Concat(c.Gaps, returned, t.tableGaps(c)) {
 		g := t.newGap(stored)
-		for _, f := range g.feeds {
-			reading, known := stored.Sources[f.Name]
-			if !known {
-				continue
-			}
-			if err := f.resume(reading); err != nil {
-				return err
-			}
+		if err := g.resume(stored); err != nil {
+			return err
 		}
 		if len(g.feeds) > 0 {
 			t.gaps = append(t.gaps, g)
+		}
+	}
+	return nil
+}
+
+func (g *gap) resume(stored changelog.Gap) error {
+	for _, f := range g.feeds {
+		reading, known := stored.Sources[f.Name]
+		if !known {
+			continue
+		}
+		if err := f.resume(reading); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -105,7 +112,7 @@ func (g *gap) isFor(n *graph.Node) bool { return slices.Contains(g.Steps, n.Name
 
 // leadsToSteps reports whether the gap is for a step, or for one that it passes rows to.
 func (g *gap) leadsToSteps(n *graph.Node) bool {
-	if n.Keyed() {
+	if n.Keyed() || g.isFor(n) {
 		return g.isFor(n)
 	}
 	return slices.ContainsFunc(n.Readers, func(e graph.Edge) bool { return g.leadsToSteps(e.To) })
@@ -118,7 +125,7 @@ func (t *Task) gapReaders(g *gap, n *graph.Node, out *layout.Layout) (readers op
 			continue
 		}
 		h := t.host(edge.To)
-		if !edge.To.Keyed() {
+		if !g.isFor(edge.To) {
 			h.Muted = true
 			h.Wiring = gapWiring{wiring: wiring{task: t, node: edge.To}, gap: g}
 		}
@@ -138,7 +145,11 @@ func (w gapWiring) Readers(out *layout.Layout) operator.Inlets {
 
 // feedFor returns the feed whose watermark a step goes by. That is the live one unless the step has a gap.
 func (t *Task) feedFor(n *graph.Node, spec *app.Source) *feed {
-	for _, g := range t.gaps {
+	gaps := t.gaps
+	if t.backfill != nil {
+		gaps = append([]*gap{t.backfill.gap}, gaps...)
+	}
+	for _, g := range gaps {
 		i := slices.IndexFunc(g.feeds, func(f *feed) bool { return f.Source == spec })
 		if i >= 0 && (g.Table == "" || g.feeds[i].ownClock != nil) && g.isFor(n) {
 			return g.feeds[i]
@@ -148,12 +159,12 @@ func (t *Task) feedFor(n *graph.Node, spec *app.Source) *feed {
 }
 
 // readAgain takes a record that the task has read before.
-func (t *Task) readAgain(record *row.Record) error {
+func (t *Task) readAgain(record *row.Record, gaps ...*gap) error {
 	if t.skips.Has(record.Offset) {
 		return nil
 	}
 	batch := source.Batch{Schemas: t.input.Schemas}
-	for _, g := range t.gaps {
+	for _, g := range gaps {
 		if record.Offset < g.Next {
 			continue
 		}

@@ -79,6 +79,7 @@ func (t *Task) Cut(out *row.Output, ledger *changelog.Ledger, at changelog.Posit
 	}
 	d.Progress.Parked = t.parked
 	d.Progress.Former = t.former
+	d.Progress.Backfill = t.storedBackfill()
 	for _, g := range t.gaps {
 		d.Progress.Gaps = append(d.Progress.Gaps, g.stored())
 	}
@@ -174,6 +175,9 @@ func (t *Task) Restore(c changelog.Commit, blocks []changelog.Live, now int64) e
 	returned, closings := t.park(c, now)
 	maps.Copy(closings, p.Steps)
 	if err := t.openGaps(c, returned); err != nil {
+		return err
+	}
+	if err := t.openBackfill(c); err != nil {
 		return err
 	}
 	t.sortOutBuckets(blocks)

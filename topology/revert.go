@@ -56,7 +56,7 @@ func (p *Plan) canCatchUp(added []string, c changelog.Commit) bool {
 		if _, existed := c.Counts[step.Stream.Name]; existed && !parked {
 			return false
 		}
-		if keyedInputOutside(step, added) != "" {
+		if keyedInputOutside(step, added) != "" || step.Stream.Backfill != nil && !parked {
 			return false
 		}
 	}

@@ -36,6 +36,8 @@ type Task struct {
 	byName   map[string]*stepState
 	senders  []*sender
 
+	backfill *backfill           // nil unless one is open
+	joined   *changelog.Backfill // the last edit's, once it is not
 	gaps     []*gap
 	readUpTo int64 // where the gaps end
 	skips    changelog.Skips
@@ -61,6 +63,8 @@ type Turn struct {
 	Decoded *Decoded
 	// Only a task that is given Reread sends rows on with just the fields in use. An app's tasks must be alike in that.
 	Reread Reread
+	// Backfill says that the records are the history that Backfilling asks for.
+	Backfill bool
 }
 
 // Reread returns an input record of any partition with the schema that it names, or nil if it is gone.
@@ -151,9 +155,12 @@ func (t *Task) take(records []row.Record, full int) (taken int, err error) {
 }
 
 func (t *Task) read(record *row.Record, batch *source.Batch) error {
+	if t.input.Backfill {
+		return t.readAgain(record, t.backfill.gap)
+	}
 	if len(t.gaps) > 0 {
 		if record.Offset < t.readUpTo {
-			return t.readAgain(record)
+			return t.readAgain(record, t.gaps...)
 		}
 		t.Reach(record.Offset)
 	}

@@ -104,7 +104,7 @@ func (t *Task) host(n *graph.Node) *operator.Host {
 // readersOf compiles the steps that read a node, whose rows have the layout out.
 func (t *Task) readersOf(n *graph.Node, out *layout.Layout) (readers operator.Inlets) {
 	for _, edge := range n.Readers {
-		readers = append(readers, newInlet(t.host(edge.To), edge.Side, out))
+		readers = append(readers, t.guard(newInlet(t.host(edge.To), edge.Side, out), n, edge.To))
 	}
 	return readers
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"weir/app"
@@ -86,6 +87,9 @@ func (c *cut) obstacle(input Ranges) string {
 	if other := c.otherFile(); other != "" {
 		return other
 	}
+	if streams, open := c.backfilled(); open {
+		return "the backfill of " + strings.Join(streams, ", ") + " is not done; audit again once it is"
+	}
 	if changed := c.changedTopics(edit); changed != "" {
 		return changed
 	}
@@ -133,7 +137,7 @@ func (au Auditor) recompute(ctx context.Context, c *cut, options oracle.Options)
 
 // judgeOutput judges what retention leaves of the cut's output, and returns those ranges too.
 func (au Auditor) judgeOutput(
-	ctx context.Context, c *cut, expected *oracle.Expected,
+	ctx context.Context, c *cut, expected *oracle.Expected, o oracle.CheckOptions,
 ) (findings *Findings, output Ranges, err error) {
 	err = au.readRetained(ctx, expected.Topics(), func(present Ranges) (err error) {
 		output = Ranges{}
@@ -141,7 +145,7 @@ func (au Auditor) judgeOutput(
 			end := c.output[p].End
 			output[p] = eos.Extent{Start: min(extent.Start, end), End: end}
 		}
-		findings, err = au.Judge(ctx, expected.Check(oracle.CheckOptions{EditedAt: c.seam().clock}), output, nil)
+		findings, err = au.Judge(ctx, expected.Check(o), output, nil)
 		return err
 	})
 	return findings, output, err
@@ -166,13 +170,16 @@ func (au Auditor) judgeCut(ctx context.Context, c *cut, o Options, r *Report) er
 		return err
 	}
 	defer expected.Close()
-	findings, output, err := au.judgeOutput(ctx, c, expected.Expected)
+	findings, output, err := au.judgeOutput(ctx, c, expected.Expected, c.checkOptions(expected.Expected))
 	if err != nil {
 		return err
 	}
-	r.Notes = append(r.Notes, describeLosses(a, expected.losses, expected.Expected)...)
+	r.Notes = append(r.Notes, describeLosses(c.withoutBackfilled(), expected.losses, expected.Expected)...)
 	r.Notes = append(r.Notes, findings.excuseRemoved(output)...)
 	r.Findings = *findings
+	if err := au.judgeBackfill(ctx, c, options, r); err != nil {
+		return err
+	}
 	r.Counts = reconcile(a, expected.Expected, eos.TotalCounts(c.after))
 	r.addNotes(c, o, expected.unread)
 	r.Notes = append(r.Notes, c.describeSkips()...)
@@ -182,7 +189,7 @@ func (au Auditor) judgeCut(ctx context.Context, c *cut, o Options, r *Report) er
 		excuseCounts(r.Counts)
 	}
 	r.Verdict, r.Reason = r.conclude(a, r.advise(c, o, expected.Expected, output))
-	hidden := r.hiddenStream(a, o, expected.Expected)
+	hidden := r.hiddenStream(c.withoutBackfilled(), o, expected.Expected)
 	if r.Verdict == Exact && hidden != "" {
 		r.Verdict, r.Reason = Inconclusive, hidden
 	}

@@ -1,6 +1,7 @@
 package oracle
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -17,6 +18,22 @@ type CheckOptions struct {
 	only []string
 	// EditedAt, unless it is 0, is the wall time of an edit. Output up to then is no fault if it is unexpected.
 	EditedAt int64
+	// WithoutNoticesOf names streams whose late and dead records are passed over.
+	WithoutNoticesOf []string
+}
+
+// Only limits the judged topics.
+func (o CheckOptions) Only(topics []string) CheckOptions {
+	o.only = topics
+	return o
+}
+
+func (o CheckOptions) passesOver(notice []byte) bool {
+	var of struct {
+		Stream string `json:"stream"`
+	}
+	return len(o.WithoutNoticesOf) > 0 && json.Unmarshal(notice, &of) == nil &&
+		slices.Contains(o.WithoutNoticesOf, of.Stream)
 }
 
 // mayPredateEdit is true for any record of a topic whose timestamps need not be the wall clock.
@@ -71,6 +88,8 @@ func (c *Check) Output(r *Record) error {
 	switch {
 	case c.store.err != nil || !c.selected[m.topic]:
 		return c.store.err
+	case (m.topic == lateTopic || m.topic == deadTopic) && c.options.passesOver(r.Value):
+		return nil
 	case m.topic == lateTopic || m.topic == deadTopic:
 		m.key, m.value = nil, trimNotice(m.value)
 	case c.upserted.claims(m, r), c.revised.claims(m, r), c.viewed.claims(m, r):

@@ -1,6 +1,7 @@
 package oracle
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -55,6 +56,13 @@ type Report struct {
 	Topics map[string]Tally `json:"topics"`
 	// Examples holds a few of each bad class from each topic.
 	Examples []Example `json:"examples"`
+}
+
+// Add takes in the report of other topics.
+func (r *Report) Add(other *Report) {
+	r.add(other.Tally)
+	maps.Copy(r.Topics, other.Topics)
+	r.Examples = append(r.Examples, other.Examples...)
 }
 
 // Class names a way for output to be bad.

@@ -396,6 +396,12 @@ var sections = []section{
 			fallback: "`never`",
 		},
 		{
+			name:    "backfill",
+			value:   one(text),
+			meaning: "`earliest`, or a time: an edit that adds the stream " +
+				"[computes it from history](changing.md#backfill)",
+		},
+		{
 			name:    "to",
 			value:   value{scalar: text, section: "to", several: true},
 			meaning: "the [output](output.md) topic, or a list of them. Optional if another stream reads this one",
