@@ -103,8 +103,8 @@ func (l *lowering) join(n *node) *block {
 	b.stage = atJoin
 	b.Join = &Join{Offset: n.offset, As: rightSide, Type: n.join.kind, AsOf: n.join.asOf}
 	if !n.inputs[0].changing && !n.inputs[1].changing {
-		b.Join.Before = new(boundOf(-n.pairing.lo))
-		b.Join.After = new(boundOf(n.pairing.hi))
+		b.Join.Before = new(n.pairing.before())
+		b.Join.After = new(n.pairing.after())
 	}
 
 	// Both sides are always named, as a field may be called like an input.

@@ -63,8 +63,10 @@ type node struct {
 	changing bool
 	revised  bool // its rows are revised panes
 	timeless bool
-	pairing  pairing // of a join
-	timings  map[string]*timing
+	// straggles says that a row may come long after its time, as a pair of a join with no bound does.
+	straggles bool
+	pairing   pairing // of a join
+	timings   map[string]*timing
 }
 
 // above begins a node that has references of its own.
@@ -79,18 +81,21 @@ func (p *planner) make(n node) *node {
 	n.changing = n.input.Changing || slices.ContainsFunc(n.inputs, func(in *node) bool { return in.changing })
 	n.timeless = n.input.Timeless || slices.ContainsFunc(n.inputs, func(in *node) bool { return in.timeless })
 	n.revised = !slices.ContainsFunc(n.inputs, func(in *node) bool { return !in.revised })
+	n.straggles = slices.ContainsFunc(n.inputs, func(in *node) bool { return in.straggles })
 	switch n.kind {
 	case scanNode:
 		n.revised = n.input.Revised
 	case joinNode:
 		n.pairing = p.pair(&n)
 		n.changing = n.joinChanges()
+		n.straggles = n.straggles || !n.join.asOf && !n.pairing.isBounded()
 		n.timeless = n.inputs[0].timeless
 		n.revised = false
 	case groupNode:
 		w := n.window
 		n.changing = n.changing || w == nil || w.Early > 0 || p.Corrects && !w.OfPanes
 		n.timeless = w == nil
+		n.straggles = false
 		n.revised = n.changing && w != nil && w.Kind != session
 	case rankNode:
 		n.changing = n.changing || n.limit > 0 && !p.ranksPanes(&n)

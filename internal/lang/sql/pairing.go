@@ -17,23 +17,28 @@ type pairing struct {
 	// lo and hi bound the right row's time less the left's, in milliseconds.
 	lo, hi int64
 	others []*expr.Node
+	// straggles says that a side does. An interval join would find its rows late, so both sides are kept.
+	straggles bool
 	// comparesTimes says that some of that comes from no equality.
 	comparesTimes bool
 	// allPairs says that the query asks in so many words for each row to meet all others.
 	allPairs bool
 }
 
-func (g pairing) isBounded() bool {
-	return boundOf(-g.lo) != Bound{Forever: true} && boundOf(g.hi) != Bound{Forever: true}
-}
+func (g pairing) isBounded() bool { return !g.before().Forever && !g.after().Forever }
+
+func (g pairing) before() Bound { return g.boundOf(-g.lo) }
+func (g pairing) after() Bound  { return g.boundOf(g.hi) }
 
 // boundOf returns the nearest that a join's before or after can be.
-func boundOf(millis int64) Bound {
-	if millis > longest.Milliseconds() {
+func (g pairing) boundOf(millis int64) Bound {
+	if g.straggles || millis > longest.Milliseconds() {
 		return Bound{Forever: true}
 	}
 	return Bound{Length: time.Duration(max(millis, 0)) * time.Millisecond}
 }
+
+func (b Bound) is(millis int64) bool { return !b.Forever && b.Length.Milliseconds() == millis }
 
 // equalOnLeft returns nil unless the conditions make a value of the right side equal to one of the left.
 func (g pairing) equalOnLeft(value *expr.Node) *expr.Node {
@@ -48,7 +53,7 @@ func (g pairing) equalOnLeft(value *expr.Node) *expr.Node {
 const unbounded = math.MaxInt64
 
 func (p *planner) pair(join *node) pairing {
-	g := pairing{lo: -unbounded, hi: unbounded}
+	g := pairing{lo: -unbounded, hi: unbounded, straggles: join.straggles}
 	for _, condition := range join.join.conditions {
 		p.spend(condition)
 		if isCall(condition, "between") {
@@ -157,10 +162,10 @@ func (p *planner) remainder(join *node) []*expr.Node {
 	}) {
 		return conditions
 	}
-	if g.lo != -unbounded && -boundOf(-g.lo).Length.Milliseconds() != g.lo {
+	if g.lo != -unbounded && !g.before().is(-g.lo) {
 		conditions = append(conditions, call(">=", theirs, shifted(own, g.lo)))
 	}
-	if g.hi != unbounded && boundOf(g.hi).Length.Milliseconds() != g.hi {
+	if g.hi != unbounded && !g.after().is(g.hi) {
 		conditions = append(conditions, call("<=", theirs, shifted(own, g.hi)))
 	}
 	return conditions
