@@ -396,8 +396,8 @@ var sections = []section{
 			fallback: "`never`",
 		},
 		{
-			name:    "backfill",
-			value:   one(text),
+			name:  "backfill",
+			value: one(text),
 			meaning: "`earliest`, or a time: an edit that adds the stream " +
 				"[computes it from history](changing.md#backfill)",
 		},
