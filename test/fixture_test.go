@@ -153,6 +153,7 @@ func (f *fixture) install(t *testing.T) (*world, *app.App) {
 	}
 	t.Cleanup(b.Close)
 	setup := newWorldOn(t, kafka.Config{Brokers: b.Addresses()})
+	f.createInternalTopics(setup)
 	a := setup.setUpSpecimen(f.App)
 	setup.fill(f.Partitions)
 	topics, err := setup.Cluster.Admin.ListTopics(setup.ctx)
@@ -178,6 +179,23 @@ func (f *fixture) install(t *testing.T) (*world, *app.App) {
 	setup.must(setup.Cluster.Admin.CommitAllOffsets(setup.ctx, a.Name, offsets))
 	ids.Store(&aliases)
 	return newWorldOn(t, kafka.Config{Brokers: b.Addresses()}), a
+}
+
+// createInternalTopics gives them the partitions that they had, which may be more than a first run gives them today.
+func (f *fixture) createInternalTopics(w *world) {
+	w.Helper()
+	a := w.load(f.App)
+	counts := map[string]int32{}
+	for _, p := range f.Partitions {
+		if a.HoldsStateIn(p.Topic) || p.Topic == a.LateTopic() || p.Topic == a.DeadTopic() {
+			counts[p.Topic]++
+		}
+	}
+	settings := map[string]*string{"retention.ms": new("-1"), "max.message.bytes": new("16777216")}
+	for topic, count := range counts {
+		_, err := w.Cluster.Admin.CreateTopic(w.ctx, count, 1, settings, topic)
+		w.must(err)
+	}
 }
 
 // fill puts each record at its old offset. Commit markers and aborted records take the offsets in between.

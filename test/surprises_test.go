@@ -36,6 +36,7 @@ streams:
 func TestASettingThatIsIgnoredIsWarnedOfOnce(t *testing.T) {
 	t.Parallel()
 	first := edited(tally, "topic: @events,", "topic: @events, start: latest,") + "parallelism: 2\n"
+	first = edited(first, "select:", "group_by: [k], select:")
 	for warning, later := range map[string]string{
 		"the start of events is ignored":  edited(first, "start: latest", "start: earliest"),
 		"parallelism is 3, but the topic": edited(first, "parallelism: 2", "parallelism: 3"),

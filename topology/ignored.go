@@ -13,7 +13,10 @@ import (
 func (p *Plan) Ignored() (warnings []string) {
 	asked := p.App.Parallelism
 	shuffles := slices.DeleteFunc(slices.Clone(p.Stages), func(s *Stage) bool { return s.Shuffled == nil })
-	other := slices.IndexFunc(shuffles, func(s *Stage) bool { return s.Tasks != asked })
+	other := slices.IndexFunc(
+		shuffles,
+		func(s *Stage) bool { return s.Tasks != asked && !s.Shuffled.Node.State.OneKey },
+	)
 	switch {
 	case asked == 0:
 	case other >= 0:

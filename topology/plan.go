@@ -131,7 +131,11 @@ func NewPlan(a *app.App, partitions map[string]int) *Plan {
 		return Topic{Name: name, Role: role, Partitions: cmp.Or(partitions[name], asked, a.Parallelism, widest)}
 	}
 	for _, n := range g.Steps {
-		p.addStep(newStep(n), created(a.ShuffleTopic(n.Name), Shuffle, 0))
+		asked := 0
+		if n.State.OneKey {
+			asked = 1
+		}
+		p.addStep(newStep(n), created(a.ShuffleTopic(n.Name), Shuffle, asked))
 	}
 
 	sinks, compacted := map[string]int{}, map[string]bool{}
@@ -146,8 +150,8 @@ func NewPlan(a *app.App, partitions map[string]int) *Plan {
 		topic.Compact = compacted[name]
 		p.addTopic(topic)
 	}
-	p.addTopic(created(a.LateTopic(), Late, 0))
-	p.addTopic(created(a.DeadTopic(), Dead, 0))
+	p.addTopic(created(a.LateTopic(), Late, 1))
+	p.addTopic(created(a.DeadTopic(), Dead, 1))
 	if slices.ContainsFunc(p.steps, (*Step).Timed) {
 		p.addTopic(created(a.JournalTopic(), Journal, 1))
 	}

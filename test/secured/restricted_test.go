@@ -121,7 +121,7 @@ func TestTopicsAreChangedWithinTheControllersQuota(t *testing.T) {
 	s := newSite(t)
 	s.feed(0, 15)
 	s.writeApp(plaintextPort, "\nparallelism: 8")
-	// The broker lets a burst of two seconds' worth through. The app's topics have 43 partitions.
+	// The broker lets a burst of two seconds' worth through. The app's topics have 29 partitions.
 	quota, err := s.admin.Admin.AlterClientQuotas(t.Context(), []kadm.AlterClientQuotaEntry{{
 		Entity: kadm.ClientQuotaEntity{{Type: "client-id", Name: new("weir-" + s.name)}},
 		Ops:    []kadm.AlterClientQuotaOp{{Key: "controller_mutation_rate", Value: 4}},

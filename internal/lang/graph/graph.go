@@ -103,6 +103,8 @@ type State struct {
 	Buffers bool
 	Keys    []*expr.Node
 	Values  []*expr.Node // what else the state keeps of a row, if not the row itself
+	// OneKey says that all rows have the same key, so that a second task would get none.
+	OneKey bool
 	// KeyParts spells the parts of a key whose order no result shows. State has them sorted, so that a file need not.
 	KeyParts []string
 

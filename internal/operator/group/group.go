@@ -34,6 +34,7 @@ func Nodes(s *app.Stream) []*graph.Node {
 	for _, g := range s.GroupBy {
 		n.State.Keys = append(n.State.Keys, g.Expr)
 	}
+	n.State.OneKey = graph.Constant(n.State.Keys)
 	n.Reads[app.Left] = readsOf(s, n.State.Keys)
 
 	n.Columns = columnsOf(s)

@@ -26,6 +26,7 @@ func NewNode(s *app.Stream, op graph.Operator, placement graph.Placement) *graph
 			n.State.KeyParts = append(n.State.KeyParts, spell(key))
 		}
 	}
+	n.State.OneKey = graph.Constant(n.State.Keys)
 	return n
 }
 

@@ -23,7 +23,7 @@ func NewNode(s *app.Stream, op graph.Operator) *graph.Node {
 	spec := s.RowByRow
 	n := &graph.Node{
 		Name: s.Name, Key: spec.Key(), Operator: op, Rows: project.RowsOf(s),
-		State:      graph.State{Placement: graph.ByKeyOrSource, Keys: spec.Per},
+		State:      graph.State{Placement: graph.ByKeyOrSource, Keys: spec.Per, OneKey: graph.Constant(spec.Per)},
 		Time:       graph.Time{Timed: true},
 		NeedsWhole: breaksTies(s),
 	}

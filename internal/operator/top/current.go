@@ -27,6 +27,7 @@ func newCurrentNode(s *app.Stream) *graph.Node {
 		Rows:  graph.Rows{Columns: s.Columns(), Identifies: true},
 		State: graph.State{Placement: graph.ByKey, Keys: keys, Retracts: s.Flow().InputChanges || s.Grouped()},
 	}
+	n.State.OneKey = graph.Constant(keys)
 	n.Reads[app.Left] = slices.Clone(keys)
 	for _, order := range s.Top.OrderBy {
 		n.Reads[app.Left] = append(n.Reads[app.Left], order.Expr)

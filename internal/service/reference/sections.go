@@ -117,7 +117,7 @@ var sections = []section{
 		{
 			name:     "parallelism",
 			value:    one(count),
-			meaning:  "partitions of the topics that Weir creates; fixed at the first run",
+			meaning:  "partitions of the shuffles and outputs that Weir creates; fixed at the first run",
 			fallback: "those of the widest source",
 		},
 		{
