@@ -122,13 +122,13 @@ bench-memory: build
 bench-nexmark: build
 	$(ON_KAFKA) sh -c 'bin/weir bench nexmark --brokers "$$WEIR_TEST_BROKERS" --peer bench/peers/flink/nexmark.yaml --peer bench/peers/flink/nexmark-join.yaml $(FLAGS)'
 
-SCALE := 'Benchmark(StateBeyondMemory|Takeover|Partitions|ALargeClose)$$'
+SCALE := 'Benchmark(StateBeyondMemory|Takeover|Partitions|ALargeClose|TwentyApps)$$'
 
 bench-shapes:
 	$(ON_KAFKA) go test -run '^$$' -bench . -skip $(SCALE) -benchtime 1x -timeout 30m ./test
 
 bench-scale:
-	$(ON_KAFKA) go test -run '^$$' -bench $(SCALE) -benchtime 1x -timeout 30m ./test
+	$(ON_KAFKA) go test -run '^$$' -bench $(SCALE) -benchtime 1x -timeout 45m ./test
 
 # Peers get shorter backlogs, each with Weir beside it, so that the whole takes under an hour on two cores.
 PEERS := \

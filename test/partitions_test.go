@@ -27,7 +27,7 @@ import (
 	"weir/internal/kafka"
 )
 
-var benchedWeir = flag.String("weir", "", "the binary that BenchmarkPartitions runs, in place of this tree's")
+var benchedWeir = flag.String("weir", "", "the binary that the benchmarks of scale run, in place of this tree's")
 
 // phase is the length of each measurement, and of the app's window, so that each has one close.
 const phase = 5 * time.Second
@@ -96,13 +96,17 @@ type processes struct {
 	children []*process.Process
 }
 
-func (w *world) startProcesses(template string, instances int) processes {
-	weir := *benchedWeir
-	if weir == "" {
-		var err error
-		weir, err = buildWeir()
-		w.must(err)
+func (w *world) weirToRun() string {
+	if *benchedWeir != "" {
+		return *benchedWeir
 	}
+	weir, err := buildWeir()
+	w.must(err)
+	return weir
+}
+
+func (w *world) startProcesses(template string, instances int) processes {
+	weir := w.weirToRun()
 	file, running := filepath.Join(w.TempDir(), "app.yaml"), processes{world: w}
 	w.must(os.WriteFile(file, w.text(template), 0o600))
 	for i := range instances {

@@ -3,6 +3,7 @@ package service
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"net/http"
 	"sync"
 	"sync/atomic"
@@ -24,40 +25,63 @@ type endpoints struct {
 	store   eos.Store
 	pages   store.Pages
 	plan    atomic.Pointer[topology.Plan] // nil until an engine runs, and replaced when an input grows
-	server  *web.Server                   // nil if there is none
+	server  *web.Routes                   // nil if there is none
+	own     *web.Server                   // nil also if the server is that of several apps
 
+	measured     *metrics.Metrics
 	watch        *stall.Watch
 	stopWatching func()
 }
 
-// serve only warns if it cannot listen: two instances on one host share the default address.
 func serve(o Options, cluster *kafka.Cluster, local eos.Store, pages store.Pages, memory *paged.Pool) *endpoints {
 	e := &endpoints{cluster: cluster, store: local, pages: pages}
-	measured := metrics.New(o.App, cluster.Ends, func() stall.Health { return e.watch.Health() }, memory.Usage)
-	e.startWatching(o, measured, stall.Senses{Ends: cluster.Ends, Pages: memory.Usage})
-	if o.HTTP == "" {
+	e.measured = metrics.New(o.App, cluster.Ends, func() stall.Health { return e.watch.Health() }, memory.Usage)
+	e.startWatching(o, e.measured, stall.Senses{Ends: cluster.Ends, Pages: memory.Usage})
+	if o.member != nil {
+		o.member.begin(e)
 		return e
 	}
-	var err error
-	e.server, err = web.Listen(o.HTTP, o.HTTPToken)
+	e.own = listen(o.HTTP, o.HTTPToken, o.Logger)
+	if e.own != nil {
+		e.server = e.own.Routes
+		e.mount(o)
+		startServing(e.own, o.Logger)
+	}
+	return e
+}
+
+// listen only warns if it cannot, and returns nil: two instances on one host share the default address.
+func listen(address, token string, logger *slog.Logger) *web.Server {
+	if address == "" {
+		return nil
+	}
+	server, err := web.Listen(address, token)
 	if err != nil {
-		o.Logger.Warn(
+		logger.Warn(
 			"running without the HTTP endpoints; choose another address with --http, or --http off",
 			"cause",
 			err,
 		)
-		return e
 	}
-	e.server.Open("/healthz", http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") }))
-	e.server.Open("/readyz", http.HandlerFunc(e.answerReady))
-	console.New(cluster, o.App).Mount(e.server)
-	e.server.Open("/metrics", measured.Handler())
-	e.mountLookups(o.Logger)
-
-	e.server.Serve()
-	o.Logger.Info("serving", "url", "http://"+e.server.Address())
-	return e
+	return server
 }
+
+func startServing(server *web.Server, logger *slog.Logger) {
+	server.Serve()
+	logger.Info("serving", "url", "http://"+server.Address())
+}
+
+// mount adds the app's routes. The console's page also runs the scripts.
+func (e *endpoints) mount(o Options, scripts ...string) {
+	e.server.Open("/healthz", http.HandlerFunc(answerAlive))
+	e.server.Open("/readyz", http.HandlerFunc(e.answerReady))
+	console.New(e.cluster, o.App).Mount(e.server, scripts...)
+	measured := func() *metrics.Metrics { return e.measured }
+	e.server.Open("/metrics", metrics.Handler(map[string]metrics.Current{o.App.Name: measured}))
+	e.mountLookups(o.Logger)
+}
+
+func answerAlive(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") }
 
 // startWatching needs no server, as a stall is also logged.
 func (e *endpoints) startWatching(o Options, measured eos.Observer, senses stall.Senses) {
@@ -94,7 +118,9 @@ func (e *endpoints) follow(engine *eos.Engine) {
 
 func (e *endpoints) close() {
 	e.stopWatching()
-	if e.server != nil {
+	if e.own != nil {
+		e.own.Close()
+	} else if e.server != nil {
 		e.server.Close()
 	}
 }

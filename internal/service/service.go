@@ -33,6 +33,8 @@ type Options struct {
 	Drain, Flush   bool
 	Revert         bool
 	Logger         *slog.Logger
+
+	member *member // nil unless the app is one of several
 }
 
 // Run runs an instance until ctx ends or the drain is complete. After a drain it returns
@@ -57,7 +59,7 @@ func Run(ctx context.Context, o Options) (map[string]changelog.Counts, error) {
 		opening errgroup.Group
 	)
 	opening.Go(func() (err error) {
-		local, err = store.Open(dir.StorePath(), o.Logger)
+		local, err = store.OpenOneOf(o.share().apps, dir.StorePath(), o.Logger)
 		return err
 	})
 	opening.Go(func() (err error) {
@@ -83,7 +85,7 @@ func Run(ctx context.Context, o Options) (map[string]changelog.Counts, error) {
 	defer memory.Close()
 	endpoints := serve(o, cluster, local, dir.Pages(), memory)
 	defer endpoints.close()
-	o.Logger.Info("starting", "app", o.App.Name, "instance", o.Instance, "state_dir", o.StateDir, limits.InForce())
+	o.logStart()
 	formats, err := openFormats(ctx, o)
 	if err != nil {
 		return nil, o.unlessStopped(ctx, err)
@@ -133,6 +135,14 @@ func Run(ctx context.Context, o Options) (map[string]changelog.Counts, error) {
 		return nil, nil
 	}
 	return eos.TotalCounts(commits), nil
+}
+
+func (o Options) logStart() {
+	logger := o.Logger
+	if o.member == nil { // or every entry names the app
+		logger = logger.With("app", o.App.Name)
+	}
+	logger.Info("starting", "instance", o.Instance, "state_dir", o.StateDir, limits.InForce())
 }
 
 // unlessStopped replaces the error of a call that a stop has cut short.

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -10,8 +11,9 @@ import (
 
 // addCompletions lets a shell complete app files, and the names in them.
 func addCompletions(root *cobra.Command) {
+	files := []string{"APP", "APP...", "FILE..."}
 	for _, cmd := range root.Commands() {
-		if words := strings.Fields(cmd.Use); len(words) > 1 && (words[1] == "APP" || words[1] == "FILE...") {
+		if words := strings.Fields(cmd.Use); len(words) > 1 && slices.Contains(files, words[1]) {
 			cmd.ValidArgsFunction = cobra.FixedCompletions(
 				[]string{"yaml", "yml"},
 				cobra.ShellCompDirectiveFilterFileExt,

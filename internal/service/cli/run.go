@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"math"
 	"net"
 	"os"
 	"path/filepath"
@@ -19,13 +20,18 @@ import (
 
 func runCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "run APP",
-		Short: "Run one instance of an app",
+		Use:   "run APP...",
+		Short: "Run one instance of an app, or of each of several",
 		Long: `Run one instance of an app, until SIGTERM or Ctrl-C. Instances with the same app
-share its partitions. Each needs a state directory of its own.`,
+share its partitions. Each needs a state directory of its own.
+
+Several app files, or a folder of them, run in one process with one console. Test files are
+passed over. Each app keeps its state in a folder of its name under --state-dir. One that stops
+leaves the others running, and the exit code is then 1.`,
 		Example: `  weir run app.yaml --brokers localhost:9092 --state-dir /var/lib/weir
-  weir run app.yaml --drain --flush`,
-		Args: oneApp,
+  weir run app.yaml --drain --flush
+  weir run apps/ --brokers localhost:9092`,
+		Args: takes(1, math.MaxInt, "one or more app files, or a folder of them"),
 	}
 	var o service.Options
 	brokers := brokersFlag(cmd, overrideBrokers)
@@ -88,22 +94,32 @@ share its partitions. Each needs a state directory of its own.`,
 		if format == jsonLog {
 			cmd.SetErr(warningLog{o.Logger})
 		}
-		o.App, err = loadApp(cmd, args[0])
+		paths, several := args, namesSeveral(args)
+		if several {
+			paths, err = appFiles(args)
+			if err != nil {
+				return err
+			}
+		}
+		apps, err := loadApps(cmd, paths)
 		if err != nil {
 			return err
 		}
-		if flags.Changed("transaction-timeout") {
-			if err := o.App.SetTransactionTimeout(*transactionTimeout); err != nil {
+		instances := make([]service.Options, len(apps))
+		for i, a := range apps {
+			if flags.Changed("transaction-timeout") {
+				err = a.SetTransactionTimeout(*transactionTimeout)
+			}
+			if err != nil && several {
+				return fmt.Errorf("%s: --transaction-timeout %w", paths[i], err)
+			} else if err != nil {
 				return fmt.Errorf("--transaction-timeout %w", err)
 			}
+			instances[i] = o
+			instances[i].App = a
+			instances[i].Kafka = brokers.or(a)
+			instances[i].StateDir = stateDir(o, a.Name, several)
 		}
-		if o.StateDir == "" {
-			o.StateDir = filepath.Join(".weir", o.App.Name)
-			if o.Instance != "" {
-				o.StateDir += "-" + o.Instance
-			}
-		}
-		o.Kafka = brokers.or(o.App)
 		if *cpuProfile != "" {
 			stop, err := startProfile(*cpuProfile)
 			if err != nil {
@@ -111,16 +127,32 @@ share its partitions. Each needs a state directory of its own.`,
 			}
 			defer stop()
 		}
-		counts, err := service.Run(cmd.Context(), o)
+		if several {
+			return runSeveral(cmd, o, instances, format)
+		}
+		counts, err := service.Run(cmd.Context(), instances[0])
 		if format == jsonLog {
 			return logEnd(o.Logger, counts, err)
 		}
 		if counts != nil {
-			status.WriteCounts(cmd.ErrOrStderr(), o.App, counts)
+			status.WriteCounts(cmd.ErrOrStderr(), apps[0], counts)
 		}
 		return failed(err)
 	}
 	return cmd
+}
+
+// stateDir has the same default for an app alone and among several, so that it can move between them.
+func stateDir(flags service.Options, name string, several bool) string {
+	switch {
+	case flags.StateDir != "" && several:
+		return filepath.Join(flags.StateDir, name)
+	case flags.StateDir != "":
+		return flags.StateDir
+	case flags.Instance != "":
+		return filepath.Join(".weir", name+"-"+flags.Instance)
+	}
+	return filepath.Join(".weir", name)
 }
 
 func startProfile(path string) (stop func(), err error) {

@@ -44,6 +44,11 @@ func (c *Console) Mount(routes Routes, scripts ...string) {
 		return v.plan, err
 	}))
 	routes.Guarded("/api/v1/rejects", answer(c.rejects.get))
+	MountPage(routes, scripts...)
+}
+
+// MountPage adds the page without its API.
+func MountPage(routes Routes, scripts ...string) {
 	routes.Open("/{$}", page(scripts))
 	routes.Open("/assets/{file}", Files(assets, "assets"))
 }

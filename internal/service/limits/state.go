@@ -21,18 +21,33 @@ func DefaultBudget() int64 {
 	return most
 }
 
-var lowering sync.Mutex
+// lotBytes is what an app takes at a time. A huge page is resident whole, so small apps share one.
+const lotBytes = 128 << 10
+
+var (
+	allocating sync.Mutex
+	unused     []byte // of the last chunk
+)
 
 // Allocate returns memory for state, outside the collector's heap, which may grow to twice what it holds.
-// The runtime cannot count it, so its limit is lowered by as much.
 func Allocate() []byte {
+	allocating.Lock()
+	defer allocating.Unlock()
+	if len(unused) == 0 {
+		unused = newChunk()
+	}
+	lot := unused[:lotBytes:lotBytes]
+	unused = unused[lotBytes:]
+	return lot
+}
+
+// newChunk lowers the runtime's limit by what that cannot count.
+func newChunk() []byte {
 	chunk := mapChunk()
 	if chunk == nil {
 		return make([]byte, chunkBytes)
 	}
 	const leastLimit = 64 << 20
-	lowering.Lock()
-	defer lowering.Unlock()
 	if limit := debug.SetMemoryLimit(-1); limit < math.MaxInt64 && limit-chunkBytes >= leastLimit {
 		debug.SetMemoryLimit(limit - chunkBytes)
 	}

@@ -83,17 +83,18 @@ func New(a *app.App, ends Ends, health func() stall.Health, memory func() paged.
 	}
 }
 
-// Handler serves /metrics. It builds its registry at the first request, which keeps that out of a restart.
-func (m *Metrics) Handler() http.Handler {
+// Handler serves /metrics for apps, by name.
+// It builds its registry at the first request, which keeps that out of a restart.
+func Handler(apps map[string]Current) http.Handler {
 	build := sync.OnceValue(func() http.Handler {
 		registry := prometheus.NewRegistry()
 		registry.MustRegister(
 			collectors.NewGoCollector(),
 			collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
 		)
-		prometheus.WrapRegistererWith(prometheus.Labels{"app": m.app.Name}, registry).
-			MustRegister(newCollector(m), m.commitSeconds, m.recoverySeconds, m.aborts, m.failures, m.replayed)
-		prometheus.WrapRegistererWith(prometheus.Labels{"app": m.app.Name}, registry).MustRegister(m.memorySeries()...)
+		for name, current := range apps {
+			prometheus.WrapRegistererWith(prometheus.Labels{"app": name}, registry).MustRegister(current)
+		}
 		return promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: maxScrapes})
 	})
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { build().ServeHTTP(w, r) })

@@ -47,7 +47,7 @@ func (f countedFile) Write(p []byte) (int, error) {
 func churn(t testing.TB, liveBytes, totalBytes int) (c cost) {
 	const blockBytes, blocks, tasks = state.BlockBytes + 100, 16, 4
 	disk, record := &countingDisk{FS: vfs.Default}, make([]byte, blockBytes)
-	s, err := openOn(disk, t.TempDir(), slog.Default())
+	s, err := openOn(disk, t.TempDir(), memTableBytes, slog.Default())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -98,5 +98,23 @@ func BenchmarkChurn(b *testing.B) {
 func TestABlockIsWrittenOnce(t *testing.T) {
 	if c := churn(t, 64<<20, 160<<20); c.written > 1.1 || c.heapMegabytes > 5*memTableBytes>>20 {
 		t.Errorf("%+v", c)
+	}
+}
+
+func TestAStoreAmongManyKeepsToItsShare(t *testing.T) {
+	s, err := OpenOneOf(20, t.TempDir(), slog.Default())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer s.Close()
+	for i := range uint64(1000) {
+		u := update(int64(i), i)
+		u.Put[0].Record = make([]byte, 16<<10)
+		if err := s.Apply(eos.Partition{Topic: "c"}, u); err != nil {
+			t.Fatal(err)
+		}
+		if size := s.db.Metrics().MemTable.Size; size > 4*leastMemTableBytes {
+			t.Fatalf("after %d blocks, the memtables have %d bytes", i, size)
+		}
 	}
 }

@@ -40,8 +40,8 @@ const (
 const (
 	// memTableBytes is also about the most changelog that a restart replays on top of the store.
 	memTableBytes = 8 << 20
-	flushBytes    = memTableBytes - 2*batchBytes - memTableBytes/16
-	batchBytes    = 512 << 10
+	// leastMemTableBytes is more than twice a batch that ends in a whole block, or Pebble would flush each by itself.
+	leastMemTableBytes = 1 << 20
 	// entryBytes is about what a memtable takes for an entry beyond its key and value.
 	entryBytes = 64
 	// Values from blobBytes up are written once, to files of their own. Compactions move only their keys.
@@ -54,6 +54,8 @@ type Store struct {
 	db     *pebble.DB // nil if it has failed from the start
 	dir    string
 	logger *slog.Logger
+	// tableBytes is the size of a memtable, and of the cache.
+	tableBytes int
 
 	closing sync.RWMutex // a look-up may outlive the engine, and a closed Pebble panics
 	closed  bool
@@ -72,10 +74,17 @@ type Store struct {
 }
 
 // Open opens the store in dir, and starts an empty one if what is there cannot be opened.
-func Open(dir string, logger *slog.Logger) (*Store, error) { return openOn(vfs.Default, dir, logger) }
+func Open(dir string, logger *slog.Logger) (*Store, error) { return OpenOneOf(1, dir, logger) }
 
-func openOn(fs vfs.FS, dir string, logger *slog.Logger) (*Store, error) {
-	s, err := attempt(fs, dir, logger)
+// OpenOneOf is Open in a process with that many stores, which share the memory of two.
+// However slowly a store is written, its memtables come to have their full size.
+func OpenOneOf(stores int, dir string, logger *slog.Logger) (*Store, error) {
+	share := min(max(2*memTableBytes/stores, leastMemTableBytes), memTableBytes)
+	return openOn(vfs.Default, dir, share, logger)
+}
+
+func openOn(fs vfs.FS, dir string, tableBytes int, logger *slog.Logger) (*Store, error) {
+	s, err := attempt(fs, dir, tableBytes, logger)
 	if err == nil {
 		return s, nil
 	}
@@ -84,15 +93,15 @@ func openOn(fs vfs.FS, dir string, logger *slog.Logger) (*Store, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot open the local state in %s: %w", dir, err)
 	}
-	s, err = attempt(fs, dir, logger)
+	s, err = attempt(fs, dir, tableBytes, logger)
 	if err != nil {
 		s.fail(err)
 	}
 	return s, nil
 }
 
-func attempt(fs vfs.FS, dir string, logger *slog.Logger) (s *Store, err error) {
-	s = &Store{dir: dir, logger: logger, failed: make(chan struct{})}
+func attempt(fs vfs.FS, dir string, tableBytes int, logger *slog.Logger) (s *Store, err error) {
+	s = &Store{dir: dir, logger: logger, tableBytes: tableBytes, failed: make(chan struct{})}
 	s.db, err = pebble.Open(dir, s.options(fs))
 	return s, err
 }
@@ -100,7 +109,8 @@ func attempt(fs vfs.FS, dir string, logger *slog.Logger) (s *Store, err error) {
 func (s *Store) options(fs vfs.FS) *pebble.Options {
 	noteDamage := func() { s.damaged.Store(true) }
 	o := &pebble.Options{
-		FS: blobFS{manifestFS{unsyncedFS{fs}, s.fail}, noteDamage}, DisableWAL: true, MemTableSize: memTableBytes,
+		FS: blobFS{manifestFS{unsyncedFS{fs}, s.fail}, noteDamage}, DisableWAL: true,
+		MemTableSize: uint64(s.tableBytes), CacheSize: int64(s.tableBytes),
 		FormatMajorVersion: pebble.FormatValueSeparation, Logger: pebbleLogger{s.logger},
 		// A writer that Pebble has stopped waits for ever on a full disk. So commit does the waiting.
 		MemTableStopWritesThreshold: math.MaxInt16, L0StopWritesThreshold: math.MaxInt16,
@@ -196,7 +206,7 @@ func (s *Store) Apply(task eos.Partition, u changelog.Update) error {
 		err := s.use(func() (err error) {
 			b := s.db.NewBatch()
 			defer b.Close()
-			for ; len(rest) > 0 && b.Len() < batchBytes; rest = rest[1:] {
+			for ; len(rest) > 0 && b.Len() < s.batchBytes(); rest = rest[1:] {
 				block := rest[0]
 				err = errors.Join(
 					err,
@@ -218,12 +228,17 @@ func (s *Store) Apply(task eos.Partition, u changelog.Update) error {
 	}
 }
 
+func (s *Store) batchBytes() int { return s.tableBytes / 16 }
+
+// flushBytes leaves a memtable room for the batches that pass it.
+func (s *Store) flushBytes() int { return s.tableBytes - 3*s.batchBytes() }
+
 // commit writes a batch, and waits if that fills a memtable before the last one is on disk.
 func (s *Store) commit(b *pebble.Batch) (err error) {
 	s.writing.Lock()
 	defer s.writing.Unlock()
 	s.unflushed += b.Len() + entryBytes*int(b.Count())
-	if err := b.Commit(pebble.NoSync); err != nil || s.unflushed < flushBytes {
+	if err := b.Commit(pebble.NoSync); err != nil || s.unflushed < s.flushBytes() {
 		return err
 	}
 	if s.flushed != nil {

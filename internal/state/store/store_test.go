@@ -137,7 +137,7 @@ func TestAFullDiskEndsOnlyTheStore(t *testing.T) {
 	}{{".blob", false}, {".sst", false}, {"MANIFEST", false}, {"", true}} {
 		disk := fullDisk{FS: vfs.Default, files: c.files, full: &atomic.Bool{}}
 		disk.full.Store(c.atOpen)
-		s, err := openOn(disk, filepath.Join(t.TempDir(), "store"), slog.New(slog.DiscardHandler))
+		s, err := openOn(disk, filepath.Join(t.TempDir(), "store"), memTableBytes, slog.New(slog.DiscardHandler))
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -50,8 +50,11 @@ async function refresh() {
 function showHealth() {
   const age = failure && last ? ` What you see is from ${clock(Date.parse(last.at))} UTC.` : '';
   const stall = unready?.status === 503 && /^stalled \(\w+\): (.*)/s.exec(unready.message)?.[1];
+  const absent = unready?.status === 503 && /^(stopped|starting): (.*)/s.exec(unready.message); // one of several apps
   // A proxy answers 502 or 504 for an instance that is down.
   if ([0, 502, 504].includes(failure?.status)) say('bad', 'Down', `The instance is down, or cannot be reached.${age} This page keeps trying.`);
+  else if (absent?.[1] === 'stopped') say('bad', 'Stopped', `This app has stopped in this process: ${absent[2]}.${age}`);
+  else if (absent) say('warn', 'Starting', `This app is starting: ${absent[2]}.`);
   else if (stall) say('bad', 'Stalled', `This instance is stalled: ${stall}.${age}`);
   else if (failure) say('bad', 'No status', `The instance is up, but cannot read the status: ${failure.message}.${age}`);
   else if (!last || unready === undefined) say('', 'Connecting');
