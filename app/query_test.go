@@ -198,3 +198,16 @@ func TestOneConstantConditionAllowsAllPairsOfSeveralTables(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+func TestAJoinAboveOneWithNoBoundKeepsBothSides(t *testing.T) {
+	const later = " JOIN f g ON g.a = e.a AND g.t BETWEEN e.t AND e.t + INTERVAL '1' HOUR"
+	for first, keepsBoth := range map[string]bool{"e.a = f.a": true, "e.t = f.t": false} {
+		a, err := app.Parse("a.yaml", []byte(inputs+"      SELECT e.a FROM e JOIN f ON "+first+later))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if last := a.Streams[len(a.Streams)-1]; last.Flow().KeepsBoth != keepsBoth {
+			t.Errorf("after %s, the join is %+v", first, last.Join)
+		}
+	}
+}

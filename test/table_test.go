@@ -2,6 +2,8 @@ package test
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -111,7 +113,8 @@ func TestTableServesAJoinTaskWhileAnotherIsDown(t *testing.T) {
 	}
 	w.produce(w.left(0, -1, "null", 100))
 	w.awaitWaitingRow(a)
-	running[2].crash()
+	hasOnlyAJoinTask := func(in *instance) bool { return strings.Contains(in.logged(), " instances=3 tasks=1 ") }
+	running[slices.IndexFunc(running, hasOnlyAJoinTask)].crash()
 	end(kgo.TryCommit)
 
 	// Of so many keys, some are for the tasks that are up. Each round needs a later clock.

@@ -50,9 +50,7 @@ func assign(plan *topology.Plan, members []kmsg.JoinGroupResponseMember) []kmsg.
 		return nil
 	}
 	candidates := candidatesOf(members)
-	for _, stage := range plan.Stages {
-		deal(candidates, stage.Input, stage.Tasks)
-	}
+	spread(candidates, plan.Stages)
 	var instances []string
 	for _, c := range candidates {
 		instances = append(instances, c.instance)
@@ -65,6 +63,55 @@ func assign(plan *topology.Plan, members []kmsg.JoinGroupResponseMember) []kmsg.
 		})
 	}
 	return assignments
+}
+
+// placement has the holder of each task, by stage.
+type placement [][]*candidate
+
+// spread prefers the tasks dealt in turn where that costs no more. So the same instances mostly get the same tasks,
+// in whatever order they come.
+func spread(candidates []*candidate, stages []*topology.Stage) {
+	var sticky, inTurn placement
+	turn := 0
+	for _, stage := range stages {
+		sticky = append(sticky, deal(candidates, stage.Input, stage.Tasks))
+		var holders []*candidate
+		for range stage.Tasks {
+			holders = append(holders, candidates[turn%len(candidates)])
+			turn++
+		}
+		inTurn = append(inTurn, holders)
+	}
+	chosen := sticky
+	moved, cold := sticky.cost(stages)
+	if movedInTurn, coldInTurn := inTurn.cost(stages); movedInTurn <= moved && coldInTurn <= cold {
+		chosen = inTurn
+	}
+	for i, holders := range chosen {
+		given := map[*candidate][]int32{}
+		for task, c := range holders {
+			given[c] = append(given[c], int32(task))
+		}
+		for _, c := range candidates {
+			c.given = append(c.given, kmsg.ConsumerMemberAssignmentTopic{Topic: stages[i].Input, Partitions: given[c]})
+		}
+	}
+}
+
+// cost counts the tasks that get a new holder, and of those the ones that it has no copy of.
+func (p placement) cost(stages []*topology.Stage) (moved, cold int) {
+	for i, holders := range p {
+		for task, c := range holders {
+			if slices.Contains(c.Held[stages[i].Input], int32(task)) {
+				continue
+			}
+			moved++
+			if !slices.Contains(c.Copied[stages[i].Input], int32(task)) {
+				cold++
+			}
+		}
+	}
+	return moved, cold
 }
 
 // candidatesOf sorts them by their ids.
@@ -91,7 +138,7 @@ type dealing struct {
 	room    map[*candidate]int // what it has yet to get; below 0 if it must give some up
 }
 
-func deal(candidates []*candidate, topic string, tasks int) {
+func deal(candidates []*candidate, topic string, tasks int) (holders []*candidate) {
 	d := dealing{holders: make([]*candidate, tasks), holds: map[*candidate]int{}, room: map[*candidate]int{}}
 	d.findHolders(candidates, topic)
 	d.findShares(candidates, tasks)
@@ -107,13 +154,7 @@ func deal(candidates []*candidate, topic string, tasks int) {
 			next = (next + 1) % len(candidates)
 		}
 	}
-	given := map[*candidate][]int32{}
-	for task, c := range d.holders {
-		given[c] = append(given[c], int32(task))
-	}
-	for _, c := range candidates {
-		c.given = append(c.given, kmsg.ConsumerMemberAssignmentTopic{Topic: topic, Partitions: given[c]})
-	}
+	return d.holders
 }
 
 // findHolders believes the later of two claims, as an instance may have missed a generation.

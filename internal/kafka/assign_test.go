@@ -6,6 +6,8 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+
+	"weir/topology"
 )
 
 // fleet is instances that remember what they were dealt.
@@ -22,10 +24,12 @@ func (f *fleet) rebalance(t *testing.T) map[string]string {
 		candidates = append(candidates, &candidate{instance: name, claim: f.claims[name]})
 	}
 	all := 0
+	var stages []*topology.Stage
 	for stage, tasks := range f.stages {
-		deal(candidates, fmt.Sprint(stage), tasks)
+		stages = append(stages, &topology.Stage{Input: fmt.Sprint(stage), Tasks: tasks})
 		all += tasks
 	}
+	spread(candidates, stages)
 	f.generation++
 	holders := map[string]string{}
 	for _, c := range candidates {

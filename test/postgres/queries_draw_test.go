@@ -32,7 +32,6 @@ type relation struct {
 	columns     []column
 	isEvents    bool
 	uniqueTimes bool
-	hasWaited   bool // its events may have been held until the watermark passed them
 	isOpen      bool // it has the whole records of an input with no `fields`
 	reads       int  // how many inputs went into it
 
@@ -140,12 +139,9 @@ var differentWords = regexp.MustCompile("«([^¦]*)¦([^»]*)»")
 func (r relation) forWeir() string   { return differentWords.ReplaceAllString(r.sql, "$1") }
 func (r relation) forDuckDB() string { return differentWords.ReplaceAllString(r.sql, "$2") }
 
-func (r relation) eventTime() (column, bool) {
-	times := only(r.columns, func(c column) bool { return c.isEventTime })
-	if !r.isEvents || len(times) == 0 {
-		return column{}, false
-	}
-	return times[0], true
+// eventTime is for events that have such a column.
+func (r relation) eventTime() column {
+	return only(r.columns, func(c column) bool { return c.isEventTime })[0]
 }
 
 func only(columns []column, keep func(column) bool) []column {

@@ -51,7 +51,7 @@ func (q *queryDraw) timed(depth int) relation {
 		return q.read(q.inputs[q.IntN(2)])
 	}
 	from := q.events(depth - 1)
-	time, _ := from.eventTime()
+	time := from.eventTime()
 	uniqueTimes := false
 	form := q.form("events of a SELECT", "events of a join", "events of a union", "events of OVER")
 	switch form {
@@ -60,7 +60,7 @@ func (q *queryDraw) timed(depth int) relation {
 	case "events of a join":
 		right := q.events(depth - 1)
 		conditions := q.matching(from, right)
-		rightTime, _ := right.eventTime()
+		rightTime := right.eventTime()
 		if q.takes("a difference of times", 4, true) { // only of time columns, as one text cannot be taken from another
 			conditions = append(conditions, rightTime.sql+" - "+time.sql+q.oneOf(" < ", " <= ")+seconds(1+q.IntN(4)))
 		}
@@ -68,11 +68,9 @@ func (q *queryDraw) timed(depth int) relation {
 		if q.takes("events of a left join", 3, true) {
 			word = "\nLEFT JOIN "
 		}
-		// With no bounds a left join gives changing rows, and a pair is late if its other row waited for a later time.
-		if word != "\nJOIN " || from.hasWaited || right.hasWaited {
-			conditions = append(conditions,
-				fmt.Sprintf("%s BETWEEN %s AND %s", rightTime.sql, shifted(time.sql, -4), shifted(time.sql, 5)))
-		}
+		// With no bounds a pair can come long after its time, and be late for what reads it.
+		conditions = append(conditions,
+			fmt.Sprintf("%s BETWEEN %s AND %s", rightTime.sql, shifted(time.sql, -4), shifted(time.sql, 5)))
 		from = beside(from, word, right)
 		from.sql += " ON " + strings.Join(conditions, " AND ")
 	}
@@ -87,12 +85,10 @@ func (q *queryDraw) timed(depth int) relation {
 		return q.selected("SELECT", columns, from, noLookUps)
 	}
 	r := selectFrom(from, time)
-	r.hasWaited = from.hasWaited || form == "events of a join" || form == "events of OVER"
 	if form == "events of a union" {
 		other := q.events(depth - 1)
-		otherTime, _ := other.eventTime()
+		otherTime := other.eventTime()
 		r.sql += "\nUNION ALL\n" + selectFrom(other, otherTime).sql
-		r.hasWaited = r.hasWaited || other.hasWaited
 	}
 	r.isEvents, r.uniqueTimes = true, uniqueTimes
 	return r
@@ -109,7 +105,7 @@ func (q *queryDraw) framed(depth int) relation {
 
 // frameValue counts rows only where the times are unique, as the engines may put equal times in any order.
 func (q *queryDraw) frameValue(from relation) column {
-	time, _ := from.eventTime()
+	time := from.eventTime()
 	var per []column
 	for range q.among(0, 1, 1, 1, 2) {
 		per = append(per, q.value(from.columns, aNumber))
@@ -170,7 +166,7 @@ func (q *queryDraw) inWindows(w windows, r relation) relation {
 	if strings.HasPrefix(r.sql, "SELECT") {
 		r = q.nameIt(r)
 	}
-	time, _ := r.eventTime()
+	time := r.eventTime()
 	call := fmt.Sprintf("%s(TABLE %s, DESCRIPTOR(%s), %s)", w.function, r.sql, time.name, w.arguments)
 	epoch := "TIMESTAMP '" + timeAt(0) + "'"
 	r.sql = inEach(q.oneOf(call, "TABLE("+call+")"), fmt.Sprintf(windowsInDuckDB, r.sql, time.name, w.list, epoch))
@@ -237,7 +233,7 @@ func (q *queryDraw) windowJoin(depth int) relation {
 // asOf is a left join, as the miss of an inner one is dead.
 func (q *queryDraw) asOf(left relation) relation {
 	q.isAsOf = true
-	time, _ := left.eventTime()
+	time := left.eventTime()
 	table := q.read(q.inputs[3+q.IntN(2)])
 	table.sql += inEach(" FOR SYSTEM_TIME AS OF "+time.sql, "_versions")
 	table = q.withTableAlias(table)

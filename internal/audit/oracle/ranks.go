@@ -254,7 +254,7 @@ func (t *rankStep) give(index int, until int64) {
 	if r.row != nil {
 		ranked = r.row.item
 	}
-	it := ranked.with([]string{t.stream.spec.Top.RankName()}, []row.Value{number})
+	it := ranked.with([]string{t.spec.Top.RankName()}, []row.Value{number})
 	it.identity = append(t.identity, number) //nolint:gocritic // it is clipped, so this is a copy
 	t.next.take(t.alive(it, life{from: r.since, until: until}, r.maybe))
 }

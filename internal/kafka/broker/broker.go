@@ -25,7 +25,29 @@ func Start(port int, more ...kfake.Opt) (*Broker, error) {
 		limitByPartition(req.(*kmsg.FetchRequest))
 		return nil, nil, false
 	})
+	joined := subscriptions{}
+	cluster.ControlKey(kmsg.JoinGroup.Int16(), func(req kmsg.Request) (kmsg.Response, error, bool) {
+		joined.carryOver(req.(*kmsg.JoinGroupRequest))
+		return nil, nil, false
+	})
 	return &Broker{cluster}, nil
+}
+
+// subscriptions has what each static member last joined with, by its group, its id and the protocol.
+type subscriptions map[[3]string][]byte
+
+// carryOver gives a restarted member the subscription of its last life. kfake rebalances if that differs,
+// where Kafka compares only the protocol's name.
+func (s subscriptions) carryOver(req *kmsg.JoinGroupRequest) {
+	if req.InstanceID == nil || len(req.Protocols) != 1 {
+		return
+	}
+	protocol := &req.Protocols[0]
+	key := [3]string{req.Group, *req.InstanceID, protocol.Name}
+	if last, has := s[key]; has && req.MemberID == "" {
+		protocol.Metadata = last
+	}
+	s[key] = protocol.Metadata
 }
 
 // limitByPartition shares out a fetch's limit among the partitions that it names. When a whole response is full,

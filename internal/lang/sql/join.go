@@ -113,9 +113,10 @@ func (p *planner) bindUsing(s, other *scope, names []*name, clause joinClause) (
 		b := p.bareName(other, field(name.text, name.offset))
 		conditions = append(conditions, call("=", a, b))
 		value := a
-		if clause.kind == right {
+		switch clause.kind {
+		case right:
 			value = b
-		} else if clause.kind == full {
+		case full:
 			value = call("coalesce", a, b)
 		}
 		shared = append(shared, column{name: name.text, value: value, offset: name.offset})

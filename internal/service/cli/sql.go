@@ -255,7 +255,7 @@ func (k *asking) prompt(stdin *os.File) error {
 	if err != nil {
 		return failed(err)
 	}
-	prompt.Names = append(names, declaredColumns(k.app)...)
+	prompt.Names = slices.Concat(names, declaredColumns(k.app))
 	fmt.Fprintln(
 		k.cmd.ErrOrStderr(),
 		"End a query with a semicolon. Tab completes, SHOW TABLES; lists the inputs, and Ctrl-D leaves.",
