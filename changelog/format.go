@@ -77,6 +77,8 @@ type Progress struct {
 	Parked    []Parked `json:"parked,omitempty"`
 	// Backfill is kept until the next edit.
 	Backfill *Backfill `json:"backfill,omitempty"`
+	// CaughtUp outlives the edits that made it.
+	CaughtUp []CatchUp `json:"caught_up,omitempty"`
 	// Former has the oldest first.
 	Former []Former `json:"former,omitempty"`
 }
@@ -108,10 +110,20 @@ type Reading struct {
 	Risen    bool   `json:"risen,omitempty"`
 	Highest  int64  `json:"highest"`            // event time, or of a table Kafka timestamp
 	Disorder []byte `json:"disorder,omitempty"` // see watermark.Disorder
+	// Replayed is the highest event time that a replay has let in, or nil. It moves no watermark.
+	Replayed *int64 `json:"replayed,omitempty"`
 	// Recent is nil unless the source has an automatic delay.
 	Recent *watermark.Recent `json:"recent,omitempty"`
 	// Table is set for a table of a consistent app. The other fields are then as a source's.
 	Table *TableReading `json:"table,omitempty"`
+}
+
+// Reached returns a time that neither the watermark nor any row has passed.
+func (r Reading) Reached() int64 {
+	if r.Replayed != nil {
+		return max(r.Highest, r.Watermark, *r.Replayed)
+	}
+	return max(r.Highest, r.Watermark)
 }
 
 // TableReading is what any other table has in Watermark and Highest.
@@ -252,6 +264,8 @@ type Position struct {
 	Published   int64  `json:"published"`
 	InputID     string `json:"input_id"`
 	ChangelogID string `json:"changelog_id"`
+	// Created is the wall time at which the task began with no state. It is 0 if version 1 began it.
+	Created int64 `json:"created,omitempty"`
 	// Recreated says that the task has also read an earlier topic of its input's name.
 	Recreated bool `json:"recreated,omitempty"`
 	// Skips is the input before Next that the task has not read.

@@ -14,6 +14,13 @@ type Gap struct {
 	Had int64 `json:"had,omitempty"`
 }
 
+// CatchUp is input that some steps have been given after the others, by a backfill or after they were parked.
+type CatchUp struct {
+	Steps []string `json:"steps"`
+	From  int64    `json:"from"`
+	Until int64    `json:"until"` // the first offset after it
+}
+
 // ReadFrom returns the first offset that some step has yet to read. It is behind Next while a gap is open.
 func (c Commit) ReadFrom() int64 {
 	from := c.Next

@@ -89,6 +89,7 @@ func (rec *recovery) finish(r *restore, edit *topology.Edit) (*task, error) {
 			Published:       start,
 			InputID:         r.inputExtent.TopicID,
 			ChangelogID:     r.extent.TopicID,
+			Created:         time.Now().UnixMilli(),
 			FirstPartitions: stage.Tasks,
 		}
 		rec.joinAt(t, edit)

@@ -28,6 +28,10 @@ func (e *Engine) Replay(
 			if t.ledger.Head().Commit.Sequence != planned[t.input].Sequence {
 				return errors.New("the app has committed since its records were listed")
 			}
+			if _, rereading := t.Rereading(); rereading || t.backfilling() {
+				return errors.New("a stream has yet to catch up on " + t.input.String() + " after an edit, " +
+					"and could miss a replayed record or count it twice; first run this file with `weir run --drain`")
+			}
 		}
 		return work(ctx, &Replayer{session: s, routes: map[topology.Refusal]*topology.Route{}})
 	}})
@@ -51,7 +55,8 @@ func (r *Replayer) Run(ctx context.Context, refused *topology.Reject) (refusal, 
 		return errors.New("the app no longer reads " + input.String()), nil
 	}
 	replay := topology.Replay{
-		Reject: refused, Route: route, Stamp: origin.Watermark(route.Source), Next: origin.position.Next,
+		Reject: refused, Route: route, Origin: origin.Task,
+		Stamp: origin.Watermark(route.Source), Next: origin.position.Next,
 	}
 	turn := topology.Turn{Now: time.Now().UnixMilli(), Reread: s.reread(ctx)}
 	if !origin.position.Recreated { // or the offset may be another record's
@@ -76,22 +81,25 @@ func (r *Replayer) Run(ctx context.Context, refused *topology.Reject) (refusal, 
 		return refusal, err
 	}
 	host.changed = true
+	origin.changed = true
 	if err := r.step(ctx, host); err != nil {
 		return nil, err
 	}
 	return nil, r.settle(ctx, host)
 }
 
-// recordsOf returns the record that a replay will decode, whose schemas it needs.
+// recordsOf returns the records that a replay will decode, whose schemas it needs.
 func recordsOf(r topology.Replay) []row.Record {
 	record := row.Record{Offset: r.Offset, Key: r.Key}
 	if r.Original != nil {
 		record = *r.Original
 	}
-	if r.Value != nil {
-		record.Value = r.Value
+	if r.Value == nil {
+		return []row.Record{record}
 	}
-	return []row.Record{record}
+	fixed := record
+	fixed.Value = r.Value
+	return []row.Record{record, fixed}
 }
 
 func (r *Replayer) settle(ctx context.Context, t *task) error {

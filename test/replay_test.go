@@ -227,10 +227,10 @@ func TestAReplayOfASourceReachesAllItsStreams(t *testing.T) {
   first: {from: events, dedup: {by: [k], within: 1h}, to: @first}
   seen: {from: events, over: {per: [k], wait: false}, select: {v: v, before: lag(v)}, to: @seen}
 `, 2)
-	w.sendEvents(0, `{"k":"a","t":1,"v":oops}`, `{"k":"a","t":2,"v":2}`, `{"k":"a","t":"never","v":8}`)
+	w.sendEvents(0, `{"k":"a","t":"oops","v":1}`, `{"k":"a","t":2,"v":2}`, `{"k":"a","t":"never","v":8}`)
 	w.drain(a, how{})
 	w.requirePhrase(w.replays(0, a, "events"), "still dead in events: 2")
-	w.replays(1, a, "events", "oops", "1")
+	w.replays(1, a, "events", `\"oops\"`, "1")
 	w.sendEvents(0, `{"k":"a","t":3,"v":4}`)
 	w.drain(a, how{flush: true})
 	w.requireRecords("out", `"total":7`)

@@ -67,9 +67,9 @@ func (w *world) moveOffset(a *app.App, topic string, partition int32, to int64) 
 	w.must(w.Cluster.Admin.CommitAllOffsets(w.ctx, a.Name, offsets))
 }
 
-func (w *world) requirePane(start int, part string) {
+func (w *world) requirePaneAt10(part string) {
 	w.Helper()
-	bound := `"window_start":"` + time.Unix(int64(start), 0).UTC().Format(time.RFC3339)
+	bound := `"window_start":"` + time.Unix(10, 0).UTC().Format(time.RFC3339)
 	var panes []string
 	for _, m := range w.read(w.prefix + "out")[w.prefix+"out"] {
 		if strings.Contains(string(m.Value), bound) {
@@ -77,7 +77,7 @@ func (w *world) requirePane(start int, part string) {
 		}
 	}
 	if len(panes) != 1 || !strings.Contains(panes[0], part) {
-		w.Fatalf("the panes from %d are %q; want one with %s", start, panes, part)
+		w.Fatalf("the panes from 10 are %q; want one with %s", panes, part)
 	}
 }
 
@@ -95,7 +95,7 @@ func TestSkipAcceptsDeletedInputAndKeepsTheState(t *testing.T) {
 
 	w.skip(a, kafka.SkipTarget{})
 	w.drain(a, how{}).requireRead("events", 85)
-	w.requirePane(10, `"n":15`)
+	w.requirePaneAt10(`"n":15`)
 	w.auditGives(a, audit.Options{}, audit.Exact, nil, "the 5 offsets from 13 to 17, deleted before being read")
 }
 
@@ -153,7 +153,7 @@ func TestSkipSettlesMovedOffsets(t *testing.T) {
 
 	w.skip(a, kafka.SkipTarget{})
 	w.drain(a, how{}).requireRead("events", 48)
-	w.requirePane(10, `"n":18`)
+	w.requirePaneAt10(`"n":18`)
 	w.auditGives(a, audit.Options{}, audit.Exact, tallies{"out": {Exact: 2}})
 }
 
@@ -170,7 +170,7 @@ func TestSkipGoesOnInATopicThatWasCreatedAgain(t *testing.T) {
 
 	w.skip(a, kafka.SkipTarget{})
 	w.drain(a, how{}).requireRead("events", 23)
-	w.requirePane(10, `"n":8`)
+	w.requirePaneAt10(`"n":8`)
 	w.auditGives(a, audit.Options{}, audit.Inconclusive, nil, "has since been deleted")
 }
 
@@ -186,7 +186,7 @@ func TestAStreamThatCatchesUpLacksWhatWasSkipped(t *testing.T) {
 	w.skip(without, kafka.SkipTarget{Offset: new(int64(18))})
 	w.drain(without, how{})
 	w.drain(both, how{revert: true})
-	w.requirePane(10, `"n":5`)
+	w.requirePaneAt10(`"n":5`)
 }
 
 func TestSkipIsRefusedWhileAnInstanceIsLive(t *testing.T) {

@@ -146,7 +146,7 @@ func (p *Plan) editAggregates(e *Edit, step *Step, stored []Stored) Change {
 			for _, source := range p.SourcesOf(step) {
 				reading, read := s.Commit.Sources[source.Name]
 				if read && source.Table == nil && s.Commit.History.Edits <= edits {
-					raise(e.History.Gained, gainKey(step.Name, a), max(reading.Highest, reading.Watermark))
+					raise(e.History.Gained, gainKey(step.Name, a), reading.Reached())
 				}
 			}
 		}

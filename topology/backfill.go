@@ -91,6 +91,7 @@ func (t *Task) ReachInBackfill(offset, position int64) {
 		return
 	}
 	t.closeGap(b.gap)
+	t.noteCatchUp(b.Steps, b.start, position)
 	t.joined = b.stored()
 	t.joined.Next, t.joined.Start, t.joined.Joined = position, min(b.start, position), true
 	for _, f := range b.feeds {

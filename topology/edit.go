@@ -213,7 +213,7 @@ func (p *Plan) editStep(e *Edit, step *Step, stored []Stored) Change {
 			switch reading, read := s.Commit.Sources[source.Name]; {
 			case !read || source.Table != nil || !had && isBackfilled(e.History, step.Stream):
 			case !had:
-				raise(e.History.Since, step.Name, max(reading.Highest, reading.Watermark))
+				raise(e.History.Since, step.Name, reading.Reached())
 			case reading.Watermark != watermark.None && (old.Grace != form.Grace || old.Revised != form.Revised):
 				raise(e.History.Forgotten, step.Name, reading.Watermark-old.Grace)
 				raise(e.History.Regraced, step.Name, reading.Watermark)

@@ -34,7 +34,8 @@ type feed struct {
 	start     int64
 	maxAhead  int64
 	watermark watermark.Source
-	risen     bool // by idleness, since the last record
+	risen     bool   // by idleness, since the last record
+	replayed  *int64 // see changelog.Reading
 	// lastRise is one that a flush has followed, until the end of that cycle. Groups expire by it.
 	lastRise *changelog.Rise
 	// ownClock is nil unless it is a table that has a watermark. See clock.
@@ -137,7 +138,9 @@ func (f *feed) read(record *row.Record, batch *source.Batch) error {
 	shared := f.task.shared
 	shared.Meet(len(record.Value))
 	if f.risen {
-		shared.Record(changelog.Entry{Rise: f.riseBefore(record.Offset)})
+		if shared.Journal >= 0 { // a gap can raise it in an app that has no timed step, and so no journal
+			shared.Record(changelog.Entry{Rise: f.riseBefore(record.Offset)})
+		}
 		f.risen = false
 	}
 	if record.Offset < f.start {
@@ -207,6 +210,7 @@ func (f *feed) reading() changelog.Reading {
 		Watermark: w.Current,
 		Risen:     f.risen,
 		Highest:   w.Highest,
+		Replayed:  f.replayed,
 		Disorder:  w.Disorder.Append(nil),
 		Recent:    w.Auto.Recent(),
 	}
@@ -236,6 +240,7 @@ func (f *feed) resume(r changelog.Reading) error {
 
 func (f *feed) restore(r changelog.Reading) error {
 	f.risen = r.Risen
+	f.replayed = r.Replayed
 	return cmp.Or(f.resume(r), f.watermark.Disorder.Merge(r.Disorder))
 }
 

@@ -37,6 +37,9 @@ func (t *Task) openGaps(c changelog.Commit, returned []changelog.Gap) error {
 		if len(g.feeds) > 0 {
 			t.gaps = append(t.gaps, g)
 		}
+		if len(g.feeds) > 0 && g.Table == "" {
+			t.noteCatchUp(g.Steps, g.Next, c.Next)
+		}
 	}
 	return nil
 }

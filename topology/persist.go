@@ -21,6 +21,7 @@ type stored struct {
 	parked        []changelog.Parked
 	parkedBuckets []changelog.Bucket
 	former        []changelog.Former
+	caughtUp      []changelog.CatchUp
 
 	copying               *changelog.Cursor // nil unless the state is being written again
 	peakBytes, unmeasured int
@@ -79,6 +80,7 @@ func (t *Task) Cut(out *row.Output, ledger *changelog.Ledger, at changelog.Posit
 	}
 	d.Progress.Parked = t.parked
 	d.Progress.Former = t.former
+	d.Progress.CaughtUp = t.caughtUp
 	d.Progress.Backfill = t.storedBackfill()
 	for _, g := range t.gaps {
 		d.Progress.Gaps = append(d.Progress.Gaps, g.stored())
@@ -172,6 +174,7 @@ func (t *Task) UseImage(saved paged.Saved, sequence uint64) {
 // Restore gives a new task the state of its last commit. now is the wall clock.
 func (t *Task) Restore(c changelog.Commit, blocks []changelog.Live, now int64) error {
 	p := c.Progress
+	t.caughtUp = p.CaughtUp
 	returned, closings := t.park(c, now)
 	maps.Copy(closings, p.Steps)
 	if err := t.openGaps(c, returned); err != nil {

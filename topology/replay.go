@@ -9,6 +9,7 @@ import (
 	"weir/internal/data/codec"
 	"weir/internal/data/jsonscan"
 	"weir/internal/data/row"
+	"weir/internal/lang/expr"
 	"weir/internal/operator"
 	"weir/internal/operator/layout"
 	"weir/internal/operator/source"
@@ -33,6 +34,7 @@ type Reject struct {
 type Replay struct {
 	*Reject
 	Route    *Route
+	Origin   *Task       // which reads its partition, and must commit with the task that runs it
 	Original *row.Record // nil if it is gone
 	Stamp    int64
 	Next     int64
@@ -49,7 +51,8 @@ type door struct {
 	*Route
 	feed    *feed
 	inlet   operator.Inlet
-	refusal error // by the entry, of the last row
+	refusal error      // by the entry, of the last row
+	placing expr.Funcs // see placingFields
 
 	// These are for a route with columns.
 	decoder *codec.Decoder
@@ -62,6 +65,7 @@ func (t *Task) doorOf(route *Route) *door {
 	}
 	d := &door{Route: route, feed: t.newFeed(route.Source)}
 	rows := d.feed.reader.Layout
+	d.placing = rows.CompileAll(expr.Compiler{Effort: &t.shared.Effort}, t.plan.placingFields(route))
 	if len(route.columns) > 0 {
 		rows = layout.OfColumns(route.columns)
 		d.decoder = codec.NewDecoder(route.columns)
@@ -97,7 +101,7 @@ func (t *Task) Replay(r Replay, in Turn, out *row.Output) (refusal, err error) {
 		t.endTurn()
 	}()
 	entry := d.entryFor(r)
-	event, refusal := d.rowOf(r, entry)
+	event, refusal := d.placedRowOf(r, entry)
 	if refusal != nil {
 		return refusal, nil
 	}
@@ -112,6 +116,9 @@ func (t *Task) Replay(r Replay, in Turn, out *row.Output) (refusal, err error) {
 	}
 	if entry.Row != "" && !d.Source.CDC {
 		entry.Value = nil
+	}
+	if f := r.Origin.feed(d.Source); f.replayed == nil || entry.Time > *f.replayed {
+		f.replayed = new(entry.Time)
 	}
 	entry.Edits = t.history.Edits
 	t.shared.CountsOf(r.Name).Replayed++

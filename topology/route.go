@@ -25,6 +25,7 @@ type Route struct {
 	Stage *Stage
 
 	entry *graph.Node // nil for the readers of the source
+	start *graph.Node // the entry, or else the source
 	// The rows there are their records' own, unless they have columns, or are extended by an unnest or a `*`.
 	columns  []string
 	extended bool
@@ -58,7 +59,7 @@ func (p *Plan) RouteOf(r Refusal) (*Route, error) {
 		if !slices.Contains(stage.Sources, n.Source) {
 			return nil, errUntraced
 		}
-		return &Route{Source: n.Source, Stage: stage}, nil
+		return &Route{Source: n.Source, Stage: stage, start: n}, nil
 	}
 	entry, err := p.entryOf(r)
 	if err != nil {
@@ -70,7 +71,7 @@ func (p *Plan) RouteOf(r Refusal) (*Route, error) {
 	if len(sources) != 1 {
 		return nil, errUntraced
 	}
-	route := &Route{Source: sources[0].Source, Stage: stage, entry: entry}
+	route := &Route{Source: sources[0].Source, Stage: stage, entry: entry, start: entry}
 	route.joined = r.After == output.AfterJoin && entry.Join != nil && !entry.Join.LeftOnly()
 	return route, p.traceBack(route, sources[0])
 }

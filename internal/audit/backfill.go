@@ -108,7 +108,7 @@ func (au Auditor) judgeBackfill(ctx context.Context, c *cut, rest oracle.Options
 			r.Notes = append(r.Notes, note)
 		}
 	}
-	r.Findings.Add(&findings.Report)
+	r.Add(&findings.Report)
 	return nil
 }
 

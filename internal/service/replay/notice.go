@@ -26,6 +26,7 @@ type notice struct {
 	Truncated, Partial bool
 
 	id      changelog.Notice
+	size    int // of its record, which bounds what it holds
 	key     []byte
 	headers row.Record // has nothing else
 }
@@ -44,6 +45,7 @@ func readNotice(r *oracle.Record, late bool) *notice {
 		return nil
 	}
 	n.id = changelog.Notice{Late: late, Partition: r.Partition, Offset: r.Offset, Timestamp: r.Timestamp}
+	n.size = len(r.Key) + len(r.Value)
 	n.key = bytes.Clone(r.Key)
 	n.headers = row.Record{Headers: r.Headers}.Clone()
 	return n

@@ -76,9 +76,16 @@ type Plan struct {
 	notices audit.Ranges
 	settled map[changelog.Notice]bool
 	fixed   map[origin][]uint64 // the Fix of each settled notice
-	since   map[kind]int64      // the timestamp of the first notice after any reset
+	created int64               // the wall time of the first run after any reset, or 0 if the state does not say
+	since   map[kind]int64      // in that case, the timestamp of the first notice after it
 	fixes   map[changelog.Notice]*fix
-	barred  map[topology.Refusal]error
+	routes  map[topology.Refusal]routing
+}
+
+// routing is a route, or why there is none.
+type routing struct {
+	route *topology.Route
+	err   error
 }
 
 // kind is the notices that one count covers.
@@ -101,7 +108,7 @@ func NewPlan(ctx context.Context, cluster *kafka.Cluster, s Selection, fixes *Fi
 	}
 	p := &Plan{
 		Selection: s, cluster: cluster, stored: stored, settled: map[changelog.Notice]bool{},
-		fixed: map[origin][]uint64{}, since: map[kind]int64{}, barred: map[topology.Refusal]error{},
+		fixed: map[origin][]uint64{}, since: map[kind]int64{}, routes: map[topology.Refusal]routing{},
 	}
 	p.notices, err = audit.Whole(ctx, cluster, s.App.DeadTopic(), s.App.LateTopic())
 	if err != nil {
@@ -152,8 +159,15 @@ func (p *Plan) readJournal(ctx context.Context, counts map[string]changelog.Coun
 }
 
 // findReset leaves out the notices from before a reset, whose records the app has read again or will never read.
-// The counts begin at the reset, so they say how many of the latest notices are the app's.
+// Version 1 did not store when that was. Its counts begin there, so they say how many of the latest are the app's.
 func (p *Plan) findReset(ctx context.Context, counts map[string]changelog.Counts) error {
+	p.created = math.MaxInt64
+	for _, c := range p.stored.Commits {
+		p.created = min(p.created, c.Created)
+	}
+	if p.created > 0 {
+		return nil
+	}
 	times := map[kind][]int64{}
 	err := p.eachNotice(ctx, func(n *notice) error {
 		k := kind{name: n.name(), late: n.id.Late}
@@ -214,25 +228,49 @@ func (p *Plan) tally(n *notice) error {
 	return nil
 }
 
-var errResult = errors.New("they are panes or results, which have no input record")
+var (
+	errResult  = errors.New("they are panes or results, which have no input record")
+	errUndated = errors.New("an earlier Weir began this state, and with `late: drop` or `next_window` " +
+		"its counts do not say whether they are from before a reset; compute a copy of the stream with `backfill`")
+)
+
+const caughtUp = "%s has read their input again after an edit, and may have counted them; " +
+	"compute a copy of each stream that lacks them with `backfill`, or send those that none has to the input"
 
 // bars says why a notice cannot be replayed, or returns nil.
 func (p *Plan) bars(n *notice) error {
 	if !n.hasOrigin() {
 		return errResult
 	}
-	why, known := p.barred[n.refusal()]
+	r, known := p.routes[n.refusal()]
 	if !known {
-		_, why = p.stored.Plan.RouteOf(n.refusal())
-		p.barred[n.refusal()] = why
+		r.route, r.err = p.stored.Plan.RouteOf(n.refusal())
+		p.routes[n.refusal()] = r
 	}
-	return why
+	if r.err != nil {
+		return r.err
+	}
+	if p.created == 0 && n.id.Late && p.countsWithoutNotice(n.Stream) {
+		return errUndated
+	}
+	commit := p.stored.Commits[eos.Partition{Topic: n.Topic, Index: *n.Partition}]
+	if stream := r.route.CaughtUp(commit, *n.Offset); stream != "" {
+		return fmt.Errorf(caughtUp, stream)
+	}
+	return nil
+}
+
+// countsWithoutNotice reports whether a stream counts rows as late that it does not write to the late topic.
+func (p *Plan) countsWithoutNotice(stream string) bool {
+	return slices.ContainsFunc(p.App.Streams, func(s *app.Stream) bool {
+		return s.Name == stream && (s.Late.Do == app.Drop || s.Late.Do == app.NextWindow)
+	})
 }
 
 // eachWaiting gives the notices that no replay has settled. Once there are fixes, it gives only those that have one.
 func (p *Plan) eachWaiting(ctx context.Context, each func(*notice) error) error {
 	return p.eachNotice(ctx, func(n *notice) error {
-		beforeReset := n.id.Timestamp < p.since[kind{name: n.name(), late: n.id.Late}]
+		beforeReset := n.id.Timestamp < max(p.created, p.since[kind{name: n.name(), late: n.id.Late}])
 		if beforeReset || p.settled[n.id] || p.fixes != nil && p.fixes[n.id] == nil {
 			return nil
 		}

@@ -37,8 +37,7 @@ func (p *Plan) Run(ctx context.Context, e *eos.Engine) (*Result, error) {
 				return nil
 			}
 			batch = append(batch, n)
-			object, value := n.body()
-			size += len(object) + len(value)
+			size += n.size
 			if len(batch) < batchRecords && size < batchBytes {
 				return nil
 			}
