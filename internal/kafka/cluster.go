@@ -11,7 +11,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -71,8 +70,6 @@ type Cluster struct {
 	warned   sync.Map // of messages
 	// strayMember is the member id of the last commit of offsets that had no answer.
 	strayMember string
-	// member is the last member id that the broker has given this instance, for its heartbeats.
-	member atomic.Pointer[string]
 }
 
 // Connect fails within seconds, and plainly, if no broker answers.

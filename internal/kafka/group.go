@@ -137,7 +137,6 @@ func (l *Log) joinAndSync(ctx context.Context, protocol string) (eos.Generation,
 	}
 	if joined.MemberID != "" {
 		l.memberID = joined.MemberID
-		l.member.Store(new(joined.MemberID))
 	}
 	if err := kerr.ErrorForCode(joined.ErrorCode); err != nil {
 		return eos.Generation{}, err

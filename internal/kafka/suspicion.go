@@ -11,9 +11,7 @@ type heartbeat struct {
 	Version  int    `json:"v"`
 	Instance string `json:"instance"`
 	// Process tells an instance that was only slow from one that was restarted.
-	Process string `json:"process"`
-	// Member is its id in the group, so that a successor under the same instance id is not evicted for it.
-	Member   string `json:"member"`
+	Process  string `json:"process"`
 	Takeover int64  `json:"takeover_ms"`
 }
 
@@ -67,7 +65,6 @@ func (s *suspicion) hear(h heartbeat) {
 		p.mistakes++
 		p.mistakenAt = s.own
 	}
-	h.Member = cmp.Or(h.Member, p.Member) // a restarted one holds the old place until it has joined
 	p.heartbeat, p.heardAt, p.suspected = h, s.own, false
 }
 

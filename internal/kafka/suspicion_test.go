@@ -7,7 +7,7 @@ import (
 
 // beatsUntilSuspected counts an instance's own heartbeats, from one of another process until that is called silent.
 func beatsUntilSuspected(s *suspicion, process string) (beats int) {
-	s.hear(heartbeat{Instance: "b", Process: process, Member: "b-1", Takeover: 1000})
+	s.hear(heartbeat{Instance: "b", Process: process, Takeover: 1000})
 	for ; len(s.silent()) == 0; beats++ {
 		s.hear(heartbeat{Instance: "a", Process: s.process, Takeover: 1000})
 	}
@@ -34,9 +34,9 @@ func TestAnInstanceThatKeepsComingBackIsGivenLonger(t *testing.T) {
 
 func TestAnInstanceThatCannotHearItselfSuspectsNobody(t *testing.T) {
 	s := newSuspicion("own", time.Second/8)
-	s.hear(heartbeat{Instance: "b", Process: "dead", Member: "b-1", Takeover: 1000})
+	s.hear(heartbeat{Instance: "b", Process: "dead", Takeover: 1000})
 	for range 1000 {
-		s.hear(heartbeat{Instance: "c", Process: "live", Member: "c-1", Takeover: 1000})
+		s.hear(heartbeat{Instance: "c", Process: "live", Takeover: 1000})
 	}
 	if silent := s.silent(); len(silent) > 0 {
 		t.Error(silent)

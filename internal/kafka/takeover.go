@@ -88,12 +88,8 @@ func (h *Heartbeats) interval() time.Duration { return h.app.Takeover / beatsPer
 
 // send has one heartbeat on its way at a time, so that they cannot arrive in a burst.
 func (h *Heartbeats) send(ctx context.Context) {
+	value, _ := json.Marshal(h.own) // has no type that can fail
 	for ok := true; ok; ok = wait.For(ctx, h.interval()) == nil {
-		beat := h.own
-		if member := h.member.Load(); member != nil {
-			beat.Member = *member
-		}
-		value, _ := json.Marshal(beat) // has no type that can fail
 		if err := h.client.ProduceSync(ctx, &kgo.Record{Value: value}).FirstErr(); err != nil && ctx.Err() == nil {
 			h.warnOnce("cannot send heartbeats; a takeover waits for the session timeout meanwhile", err)
 		}
@@ -127,16 +123,17 @@ func (h *Heartbeats) listen(ctx context.Context) {
 	}
 }
 
-// evict leaves the open transaction to the next generation (rule 14).
+// evict names no member id: an instance that dies while it joins has one that no other knows.
+// It leaves the open transaction to the next generation (rule 14).
 func (h *Heartbeats) evict(ctx context.Context, silent heartbeat) {
-	if silent.Member == "" || silent.Instance == h.own.Instance {
+	if silent.Instance == h.own.Instance {
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, adminTimeout)
 	defer cancel()
 	req := kmsg.NewPtrLeaveGroupRequest()
 	req.Group = h.app.Name
-	req.Members = []kmsg.LeaveGroupRequestMember{{MemberID: silent.Member, InstanceID: &silent.Instance}}
+	req.Members = []kmsg.LeaveGroupRequestMember{{InstanceID: &silent.Instance}}
 	resp, err := req.RequestWith(ctx, h.client)
 	if err == nil {
 		err = kerr.ErrorForCode(resp.ErrorCode)
@@ -148,7 +145,7 @@ func (h *Heartbeats) evict(ctx context.Context, silent heartbeat) {
 	case h.Logger == nil, errors.Is(err, context.Canceled):
 	case err == nil:
 		h.Logger.Warn("taking over from an instance that has gone silent", "instance", silent.Instance)
-	case !endsGeneration(err): // those say that it has left, been evicted, or been replaced
+	case !endsGeneration(err): // those say that it has left, or been evicted
 		h.Logger.Warn(
 			"cannot evict a silent instance; its session will time out",
 			"instance",
