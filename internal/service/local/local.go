@@ -239,12 +239,7 @@ func (r *Runner) Counts() map[string]changelog.Counts {
 	return total
 }
 
-// Disorder returns how far out of order a source's records have been in one partition.
-func (r *Runner) Disorder(s *app.Source, partition int32) *watermark.Disorder {
-	return r.tasks[s.Topic][partition].Disorder(s)
-}
-
-// DisorderOf is Disorder for all of a source's partitions.
+// DisorderOf returns how far out of order a source's records have been, in all of its partitions.
 func (r *Runner) DisorderOf(s *app.Source) *watermark.Disorder {
 	all := &watermark.Disorder{}
 	for _, stage := range r.plan.StagesOf(s) {
