@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"weir/internal/base/wait"
+	"weir/internal/kafka"
 )
 
 // Scenario is when and how a product is killed.
@@ -77,7 +78,7 @@ func (r *pass) strikeAtRandom(ctx context.Context, k int) error {
 
 func (r *pass) strikeWhilePublishing(ctx context.Context, k int, wipe bool) error {
 	var v victim
-	if err := r.awaitNewTransaction(ctx, func() (bool, error) { return r.choose(ctx, k-1, &v) }); err != nil {
+	if err := r.awaitPublishing(ctx, func() (bool, error) { return r.choose(ctx, k-1, &v) }); err != nil {
 		return err
 	}
 	if wipe {
@@ -86,21 +87,32 @@ func (r *pass) strikeWhilePublishing(ctx context.Context, k int, wipe bool) erro
 	return r.killAndRestart(ctx, v, " while publishing", false)
 }
 
-// awaitNewTransaction waits for ready, and for the output to grow inside an open transaction.
-// One that is merely open may have been committed, with its markers still on their way.
-// For a product that uses no transactions, it is enough that the output grows.
-func (r *pass) awaitNewTransaction(ctx context.Context, ready func() (bool, error)) error {
-	transactional := r.product.Guarantee == string(ExactlyOnce)
-	last := int64(-1)
+// awaitPublishing waits for ready, and for the product to be writing output.
+func (r *pass) awaitPublishing(ctx context.Context, ready func() (bool, error)) error {
+	watch := outputWatch{partitions: r.Partitions, transactional: r.product.Guarantee == string(ExactlyOnce)}
 	return r.await(ctx, quickPoll, func() (bool, error) {
-		if ok, err := ready(); !ok {
+		ok, err := ready()
+		if !ok {
 			return false, err
 		}
 		output, err := r.Frontier(ctx)
-		grown := last >= 0 && output.High-last > int64(r.Partitions)
-		last = output.High
-		return grown && (output.Open() > 0 || !transactional), err
+		return watch.showsPublishing(output), err
 	})
+}
+
+// outputWatch tells from one look at the output after another when a product is writing it.
+type outputWatch struct {
+	partitions    int
+	transactional bool
+	last          *kafka.Frontier
+}
+
+// showsPublishing reports whether the output has grown, inside an open transaction if the product uses any.
+// One that is merely open may have been committed, with a marker on its way to each partition.
+func (w *outputWatch) showsPublishing(output kafka.Frontier) bool {
+	grown := w.last != nil && output.High-w.last.High > int64(w.partitions)
+	w.last = &output
+	return grown && (output.Open() > 0 || !w.transactional)
 }
 
 // struck ends a life, and reads the position that the next one must pass.
@@ -147,7 +159,7 @@ func (r *pass) restart(ctx context.Context, instances []string, owned []int32) e
 // It comes back once another has taken over.
 func (r *pass) strikeOwner(ctx context.Context, k int) error {
 	var v victim
-	err := r.awaitNewTransaction(ctx, func() (bool, error) {
+	err := r.awaitPublishing(ctx, func() (bool, error) {
 		for id, p := range r.instances {
 			if !p.Running() { // a product may exit when it wakes to find itself replaced
 				return false, r.start(id)
