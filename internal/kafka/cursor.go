@@ -45,6 +45,7 @@ type cursor struct {
 	bytes      int // that unread had in use after the last job
 	served     time.Time
 	held, busy bool
+	heldSince  time.Time
 
 	route  route         // of the last fetch
 	stable int64         // the end of the committed records, as the last answer had it
@@ -59,6 +60,13 @@ type cursor struct {
 type follower struct {
 	node         int32
 	named, heard time.Time
+}
+
+func (c *cursor) hold(held bool, now time.Time) {
+	if held && !c.held {
+		c.heldSince = now
+	}
+	c.held = held
 }
 
 // ready reports whether the cursor has fetched something that it may give now.
@@ -106,7 +114,7 @@ func (c *cursor) answered(answer *kmsg.FetchResponseTopicPartition, f *fetch, no
 	if answer != nil {
 		c.stable = answer.LastStableOffset
 	}
-	waited := f.took >= f.wait*9/10 // the broker's timer is not exact
+	waited := f.took >= max(f.wait, fetchWait)*9/10 // the broker's timer is not exact
 	switch {
 	case answer != nil && answer.PreferredReadReplica >= 0 && answer.PreferredReadReplica != c.route.node && !c.unread.More():
 		c.follower = follower{node: answer.PreferredReadReplica, named: now, heard: now}

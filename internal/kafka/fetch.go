@@ -16,6 +16,9 @@ import (
 const (
 	fetchWait  = 100 * time.Millisecond
 	fetchBytes = 4 << 20
+	// Beside a held partition, a fetch waits for one part in heldShare of the hold so far, but at least leastWait.
+	leastWait = 4 * time.Millisecond
+	heldShare = 4
 	// sessionFrom is the number of partitions from which it pays to have the broker remember them.
 	sessionFrom = 16
 	// failingPatience is how long a broker that leads a partition may fail every fetch, before that is an error.
@@ -46,9 +49,10 @@ type fetch struct {
 }
 
 // newFetch needs the reader's lock.
-func (r *reader) newFetch(cursors []*cursor, now time.Time) *fetch {
+func (r *reader) newFetch(l *line, now time.Time) *fetch {
+	cursors := l.empty
 	f := &fetch{
-		wanted: map[eos.Partition]asked{}, wait: fetchWait, isolation: r.isolation, rack: r.config.Rack,
+		wanted: map[eos.Partition]asked{}, wait: l.wait(now), isolation: r.isolation, rack: r.config.Rack,
 	}
 	most := fetchedBytes / 2 / len(r.lines)
 	inRoundTrip := min(r.distance.bytes(), most)
@@ -62,6 +66,15 @@ func (r *reader) newFetch(cursors []*cursor, now time.Time) *fetch {
 		}
 	}
 	return f
+}
+
+// wait is how long the broker may keep the line's next fetch while it has nothing to give. A partition that is let go
+// cannot be fetched until then. Most holds end within milliseconds, so the wait is short while one is young.
+func (l *line) wait(now time.Time) time.Duration {
+	if l.lastHeld.IsZero() || backlogs(l.empty) > 0 {
+		return fetchWait
+	}
+	return min(max(now.Sub(l.lastHeld)/heldShare, leastWait), fetchWait)
 }
 
 // backlogs counts the cursors that are known to have more to fetch.

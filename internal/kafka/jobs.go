@@ -30,6 +30,7 @@ type line struct {
 	fetching, expanding bool
 	// The cursors that a job could take now.
 	ready, empty []*cursor
+	lastHeld     time.Time // when the latest of its held cursors was held, or zero
 	served       time.Time
 }
 
@@ -70,7 +71,7 @@ func (r *reader) startJobs(ctx context.Context) {
 			r.start(&l.expanding, cursors, func() { r.expand(ctx, cursors, share) })
 		case len(l.ready) == 0 && len(l.empty) > 0 && !l.fetching && room > 0:
 			room -= l.expected
-			cursors, f := l.empty, r.newFetch(l.empty, now)
+			cursors, f := l.empty, r.newFetch(l, now)
 			l.served = now
 			r.start(&l.fetching, cursors, func() { r.fetch(ctx, l, f, cursors) })
 		}
@@ -81,6 +82,7 @@ func (r *reader) startJobs(ctx context.Context) {
 func (r *reader) sortOut(now time.Time) {
 	for _, l := range r.lines {
 		l.ready, l.empty = nil, nil
+		l.lastHeld = time.Time{}
 	}
 	for _, c := range r.cursors {
 		switch {
@@ -88,7 +90,12 @@ func (r *reader) sortOut(now time.Time) {
 		case c.ready():
 			l := r.lineOf(c.route)
 			l.ready = append(l.ready, c)
-		case !c.held && c.leader.node != noLeader:
+		case c.held:
+			l := r.lines[c.route]
+			if l != nil && c.heldSince.After(l.lastHeld) {
+				l.lastHeld = c.heldSince
+			}
+		case c.leader.node != noLeader:
 			c.chooseRoute(now)
 			l := r.lineOf(c.route)
 			l.empty = append(l.empty, c)

@@ -128,7 +128,7 @@ func (r *reader) poll(ctx context.Context) ([]run, error) {
 func (r *reader) Hold(p eos.Partition, held bool) {
 	r.change(func() {
 		if c := r.cursors[p]; c != nil {
-			c.held = held
+			c.hold(held, time.Now())
 		}
 	})
 }

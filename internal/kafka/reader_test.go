@@ -143,6 +143,47 @@ func TestHeldPartitionsKeepABoundedShareAndStopNoOther(t *testing.T) {
 	}
 }
 
+// A partition that is let go must wait for the fetch on its way, which has nothing to bring from the quiet one.
+func TestAFetchWaitsBrieflyBesideAPartitionThatWasJustHeld(t *testing.T) {
+	const busy, quiet = 0, 1
+	now := time.Now()
+	for _, c := range []struct {
+		name    string
+		heldFor time.Duration
+		node    int32 // of the held partition
+		backlog int64 // of the other
+		want    time.Duration
+	}{
+		{"just held", 0, 0, 0, leastWait},
+		{"held for a while", 200 * time.Millisecond, 0, 0, 50 * time.Millisecond},
+		{"held for long", time.Minute, 0, 0, fetchWait},
+		{"held on another broker", 0, 1, 0, fetchWait},
+		{"the other has records, which may be in tiered storage", 0, 0, 1, fetchWait},
+	} {
+		partitions := eos.PartitionsOf("in", 2)
+		r := &reader{distance: &distance{}, cursors: map[eos.Partition]*cursor{}, lines: map[route]*line{}}
+		r.lines[route{node: 0}], r.lines[route{node: 1}] = &line{}, &line{}
+		held := &cursor{Partition: partitions[busy], route: route{node: c.node}}
+		r.cursors[held.Partition] = held
+		r.cursors[partitions[quiet]] = &cursor{Partition: partitions[quiet], stable: c.backlog}
+		held.hold(true, now.Add(-c.heldFor))
+		r.sortOut(now)
+		if got := r.newFetch(r.lines[route{node: 0}], now).wait; got != c.want {
+			t.Errorf("%s: the fetch waits %s, want %s", c.name, got, c.want)
+		}
+	}
+}
+
+func TestABriefWaitIsNoSignOfTieredStorage(t *testing.T) {
+	answer := kmsg.NewFetchResponseTopicPartition()
+	answer.LastStableOffset = 1
+	c := &cursor{}
+	c.answered(&answer, &fetch{wait: leastWait, took: leastWait}, time.Now())
+	if c.wait != 0 {
+		t.Errorf("the next fetch is a slow one, of %s", c.wait)
+	}
+}
+
 // As Kafka 3.6 and 3.7 do, the broker gives nothing of a remote segment unless the fetch waits for the whole read.
 func TestAReadFromTieredStorageGetsALongerWaitOnItsOwnConnection(t *testing.T) {
 	const remote, live, readMillis = 0, 1, 1000
