@@ -104,7 +104,7 @@ func TestRowByRowExamplesThroughSIGKILLs(t *testing.T) {
 			for i := range kills {
 				victim := []string{"b", "a"}[i%2]
 				works()
-				publishesWithin(w, 500*time.Millisecond, w.prefix+"out", rowPartitions)
+				publishesWithin(w, 500*time.Millisecond, w.prefix+"out", rowPartitions, 0)
 				c.kill(victim)
 				if i%3 == 1 {
 					w.must(os.RemoveAll(filepath.Join(c.dir, victim)))

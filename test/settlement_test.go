@@ -53,7 +53,7 @@ func TestSettlementThroughSIGKILLsALostDiskAndScaling(t *testing.T) {
 	c.awaitDealt()
 	for i, victim := range []string{"b", "a", "c", "a"} {
 		works()
-		publishesWithin(w, 500*time.Millisecond, a.ShuffleTopic("priced.join"), settlementPartitions)
+		publishesWithin(w, 500*time.Millisecond, a.ShuffleTopic("priced.join"), settlementPartitions, 0)
 		c.kill(victim)
 		if i == 2 {
 			w.must(os.RemoveAll(filepath.Join(c.dir, victim)))

@@ -137,20 +137,16 @@ func feedInPortions(w *world, partitions int, between func() (more bool)) {
 	})
 }
 
+// moreThanMarkers is a count of open records that the markers of an ended transaction cannot explain.
+const moreThanMarkers = 100
+
 // killWhilePublishing gives up if it sees no open transaction soon: the portion may be done.
 func killWhilePublishing(w *world, victim *process.Process, partitions int) bool {
-	for deadline := time.Now().Add(time.Second); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
-		if len(w.ranges(w.prefix+"out")) == 0 {
-			continue
-		}
-		output, err := w.Cluster.Frontier(w.ctx, w.prefix+"out", partitions)
-		w.must(err)
-		if output.Open() > 100 { // more than a marker on its way
-			victim.Kill()
-			return true
-		}
+	publishing := publishesWithin(w, time.Second, w.prefix+"out", partitions, moreThanMarkers)
+	if publishing {
+		victim.Kill()
 	}
-	return false
+	return publishing
 }
 
 // staysOpen reports whether a transaction outlasts a kill. Otherwise it had ended, or was another instance's.
@@ -158,16 +154,24 @@ func staysOpen(w *world, partitions int) bool {
 	time.Sleep(700 * time.Millisecond)
 	output, err := w.Cluster.Frontier(w.ctx, w.prefix+"out", partitions)
 	w.must(err)
-	return output.Open() > 100
+	return output.Open() > moreThanMarkers
 }
 
-// publishesWithin waits for an open transaction in topic, so that a kill is likely to hit one.
-func publishesWithin(w *world, wait time.Duration, topic string, partitions int) {
-	for deadline := time.Now().Add(wait); time.Now().Before(deadline); time.Sleep(200 * time.Microsecond) {
+// publishesWithin waits until more than some records of topic are in open transactions, and reports whether they were.
+func publishesWithin(w *world, wait time.Duration, topic string, partitions int, some int64) bool {
+	deadline := time.Now().Add(wait)
+	for len(w.ranges(topic)) == 0 { // the app may not have created it yet
+		if time.Now().After(deadline) {
+			return false
+		}
+		time.Sleep(time.Millisecond)
+	}
+	for ; time.Now().Before(deadline); time.Sleep(200 * time.Microsecond) {
 		output, err := w.Cluster.Frontier(w.ctx, topic, partitions)
 		w.must(err)
-		if output.Open() > 0 {
-			return
+		if output.Open() > some {
+			return true
 		}
 	}
+	return false
 }
