@@ -157,19 +157,17 @@ func staysOpen(w *world, partitions int) bool {
 	return output.Open() > moreThanMarkers
 }
 
-// publishesWithin waits until more than some records of topic are in open transactions, and reports whether they were.
-func publishesWithin(w *world, wait time.Duration, topic string, partitions int, some int64) bool {
-	deadline := time.Now().Add(wait)
-	for len(w.ranges(topic)) == 0 { // the app may not have created it yet
-		if time.Now().After(deadline) {
-			return false
+// publishesWithin waits until the records of topic in open transactions exceed threshold, and reports whether they did.
+func publishesWithin(w *world, wait time.Duration, topic string, partitions int, threshold int64) bool {
+	exists := false // the app may not have created the topic yet
+	for deadline := time.Now().Add(wait); time.Now().Before(deadline); time.Sleep(200 * time.Microsecond) {
+		exists = exists || len(w.ranges(topic)) > 0
+		if !exists {
+			continue
 		}
-		time.Sleep(time.Millisecond)
-	}
-	for ; time.Now().Before(deadline); time.Sleep(200 * time.Microsecond) {
 		output, err := w.Cluster.Frontier(w.ctx, topic, partitions)
 		w.must(err)
-		if output.Open() > some {
+		if output.Open() > threshold {
 			return true
 		}
 	}

@@ -41,11 +41,11 @@ type cursor struct {
 	leader  leader
 	missing absence
 
-	unread     batch.Reader
-	bytes      int // that unread had in use after the last job
-	served     time.Time
-	held, busy bool
-	heldSince  time.Time
+	unread    batch.Reader
+	bytes     int // that unread had in use after the last job
+	served    time.Time
+	busy      bool
+	heldSince time.Time // zero unless it is held
 
 	route  route         // of the last fetch
 	stable int64         // the end of the committed records, as the last answer had it
@@ -62,15 +62,19 @@ type follower struct {
 	named, heard time.Time
 }
 
+func (c *cursor) held() bool { return !c.heldSince.IsZero() }
+
 func (c *cursor) hold(held bool, now time.Time) {
-	if held && !c.held {
+	switch {
+	case !held:
+		c.heldSince = time.Time{}
+	case !c.held():
 		c.heldSince = now
 	}
-	c.held = held
 }
 
 // ready reports whether the cursor has fetched something that it may give now.
-func (c *cursor) ready() bool { return c.unread.More() && (!c.held || c.unread.CatchingUp()) }
+func (c *cursor) ready() bool { return c.unread.More() && (!c.held() || c.unread.CatchingUp()) }
 
 // chooseRoute says where the next fetch goes.
 func (c *cursor) chooseRoute(now time.Time) {

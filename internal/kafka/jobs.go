@@ -30,8 +30,9 @@ type line struct {
 	fetching, expanding bool
 	// The cursors that a job could take now.
 	ready, empty []*cursor
-	lastHeld     time.Time // when the latest of its held cursors was held, or zero
-	served       time.Time
+
+	lastHeld time.Time // when the latest of its held cursors was held, or zero
+	served   time.Time
 }
 
 func (r *reader) lineOf(to route) *line {
@@ -90,7 +91,7 @@ func (r *reader) sortOut(now time.Time) {
 		case c.ready():
 			l := r.lineOf(c.route)
 			l.ready = append(l.ready, c)
-		case c.held:
+		case c.held():
 			l := r.lines[c.route]
 			if l != nil && c.heldSince.After(l.lastHeld) {
 				l.lastHeld = c.heldSince
