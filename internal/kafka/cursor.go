@@ -92,6 +92,9 @@ func (c *cursor) chooseRoute(now time.Time) {
 
 func (c *cursor) follows() bool { return !c.follower.named.IsZero() }
 
+// followerLags reports whether the follower has yet to give records that the leader had when it named it.
+func (c *cursor) followerLags() bool { return c.follows() && c.leaderStable > c.unread.Next }
+
 func (c *cursor) leaveFollower(until time.Time) {
 	c.follower = follower{}
 	c.leaderUntil = until
@@ -130,7 +133,7 @@ func (c *cursor) answered(answer *kmsg.FetchResponseTopicPartition, f *fetch, no
 		}
 	case waited && c.stable > c.unread.Next:
 		c.wait = min(waitGrowth*f.wait, longestWait)
-	case waited && c.follows() && c.leaderStable > c.unread.Next:
+	case waited && c.followerLags():
 		c.leaveFollower(now.Add(afterLag))
 	}
 }

@@ -80,7 +80,7 @@ func (l *line) wait(now time.Time) time.Duration {
 // backlogs counts the cursors that are known to have more to fetch.
 func backlogs(cursors []*cursor) (count int) {
 	for _, c := range cursors {
-		if c.stable > c.unread.Next {
+		if c.stable > c.unread.Next || c.followerLags() {
 			count++
 		}
 	}

@@ -145,31 +145,48 @@ func TestHeldPartitionsKeepABoundedShareAndStopNoOther(t *testing.T) {
 
 // A partition that is let go must wait for the fetch on its way, which has nothing to bring from the quiet one.
 func TestAFetchWaitsBrieflyBesideAPartitionThatWasJustHeld(t *testing.T) {
-	const busy, quiet = 0, 1
+	const ms = time.Millisecond
 	now := time.Now()
+	heldFor := func(d time.Duration) cursor { return cursor{heldSince: now.Add(-d)} }
+	heldTwice := heldFor(200 * ms)
+	heldTwice.hold(true, now)
 	for _, c := range []struct {
-		name    string
-		heldFor time.Duration
-		node    int32 // of the held partition
-		backlog int64 // of the other
-		want    time.Duration
+		name   string
+		beside []cursor // the quiet partition
+		want   time.Duration
 	}{
-		{"just held", 0, 0, 0, leastWait},
-		{"held for a while", 200 * time.Millisecond, 0, 0, 50 * time.Millisecond},
-		{"held for long", time.Minute, 0, 0, fetchWait},
-		{"held on another broker", 0, 1, 0, fetchWait},
-		{"the other has records, which may be in tiered storage", 0, 0, 1, fetchWait},
+		{"just held", []cursor{heldFor(0)}, 4 * ms},
+		{"held for a while", []cursor{heldFor(200 * ms)}, 50 * ms},
+		{"held for long", []cursor{heldFor(time.Minute)}, fetchWait},
+		{"held twice", []cursor{heldTwice}, 50 * ms},
+		{"several held", []cursor{heldFor(time.Minute), heldFor(40 * ms), heldFor(200 * ms)}, 10 * ms},
+		{"held on another broker", []cursor{{heldSince: now, route: route{node: 1}}}, fetchWait},
+		{"one has records, which may be in tiered storage", []cursor{heldFor(0), {stable: 1}}, fetchWait},
+		{
+			"one has records that its follower lacks",
+			[]cursor{heldFor(0), {leaderStable: 1, follower: follower{named: now, heard: now}}},
+			fetchWait,
+		},
 	} {
-		partitions := eos.PartitionsOf("in", 2)
 		r := &reader{distance: &distance{}, cursors: map[eos.Partition]*cursor{}, lines: map[route]*line{}}
 		r.lines[route{node: 0}], r.lines[route{node: 1}] = &line{}, &line{}
-		held := &cursor{Partition: partitions[busy], route: route{node: c.node}}
-		r.cursors[held.Partition] = held
-		r.cursors[partitions[quiet]] = &cursor{Partition: partitions[quiet], stable: c.backlog}
-		held.hold(true, now.Add(-c.heldFor))
-		r.sortOut(now)
-		if got := r.newFetch(r.lines[route{node: 0}], now).wait; got != c.want {
+		cursors := append([]cursor{{}}, c.beside...)
+		for i, p := range eos.PartitionsOf("in", len(cursors)) {
+			cursors[i].Partition = p
+			r.cursors[p] = &cursors[i]
+		}
+		nextWait := func() time.Duration {
+			r.sortOut(now)
+			return r.newFetch(r.lines[route{node: 0}], now).wait
+		}
+		if got := nextWait(); got != c.want {
 			t.Errorf("%s: the fetch waits %s, want %s", c.name, got, c.want)
+		}
+		for p := range r.cursors {
+			r.cursors[p].hold(false, now)
+		}
+		if got := nextWait(); got != fetchWait {
+			t.Errorf("%s: once all are let go, the fetch waits %s, want %s", c.name, got, fetchWait)
 		}
 	}
 }
