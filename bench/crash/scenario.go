@@ -127,16 +127,23 @@ func (r *pass) struck(ctx context.Context, ending string) error {
 	return err
 }
 
+// noteOpenTransaction counts a hit if the victim has left a transaction open.
+// Where instances share the work, it is seldom the one that is writing output, so aborted output is too rare a sign.
+func (r *pass) noteOpenTransaction(ctx context.Context, instance string) {
+	if r.product.Instances > 1 && r.leftOpen(ctx, instance) {
+		r.hooked++
+		r.life().Ending += ", in a transaction"
+	}
+}
+
 func (r *pass) killAndRestart(ctx context.Context, v victim, how string, wipe bool) error {
 	r.instances[v.id].Kill()
 	if len(r.ids) > 1 {
 		how = " of " + v.id + how
 	}
 	err := r.struck(ctx, "SIGKILL"+how)
-	// Of several instances, the victim is seldom the one that is writing output, so aborted output is too rare a sign.
-	if err == nil && len(r.ids) > 1 && r.leftOpen(ctx, v.id) {
-		r.hooked++
-		r.life().Ending += ", in a transaction"
+	if err == nil {
+		r.noteOpenTransaction(ctx, v.id)
 	}
 	if err == nil && wipe {
 		err = os.RemoveAll(r.stateDir(v.id))
@@ -181,6 +188,7 @@ func (r *pass) strikeOwner(ctx context.Context, k int) error {
 	if err := r.struck(ctx, ending+v.id); err != nil {
 		return err
 	}
+	r.noteOpenTransaction(ctx, v.id)
 	// No process starts here, so recovery counts from the strike.
 	struckAt := r.life().End
 	r.beginLife()
