@@ -147,7 +147,10 @@ func TestHeldPartitionsKeepABoundedShareAndStopNoOther(t *testing.T) {
 func TestAFetchWaitsBrieflyBesideAPartitionThatWasJustHeld(t *testing.T) {
 	const ms = time.Millisecond
 	now := time.Now()
-	heldFor := func(d time.Duration) cursor { return cursor{heldSince: now.Add(-d)} }
+	heldFor := func(d time.Duration) (c cursor) {
+		c.hold(true, now.Add(-d))
+		return c
+	}
 	heldTwice := heldFor(200 * ms)
 	heldTwice.hold(true, now)
 	for _, c := range []struct {
